@@ -1,0 +1,83 @@
+import { spawn } from "node:child_process";
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { InputError } from "./errors.ts";
+
+export interface ToolOptions {
+  readonly binDirectory: string;
+  readonly tool: string;
+  readonly args: readonly string[];
+  /** A private folder: the working directory, HOME and TMPDIR. */
+  readonly directory: string;
+  readonly signal: AbortSignal;
+  /** The only variables that the tool sees, beside HOME, TMPDIR and PATH. */
+  readonly env?: Record<string, string>;
+  readonly input?: string;
+  /** Of both output streams together. */
+  readonly maxOutputBytes?: number;
+}
+
+export interface ToolResult {
+  /** As in a shell, 128 plus the signal's number if something else killed the tool. */
+  readonly exitCode: number;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+const DEFAULT_MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
+/** An empty PATH could mean the working directory, which holds a repository's files. */
+const NO_PATH = "/dev/null";
+
+/**
+ * Runs a tool with none of this process's environment. It settles only once the tool has exited.
+ * @throws the signal's reason if it aborts, which kills the tool.
+ * @throws InputError if the tool writes more than `maxOutputBytes`.
+ */
+export async function runTool(options: ToolOptions): Promise<ToolResult> {
+  const { tool, directory, signal, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
+  signal.throwIfAborted();
+  const child = spawn(join(options.binDirectory, tool), options.args, {
+    cwd: directory,
+    env: { HOME: directory, TMPDIR: directory, PATH: NO_PATH, ...options.env },
+  });
+  const kill = (): void => {
+    child.kill("SIGKILL");
+    // A process that the tool started may hold the pipes open.
+    child.stdout.destroy();
+    child.stderr.destroy();
+  };
+
+  const stdout: Buffer[] = [];
+  const stderr: Buffer[] = [];
+  let outputBytes = 0;
+  const collectInto = (chunks: Buffer[]) => (chunk: Buffer) => {
+    outputBytes += chunk.length;
+    if (outputBytes > maxOutputBytes) kill();
+    else chunks.push(chunk);
+  };
+  child.stdout.on("data", collectInto(stdout));
+  child.stderr.on("data", collectInto(stderr));
+  // A tool may exit without reading its input; its exit code says why.
+  child.stdin.on("error", () => {}).end(options.input);
+
+  signal.addEventListener("abort", kill);
+  const exitCode = await new Promise<number>((resolve, reject) => {
+    child.on("error", (cause) => reject(new Error(`cannot run ${tool}: ${cause.message}`, { cause })));
+    child.on("close", (code, killedBy) => resolve(code ?? 128 + constants.signals[killedBy ?? "SIGKILL"]));
+  }).finally(() => signal.removeEventListener("abort", kill));
+
+  signal.throwIfAborted();
+  if (outputBytes > maxOutputBytes) throw new InputError(`${tool} wrote more than ${maxOutputBytes} bytes`);
+  return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
+}
+
+/** Lends an empty folder that only this user can read, by its real path, and removes it whatever happens. */
+export async function withPrivateFolder<T>(use: (directory: string) => Promise<T>): Promise<T> {
+  const directory = await mkdtemp(join(await realpath(tmpdir()), "fairlead-"));
+  try {
+    return await use(directory);
+  } finally {
+    await rm(directory, { recursive: true, force: true, maxRetries: 3 });
+  }
+}

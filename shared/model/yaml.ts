@@ -1,0 +1,190 @@
+import {
+  type Document,
+  type ErrorCode,
+  isAlias,
+  isScalar,
+  isSeq,
+  LineCounter,
+  type ParsedNode,
+  parseAllDocuments,
+  type Scalar,
+  type YAMLMap,
+} from "yaml";
+import { InputError } from "./errors.ts";
+import { isObject, type Json, type JsonObject } from "./json.ts";
+import { indentContinuationLines } from "./yaml-indent.ts";
+import { type Dialect, readPlainScalar } from "./yaml-scalar.ts";
+
+export { stringifyYaml } from "./yaml-writer.ts";
+
+export interface YamlDocument {
+  readonly value: Json;
+  /** Where the document's content starts, counted from 1. */
+  readonly line: number;
+}
+
+const MAX_DEPTH = 250;
+/** How much the aliases of one file may expand to. A value costs 1, and a string 1 more for every 32 characters. */
+const ALIAS_BUDGET = 500_000;
+const TYPED_TAG = /^tag:yaml\.org,2002:(?:int|float|bool|null)$/;
+
+/** The library's own messages quote the content. */
+const CAUSES: Readonly<Partial<Record<ErrorCode, string>>> = {
+  BAD_DQ_ESCAPE: "a double-quoted string holds an unknown escape; use single quotes",
+  BAD_INDENT: "the indentation is wrong, or a bracket is not closed",
+  BAD_SCALAR_START: "a value starts with a reserved character; put it in quotes",
+  BLOCK_AS_IMPLICIT_KEY: "a map cannot start here; check the indentation, and quote values that hold ': '",
+  BLOCK_IN_FLOW: "a comma is missing, or a block is inside brackets",
+  MISSING_CHAR: "a closing quote, a bracket, a comma, a colon or a space is missing",
+  MULTILINE_IMPLICIT_KEY: "a key runs over several lines; check for a missing colon",
+  RESOURCE_EXHAUSTION: `values are nested more than ${MAX_DEPTH} deep`,
+  TAB_AS_INDENT: "a tab is used for indentation",
+};
+
+interface Reading {
+  readonly text: string;
+  readonly dialect: Dialect;
+  readonly anchors: Map<string, Json>;
+  aliasBudget: number;
+  errorAt(offset: number, cause: string): InputError;
+}
+
+function setField(object: JsonObject, key: string, value: Json | undefined): void {
+  if (key !== "__proto__") object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** An alias yields a copy, so that changing one place never changes another. */
+function expand(value: Json, depth: number, offset: number, reading: Reading): Json {
+  reading.aliasBudget -= typeof value === "string" ? 1 + value.length / 32 : 1;
+  if (reading.aliasBudget < 0) throw reading.errorAt(offset, "aliases expand to too much data");
+  if (depth > MAX_DEPTH) throw reading.errorAt(offset, `values are nested more than ${MAX_DEPTH} deep`);
+  if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1, offset, reading));
+  if (!isObject(value)) return value;
+  const copy: JsonObject = {};
+  for (const [key, field] of Object.entries(value)) {
+    reading.aliasBudget -= key.length / 32;
+    setField(copy, key, expand(field ?? null, depth + 1, offset, reading));
+  }
+  return copy;
+}
+
+function readScalar({ source, type, tag, range }: Scalar.Parsed, reading: Reading): Json {
+  if (tag === "tag:yaml.org,2002:binary") return Buffer.from(source, "base64").toString();
+  if (tag === undefined ? type === "PLAIN" : TYPED_TAG.test(tag)) {
+    const value = readPlainScalar(source, reading.dialect);
+    if (Number.isNaN(value)) throw reading.errorAt(range[0], "JSON cannot hold this number; put it in quotes");
+    if (tag !== undefined && typeof value === "string") throw reading.errorAt(range[0], "a value does not fit its tag");
+    return value;
+  }
+  // The library ends a block with a newline even where the file has none.
+  const { text } = reading;
+  const isCut = type?.startsWith("BLOCK") && range[1] === text.length && text.slice(text.lastIndexOf("\n")).trim();
+  return isCut ? source.replace(/\n$/, "") : source;
+}
+
+function mergedEntries(value: Json, offset: number, reading: Reading): [string, Json | undefined][] {
+  const sources = Array.isArray(value) ? value.toReversed() : [value];
+  if (!sources.every(isObject)) throw reading.errorAt(offset, "'<<' needs a map or a list of maps");
+  return sources.flatMap((source) => Object.entries(source));
+}
+
+function readMap(node: YAMLMap.Parsed, depth: number, reading: Reading): JsonObject {
+  const object: JsonObject = {};
+  // The keys that nothing may replace. For sigs.k8s.io/yaml there are none: whatever comes later wins, `<<` too.
+  const settled = new Set<string>();
+  for (const pair of node.items) {
+    const offset = pair.key.range[0];
+    const key = readNode(pair.key, depth + 1, reading);
+    const value = readNode(pair.value, depth + 1, reading);
+    if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+      for (const [name, field] of mergedEntries(value, offset, reading))
+        if (!settled.has(name)) setField(object, name, field);
+      continue;
+    }
+    if (typeof key === "object") throw reading.errorAt(offset, "a key must be text; quote values that start with '{{'");
+    const name = String(key);
+    if (settled.has(name)) throw reading.errorAt(offset, "this key is already in the map");
+    if (reading.dialect === "manifest") settled.add(name);
+    setField(object, name, value);
+  }
+  return object;
+}
+
+function readNode(node: ParsedNode | null, depth: number, reading: Reading): Json {
+  if (node === null) return null;
+  const offset = node.range[0];
+  if (depth > MAX_DEPTH) throw reading.errorAt(offset, `values are nested more than ${MAX_DEPTH} deep`);
+  if (isAlias(node)) {
+    const anchored = reading.anchors.get(node.source);
+    if (anchored === undefined) throw reading.errorAt(offset, "an alias has no complete anchor before it");
+    return expand(anchored, depth, offset, reading);
+  }
+  let value: Json;
+  if (isScalar(node)) value = readScalar(node, reading);
+  else if (isSeq(node)) value = node.items.map((item) => readNode(item, depth + 1, reading));
+  else value = readMap(node, depth, reading);
+  if (node.anchor !== undefined) reading.anchors.set(node.anchor, value);
+  return value;
+}
+
+function encodingOf(content: Buffer): string {
+  if (content[0] === 0xff && content[1] === 0xfe) return "utf-16le";
+  return content[0] === 0xfe && content[1] === 0xff ? "utf-16be" : "utf-8";
+}
+
+function decode(content: string | Buffer, file: string): string {
+  if (typeof content === "string") return content.replace(/^\ufeff/, "");
+  try {
+    return new TextDecoder(encodingOf(content), { fatal: true }).decode(content);
+  } catch (error) {
+    throw new InputError(`${file}:1: the file is not UTF-8 or UTF-16 text`, { cause: error });
+  }
+}
+
+interface Syntax {
+  readonly text: string;
+  readonly lines: LineCounter;
+  readonly documents: readonly Document.Parsed[];
+}
+
+function parseSyntax(text: string): Syntax {
+  const lines = new LineCounter();
+  const options = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false, prettyErrors: false } as const;
+  return { text, lines, documents: parseAllDocuments(text, { ...options, lineCounter: lines }) };
+}
+
+function parseLeniently(text: string): Syntax {
+  const strict = parseSyntax(text);
+  if (strict.documents.every(({ errors }) => errors.length === 0)) return strict;
+  const repaired = indentContinuationLines(text);
+  return repaired === text ? strict : parseSyntax(repaired);
+}
+
+/**
+ * The documents of a YAML stream that are neither empty nor null, read as Go reads them: `0644` is 420, `12:30` and
+ * dates are strings, and large integers stay exact.
+ *
+ * - `manifest`, the default, is how kustomize reads a resource: `yes` is a string and a repeated key is an error.
+ * - `values` is how Helm reads values and rendered templates, kustomize its kustomization files, and Flux the text
+ *   after substitution: `yes` is true and the last of a repeated key wins.
+ *
+ * @throws InputError `FILE:LINE: cause`, which never quotes the content.
+ */
+export function parseYaml(content: string | Buffer, options: { file: string; dialect?: Dialect }): YamlDocument[] {
+  const { file, dialect = "manifest" } = options;
+  const { text, lines, documents } = parseLeniently(decode(content, file).replace(/\r\n?/g, "\n"));
+  const reading: Reading = {
+    text,
+    dialect,
+    anchors: new Map(),
+    aliasBudget: ALIAS_BUDGET,
+    errorAt: (offset, cause) => new InputError(`${file}:${lines.linePos(offset).line}: ${cause}`),
+  };
+  return documents.flatMap(({ contents, errors: [error] }) => {
+    if (error) throw reading.errorAt(error.pos[0], CAUSES[error.code] ?? "this is not valid YAML");
+    reading.anchors.clear();
+    const value = readNode(contents, 0, reading);
+    return contents === null || value === null ? [] : [{ value, line: lines.linePos(contents.range[0]).line }];
+  });
+}
