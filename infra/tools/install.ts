@@ -1,0 +1,70 @@
+import { execFile } from "node:child_process";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { digestOf } from "../../shared/model/digest.ts";
+import { messageOf } from "../../shared/model/errors.ts";
+import { cacheDirectory } from "./cache-directory.ts";
+import { installOnce } from "./install-once.ts";
+import { ensureMicromamba, MICROMAMBA_RELEASE } from "./micromamba.ts";
+import { hostPlatform } from "./platform.ts";
+import { TOOL_SETS, type ToolSet } from "./tool-sets.ts";
+
+export interface InstallOptions {
+  /** Hears of each slow step. Not called when the set is already installed. */
+  readonly progress?: (line: string) => void;
+  /** A conda platform such as `linux-64`, for binaries that will run elsewhere. Defaults to this machine's. */
+  readonly platform?: string;
+}
+
+/** That of Amazon Linux 2023, which Lambda runs. micromamba cannot detect it for another machine. */
+const LAMBDA_GLIBC = "2.34";
+
+/**
+ * Installs a set of tools into the cache, and returns the folder that holds their binaries.
+ * Once a set is installed, this starts no process and downloads nothing. Safe to interrupt and to run concurrently.
+ */
+export async function installTools(set: ToolSet, options: InstallOptions = {}): Promise<string> {
+  const { progress, platform = hostPlatform() } = options;
+  if (!/^[a-z]+-[a-z0-9]+$/.test(platform))
+    throw new Error(`"${platform}" is not a conda platform. Use a name such as linux-64 or linux-aarch64.`);
+  const packages = Object.entries(TOOL_SETS[set]).map(([name, version]) => `${name}==${version}`);
+  const path = join(cacheDirectory(), "tools", `${set}-${platform}-${digestOf(packages).slice(0, 8)}`);
+
+  try {
+    await installOnce(path, async (folder) => {
+      const micromamba = await ensureMicromamba(MICROMAMBA_RELEASE, progress);
+      progress?.(`Installing ${packages.join(", ").replaceAll("==", " ")} into ${cacheDirectory()} (first run only)`);
+      await createEnvironment(micromamba, folder, platform, packages);
+    });
+  } catch (error) {
+    throw new Error(
+      `Could not install the ${set} tools for ${platform}. Check that conda-forge is reachable and that ` +
+        `${cacheDirectory()} is writable (FAIRLEAD_CACHE moves it), then try again.\n${messageOf(error)}`,
+      { cause: error },
+    );
+  }
+  return join(path, "env", "bin");
+}
+
+async function createEnvironment(
+  micromamba: string,
+  folder: string,
+  platform: string,
+  packages: readonly string[],
+): Promise<void> {
+  // A package cache of its own, so that neither an interrupted nor a concurrent install can spoil this one.
+  const scratch = join(folder, "scratch");
+  const flags = [
+    ["--yes", "--quiet", "--no-allow-softlinks"],
+    ["--override-channels", "--channel", "conda-forge", "--platform", platform],
+    ["--root-prefix", scratch, "--prefix", join(folder, "env")],
+  ].flat();
+  const env = {
+    ...process.env,
+    CONDA_PKGS_DIRS: join(scratch, "pkgs"),
+    ...(platform === hostPlatform() ? {} : { CONDA_OVERRIDE_GLIBC: LAMBDA_GLIBC }),
+  };
+  await promisify(execFile)(micromamba, ["create", ...flags, ...packages], { env });
+  await rm(scratch, { recursive: true, force: true });
+}
