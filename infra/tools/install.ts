@@ -56,7 +56,8 @@ async function createEnvironment(
   // A package cache of its own, so that neither an interrupted nor a concurrent install can spoil this one.
   const scratch = join(folder, "scratch");
   const flags = [
-    ["--yes", "--quiet", "--no-allow-softlinks"],
+    // Not `--quiet`, which also hides the reason for a failure.
+    ["--yes", "--no-allow-softlinks"],
     ["--override-channels", "--channel", "conda-forge", "--platform", platform],
     ["--root-prefix", scratch, "--prefix", join(folder, "env")],
   ].flat();
@@ -65,6 +66,6 @@ async function createEnvironment(
     CONDA_PKGS_DIRS: join(scratch, "pkgs"),
     ...(platform === hostPlatform() ? {} : { CONDA_OVERRIDE_GLIBC: LAMBDA_GLIBC }),
   };
-  await promisify(execFile)(micromamba, ["create", ...flags, ...packages], { env });
+  await promisify(execFile)(micromamba, ["create", ...flags, ...packages], { env, maxBuffer: Number.POSITIVE_INFINITY });
   await rm(scratch, { recursive: true, force: true });
 }
