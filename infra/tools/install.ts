@@ -66,6 +66,9 @@ async function createEnvironment(
     CONDA_PKGS_DIRS: join(scratch, "pkgs"),
     ...(platform === hostPlatform() ? {} : { CONDA_OVERRIDE_GLIBC: LAMBDA_GLIBC }),
   };
-  await promisify(execFile)(micromamba, ["create", ...flags, ...packages], { env, maxBuffer: Number.POSITIVE_INFINITY });
+  await promisify(execFile)(micromamba, ["create", ...flags, ...packages], {
+    env,
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
   await rm(scratch, { recursive: true, force: true });
 }
