@@ -1,0 +1,165 @@
+import { posix } from "node:path";
+import { InputError, shorten } from "../model/errors.ts";
+import type { JsonObject } from "../model/json.ts";
+import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
+import { stringifyYaml } from "../model/yaml.ts";
+import { foldersOf, kustomizationsIn } from "./folder-index.ts";
+import { type Checked, checkKustomization, checkPlugins, type Reference } from "./kustomize-config.ts";
+import { PASSIVE_FIELDS } from "./kustomize-fields.ts";
+
+/** Everything that one build can read. */
+export interface BuildInputs {
+  /** Every file that is named, as the snapshot has it. */
+  readonly originals: Map<string, SnapshotFile>;
+  /** Kustomizations and plugin configurations, written back from what was checked. These replace the originals. */
+  readonly rewritten: Map<string, Buffer>;
+  /** The files that must hold Kubernetes objects. */
+  readonly resourceFiles: Set<string>;
+}
+
+/** Where a path is written. */
+export interface Place {
+  readonly file: string;
+  /** The folder that the path is relative to. */
+  readonly folder: string;
+  /** Set while gathering plugin configurations: their own paths are relative to the folder that uses them. */
+  readonly pluginUser?: string;
+}
+
+interface Walk extends BuildInputs {
+  readonly snapshot: Snapshot;
+  readonly visited: Set<string>;
+  /** The folders being walked, outermost first. */
+  readonly trail: string[];
+}
+
+const MAX_NESTING = 100;
+/** What kustomize downloads or clones, even where a local path of that name exists. */
+const REMOTE = /^(?:https?:|git::|[a-z][\w+.-]*:\/\/|github\.com[/:]|[a-z][a-z\d-]*@[^/:]*[/:])/i;
+
+/** `path` from `folder`, as a path from the snapshot's root. Undefined if it leaves the snapshot on the way. */
+export function resolveInside(folder: string, path: string): string | undefined {
+  const resolved = posix.join(folder, path, ".").replace(/\/$/, "");
+  return resolved === ".." || resolved.startsWith("../") ? undefined : resolved;
+}
+
+function refuse({ field, value, role }: Reference, { file }: Place, cause: string): never {
+  const what = role === "inline" ? "the inline YAML, if taken as a path," : JSON.stringify(shorten(value, 300));
+  throw new InputError(`${file}: ${field}: ${what} ${cause}`);
+}
+
+function resolve(reference: Reference, place: Place): string {
+  const { value } = reference;
+  if (REMOTE.test(value))
+    refuse(reference, place, "is remote, and remote resources are not supported yet; copy it into the repository");
+  if (value.startsWith("/")) refuse(reference, place, "is absolute; use a path relative to the kustomization");
+  return resolveInside(place.folder, value) ?? refuse(reference, place, "leads out of the repository");
+}
+
+/** Whether a path is allowed, yet names nothing. One that is not allowed is never merely absent. */
+export function isAbsent(snapshot: Snapshot, folder: string, path: string): boolean {
+  const resolved = REMOTE.test(path) || path.startsWith("/") ? undefined : resolveInside(folder, path);
+  return resolved !== undefined && !snapshot.has(resolved) && !foldersOf(snapshot).has(resolved);
+}
+
+function memoisedByFile<T>(read: (content: Buffer, path: string) => T): (file: SnapshotFile, path: string) => T {
+  const results = new WeakMap<SnapshotFile, T>();
+  return (file, path) => {
+    const result = results.get(file) ?? read(file.content, path);
+    results.set(file, result);
+    return result;
+  };
+}
+
+const readKustomization = memoisedByFile((content, path): Checked<JsonObject> & { text: Buffer } => {
+  const checked = checkKustomization(content, path, false);
+  return { ...checked, text: Buffer.from(stringifyYaml(checked.value)) };
+});
+const readPlugins = memoisedByFile(checkPlugins);
+
+/** A root kustomization, which Flux reads more loosely than kustomize reads the others. */
+export const readRootKustomization = memoisedByFile((content, path) => checkKustomization(content, path, true));
+
+/** The kustomization file of a folder, if it has one. */
+export function kustomizationOf(snapshot: Snapshot, folder: string): { path: string; file: SnapshotFile } | undefined {
+  const [path, other] = kustomizationsIn(snapshot, folder);
+  if (other !== undefined) throw new InputError(`${path}: ${other} is beside it; a folder has one kustomization file`);
+  const file = path === undefined ? undefined : snapshot.get(path);
+  return path === undefined || file === undefined ? undefined : { path, file };
+}
+
+function rewrite(walk: Walk, path: string, text: Buffer): void {
+  if (walk.rewritten.get(path)?.equals(text) === false)
+    throw new InputError(`${path}: a file cannot be both a kustomization and a plugin's configuration`);
+  walk.rewritten.set(path, text);
+}
+
+function followFolder(walk: Walk, folder: string, reference: Reference, from: Place): void {
+  if (walk.trail.includes(folder)) refuse(reference, from, `makes a cycle: ${[...walk.trail, folder].join(" -> ")}`);
+  if (walk.trail.length > MAX_NESTING) refuse(reference, from, `is nested more than ${MAX_NESTING} deep`);
+  const pluginUser = reference.role === "plugin" ? from.folder : from.pluginUser;
+  const visit = JSON.stringify([folder, pluginUser]);
+  if (walk.visited.has(visit)) return;
+  walk.visited.add(visit);
+
+  const { path, file } =
+    kustomizationOf(walk.snapshot, folder) ?? refuse(reference, from, "is a folder without a kustomization file");
+  const { value, references, text } = readKustomization(file, path);
+  const active = pluginUser && Object.keys(value).find((field) => !PASSIVE_FIELDS.has(field));
+  if (active)
+    throw new InputError(
+      `${path}: ${active}: a folder of plugins may only list them, or their paths cannot be checked`,
+    );
+  walk.originals.set(path, file);
+  rewrite(walk, path, text);
+
+  walk.trail.push(folder);
+  for (const next of references) follow(walk, next, { file: path, folder, pluginUser });
+  walk.trail.pop();
+}
+
+function followFile(walk: Walk, path: string, file: SnapshotFile, reference: Reference, from: Place): void {
+  walk.originals.set(path, file);
+  if (reference.role === "file") return;
+  const pluginUser = reference.role === "plugin" ? from.folder : from.pluginUser;
+  if (pluginUser === undefined) {
+    walk.resourceFiles.add(path);
+    return;
+  }
+  const { value, references } = readPlugins(file, path);
+  rewrite(walk, path, Buffer.from(value));
+  for (const next of references) follow(walk, next, { file: path, folder: pluginUser });
+}
+
+function follow(walk: Walk, reference: Reference, from: Place): void {
+  const path = resolve(reference, from);
+  const file = walk.snapshot.get(path);
+  const isFolder = foldersOf(walk.snapshot).has(path);
+  if (reference.role === "inline") {
+    if (file || isFolder) refuse(reference, from, "names a file too; rename the file");
+  } else if (file) followFile(walk, path, file, reference, from);
+  else if (!isFolder) refuse(reference, from, `is missing: the source has no ${path}, or ignores it`);
+  else if (reference.role === "file") refuse(reference, from, "is a folder, and a file is needed");
+  else followFolder(walk, path, reference, from);
+}
+
+/**
+ * Follows every path from a root kustomization, whose `text` is to be written at `path`.
+ * @throws InputError naming file, field and value, for a path that is remote, absolute, outside the snapshot or missing.
+ */
+export function gatherInputs(
+  snapshot: Snapshot,
+  root: { folder: string; path: string; text: Buffer },
+  references: readonly (readonly [Reference, Place])[],
+): BuildInputs {
+  const walk: Walk = {
+    snapshot,
+    originals: new Map(),
+    rewritten: new Map([[root.path, root.text]]),
+    resourceFiles: new Set(),
+    visited: new Set(),
+    trail: [root.folder],
+  };
+  for (const [reference, place] of references) follow(walk, reference, place);
+  return walk;
+}

@@ -1,0 +1,105 @@
+import { digestOf, sha256 } from "../model/digest.ts";
+import { InputError } from "../model/errors.ts";
+import { isObject, type Json, type JsonObject, listAt, stringAt } from "../model/json.ts";
+import type { KustomizationSpec } from "../model/kustomization.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { stringifyYaml } from "../model/yaml.ts";
+import { gatherInputs, isAbsent, kustomizationOf, readRootKustomization, resolveInside } from "./build-inputs.ts";
+import { foldersOf, manifestsUnder } from "./folder-index.ts";
+import { type Checked, referencesOf } from "./kustomize-config.ts";
+
+export type BuildSpec = Pick<
+  KustomizationSpec,
+  | "path"
+  | "targetNamespace"
+  | "namePrefix"
+  | "nameSuffix"
+  | "patches"
+  | "images"
+  | "components"
+  | "ignoreMissingComponents"
+>;
+
+export interface BuildPlan {
+  /** Equal keys give equal output from one version of kustomize. Files that the build cannot read play no part. */
+  readonly key: string;
+  /** The folder to build, from the snapshot's root, which itself is `.`. */
+  readonly root: string;
+  /** All that the build can read, by path from the snapshot's root. */
+  readonly files: ReadonlyMap<string, Buffer>;
+  /** Those of `files` that must hold Kubernetes objects. They serve only to explain a failure. */
+  readonly resourceFiles?: ReadonlySet<string>;
+}
+
+/** As in Flux, a leading slash means the root of the source. */
+function findRoot(snapshot: Snapshot, path: string): string {
+  const root = resolveInside(".", path);
+  const subject = `path ${JSON.stringify(path)}`;
+  if (root === undefined) throw new InputError(`${subject} leads out of the repository`);
+  if (snapshot.has(root)) throw new InputError(`${subject} is a file, and a folder is needed`);
+  if (!foldersOf(snapshot).has(root)) throw new InputError(`${subject} does not exist in the source, or is ignored`);
+  return root;
+}
+
+function readRoot(snapshot: Snapshot, root: string): Checked<JsonObject> & { path: string } {
+  const found = kustomizationOf(snapshot, root);
+  if (found) {
+    const { value, references } = readRootKustomization(found.file, found.path);
+    // Flux keeps kustomize from calling a file empty in this way, and the annotations show on what it generates.
+    const filler = listAt(value, "resources").length === 0 ? { buildMetadata: ["originAnnotations"] } : {};
+    return { path: found.path, value: { ...value, ...filler }, references };
+  }
+  const prefix = root === "." ? "" : `${root}/`;
+  const value = { resources: manifestsUnder(snapshot, root).map((path) => `./${path.slice(prefix.length)}`) };
+  const path = `${prefix}kustomization.yaml`;
+  return { path, value, references: referencesOf(value, path) };
+}
+
+function mergeImages(existing: readonly Json[], overrides: BuildSpec["images"]): Json[] {
+  const images = [...existing];
+  for (const override of overrides) {
+    const index = images.findIndex((image) => stringAt(image, "name") === override.name);
+    const image = images[index];
+    const { newName, newTag, digest } = override;
+    if (!isObject(image)) images.push(override);
+    // A tag and a digest move together: a digest that stayed would win over the new tag.
+    else images[index] = { ...image, ...(newName && { newName }), ...((newTag || digest) && { newTag, digest }) };
+  }
+  return images;
+}
+
+function withSpec(kustomization: JsonObject, spec: BuildSpec, components: readonly string[]): JsonObject {
+  const unlessEmpty = (list: Json[]): Json[] | undefined => (list.length > 0 ? list : undefined);
+  return {
+    ...kustomization,
+    namespace: spec.targetNamespace || kustomization.namespace,
+    namePrefix: spec.namePrefix || kustomization.namePrefix,
+    nameSuffix: spec.nameSuffix || kustomization.nameSuffix,
+    patches: unlessEmpty([...listAt(kustomization, "patches"), ...spec.patches]),
+    components: unlessEmpty([...listAt(kustomization, "components"), ...components]),
+    images: unlessEmpty(mergeImages(listAt(kustomization, "images"), spec.images)),
+  };
+}
+
+/**
+ * Gathers the files of one kustomize build, with the spec written into the root kustomization as Flux writes it.
+ * kustomize runs without load restrictions, so this is what confines it: every path that it could open is in `files`.
+ * @throws InputError if the path is missing, or if a kustomization names anything that is not in the snapshot.
+ */
+export function planBuild(snapshot: Snapshot, spec: BuildSpec): BuildPlan {
+  const root = findRoot(snapshot, spec.path);
+  const { path, value, references } = readRoot(snapshot, root);
+  const isMissing = (component: string): boolean => isAbsent(snapshot, root, component);
+  const components = spec.components.filter((component) => !(spec.ignoreMissingComponents && isMissing(component)));
+  const text = Buffer.from(stringifyYaml(withSpec(value, spec, components)));
+
+  const { originals, rewritten, resourceFiles } = gatherInputs(snapshot, { folder: root, path, text }, [
+    ...references.map((reference) => [reference, { file: path, folder: root }] as const),
+    ...referencesOf({ components }, "spec").map((reference) => [reference, { file: "spec", folder: root }] as const),
+  ]);
+
+  const files = new Map([...originals].map(([name, { content }]) => [name, content]));
+  for (const [name, content] of rewritten) files.set(name, content);
+  const digests = [...originals].map(([name, { digest }]) => [name, digest]);
+  return { key: digestOf({ path, root: sha256(text), digests }), root, files, resourceFiles };
+}

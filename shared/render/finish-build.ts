@@ -1,0 +1,131 @@
+import { InputError } from "../model/errors.ts";
+import { type Json, type JsonObject, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
+import type { KustomizationSpec } from "../model/kustomization.ts";
+import {
+  describeObject,
+  groupOf,
+  isManifest,
+  type Manifest,
+  OWNER_NAME_LABEL,
+  OWNER_NAMESPACE_LABEL,
+  objectIdOf,
+  refOf,
+} from "../model/manifest.ts";
+import { parseYaml, stringifyYaml } from "../model/yaml.ts";
+import { isFluxInstallation } from "./flux-installation.ts";
+import { isList } from "./list.ts";
+import { substitute } from "./substitute.ts";
+
+export interface BuiltObject {
+  readonly manifest: Manifest;
+  /** As kustomize wrote it. Substitution works on this text, so its quoting decides what type a value gets. */
+  readonly text: string;
+}
+
+export interface FinishOptions {
+  readonly owner: { readonly namespace: string; readonly name: string };
+  /** Undefined means no substitution: defaults and `$$` then stay as they are. */
+  readonly variables: Readonly<Record<string, string>> | undefined;
+  readonly commonMetadata?: KustomizationSpec["commonMetadata"];
+}
+
+const OUTPUT = { file: "kustomize output" };
+const SUBSTITUTE_MARKER = "kustomize.toolkit.fluxcd.io/substitute";
+const VARIABLE_NAME = /^[_a-zA-Z][_a-zA-Z0-9]*$/;
+
+/** Flux's CRDs are most of a bootstrapped root. kustomize sorts keys, so all that identifies them precedes `spec`. */
+function isFluxCrd(text: string): boolean {
+  const end = text.indexOf("\nspec:\n");
+  if (end === -1 || !text.startsWith("apiVersion: apiextensions.k8s.io/")) return false;
+  const head = parseYaml(text.slice(0, end + 1), OUTPUT)[0]?.value;
+  return isManifest(head) && isFluxInstallation(head);
+}
+
+function objectsOf(value: Json, text: string): BuiltObject[] {
+  if (isList(value)) return listAt(value, "items").flatMap((item) => objectsOf(item, stringifyYaml(item)));
+  if (groupOf(stringAt(value, "apiVersion") ?? "") === "kustomize.config.k8s.io") return [];
+  if (isManifest(value)) return isFluxInstallation(value) ? [] : [{ manifest: value, text }];
+  // Flux skips such an object, which prunes it.
+  const name = `${stringAt(value, "kind") ?? "an object"} ${valueAt(value, "metadata", "name") ?? "without a name"}`;
+  throw new InputError(`${name}: apiVersion, kind and metadata.name must all be set, as text`);
+}
+
+/**
+ * The objects in kustomize's output, without kustomize's own configuration and Flux's installation.
+ * @throws InputError for a document that is no Kubernetes object.
+ */
+export function parseBuild(output: string): BuiltObject[] {
+  return output
+    .split(/(?<=\n)---\n/)
+    .filter((text) => !isFluxCrd(text))
+    .flatMap((text) => parseYaml(text, OUTPUT).flatMap(({ value }) => objectsOf(value, text)));
+}
+
+function prepareVariables(variables: Readonly<Record<string, string>>): Record<string, string> {
+  const invalid = Object.keys(variables).find((name) => !VARIABLE_NAME.test(name));
+  if (invalid !== undefined) {
+    const rule = "a name holds only letters, digits and '_', and starts with no digit";
+    throw new InputError(`the variable name ${JSON.stringify(invalid)} is not allowed: ${rule}`);
+  }
+  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, value.replaceAll("\n", "")]));
+}
+
+function substituted({ manifest, text }: BuiltObject, variables: Readonly<Record<string, string>>): Manifest {
+  const optsOut = (place: string): boolean => stringAt(manifest.metadata, place, SUBSTITUTE_MARKER) === "disabled";
+  if (!text.includes("$") || optsOut("labels") || optsOut("annotations")) return manifest;
+  try {
+    const result = substitute(text, variables);
+    if (result === text) return manifest;
+    const value = parseYaml(result, { file: "after substitution", dialect: "values" })[0]?.value;
+    if (isManifest(value)) return value;
+    throw new InputError("after substitution, apiVersion, kind and metadata.name must all be set, as text");
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`${describeObject(refOf(manifest))}: ${error.message}`, { cause: error });
+  }
+}
+
+/** A label such as `shard: ${shard}` loses its quotes in the build, yet can only be meant as text. */
+function asText(map: JsonObject): JsonObject {
+  const textOf = (value: Json): Json => (typeof value === "object" ? (value ?? "") : String(value));
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, textOf(value ?? null)]));
+}
+
+function withMetadata(manifest: Manifest, { owner, commonMetadata }: FinishOptions): Manifest {
+  const metadata = { ...manifest.metadata };
+  // The owner labels come last: pruning trusts them.
+  metadata.labels = {
+    ...asText(objectAt(metadata, "labels")),
+    ...commonMetadata?.labels,
+    [OWNER_NAME_LABEL]: owner.name,
+    [OWNER_NAMESPACE_LABEL]: owner.namespace,
+  };
+  const annotations = { ...asText(objectAt(metadata, "annotations")), ...commonMetadata?.annotations };
+  if (Object.keys(annotations).length > 0) metadata.annotations = annotations;
+  return { ...manifest, metadata };
+}
+
+function isEncrypted(manifest: Manifest): boolean {
+  // A SopsSecret is meant to reach the cluster encrypted, where its own operator opens it.
+  return manifest.kind !== "SopsSecret" && valueAt(manifest, "sops", "mac") !== undefined;
+}
+
+/**
+ * Turns a build into one unit's final objects: substitution, then common metadata and the owner labels.
+ * `built` is left as it is, but the result shares nested data with it, so copy before changing anything.
+ * @throws InputError naming the object as it was before substitution, so never with a variable's value.
+ */
+export function finishBuild(built: readonly BuiltObject[], options: FinishOptions): Manifest[] {
+  const variables = options.variables && prepareVariables(options.variables);
+  const seen = new Map<string, string>();
+  return built.map((object) => {
+    const name = describeObject(refOf(object.manifest));
+    if (isEncrypted(object.manifest))
+      throw new InputError(`${name} is encrypted with SOPS, and decryption is not supported yet`);
+    const manifest = variables ? substituted(object, variables) : object.manifest;
+    const id = objectIdOf(refOf(manifest));
+    if (seen.has(id)) throw new InputError(`${seen.get(id)} and ${name} are the same object; rename or remove one`);
+    seen.set(id, name);
+    return withMetadata(manifest, options);
+  });
+}

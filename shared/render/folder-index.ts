@@ -1,0 +1,43 @@
+import type { Snapshot } from "../model/snapshot.ts";
+
+/** The paths directly under each folder, sorted. The snapshot's root is `.`. */
+export type FolderIndex = ReadonlyMap<string, readonly string[]>;
+
+const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const indexes = new WeakMap<Snapshot, FolderIndex>();
+
+function buildIndex(snapshot: Snapshot): FolderIndex {
+  const index = new Map<string, string[]>([[".", []]]);
+  for (let path of snapshot.keys()) {
+    for (let isNew = true; isNew; ) {
+      const folder = path.includes("/") ? path.slice(0, path.lastIndexOf("/")) : ".";
+      const siblings = index.get(folder) ?? [];
+      isNew = !index.has(folder);
+      siblings.push(path);
+      index.set(folder, siblings);
+      path = folder;
+    }
+  }
+  for (const children of index.values()) children.sort();
+  return index;
+}
+
+export function foldersOf(snapshot: Snapshot): FolderIndex {
+  const index = indexes.get(snapshot) ?? buildIndex(snapshot);
+  indexes.set(snapshot, index);
+  return index;
+}
+
+/** The paths of a folder's kustomization files. kustomize wants exactly one. */
+export function kustomizationsIn(snapshot: Snapshot, folder: string): string[] {
+  const prefix = folder === "." ? "" : `${folder}/`;
+  return KUSTOMIZATION_NAMES.map((name) => prefix + name).filter((path) => snapshot.has(path));
+}
+
+/** What Flux builds in a folder without a kustomization: every YAML file, and whole any folder that has one. */
+export function manifestsUnder(snapshot: Snapshot, folder: string): string[] {
+  return (foldersOf(snapshot).get(folder) ?? []).flatMap((path) => {
+    if (snapshot.has(path)) return /\.ya?ml$/.test(path) ? [path] : [];
+    return kustomizationsIn(snapshot, path).length > 0 ? [path] : manifestsUnder(snapshot, path);
+  });
+}

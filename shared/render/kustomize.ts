@@ -1,0 +1,82 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import pMap from "p-map";
+import { codeOf, InputError, shorten } from "../model/errors.ts";
+import { type Json, listAt, valueAt } from "../model/json.ts";
+import { runTool, withPrivateFolder } from "../model/tool.ts";
+import { parseYaml } from "../model/yaml.ts";
+import { resolveInside } from "./build-inputs.ts";
+import type { BuildPlan } from "./build-plan.ts";
+import { isList } from "./list.ts";
+
+const PATH_ERRORS: ReadonlySet<string | undefined> = new Set(["EEXIST", "EISDIR", "ENOTDIR", "ENAMETOOLONG"]);
+
+async function writeSourceFile(source: string, path: string, content: Buffer): Promise<void> {
+  if (resolveInside(".", path) !== path) throw new InputError(`${path}: this is not a path inside the repository`);
+  try {
+    await mkdir(dirname(join(source, path)), { recursive: true });
+    // Where the disk ignores case, a file that was not checked could otherwise replace one that was.
+    await writeFile(join(source, path), content, { flag: "wx" });
+  } catch (error) {
+    if (!PATH_ERRORS.has(codeOf(error))) throw error;
+    throw new InputError(`${path}: the name is too long, or clashes with another`, { cause: error });
+  }
+}
+
+function missingField(value: Json): string | undefined {
+  if (isList(value)) return listAt(value, "items").map(missingField).find(Boolean);
+  return ["kind", "metadata.name"].find((field) => !valueAt(value, ...field.split(".")));
+}
+
+/** kustomize counts lines from the start of a document, and often names no file. Throws if a file is to blame. */
+function blameFile({ files, resourceFiles }: BuildPlan, stderr: string): void {
+  const isMentioned = (file: string): boolean => ["/", "'", '"'].some((lead) => stderr.includes(lead + basename(file)));
+  // A repeated key is only noticed as the output is written, when its file is long forgotten.
+  const isAnonymous = /already defined|unsupported value/.test(stderr);
+  for (const [file, content] of files) {
+    const isResource = resourceFiles?.has(file) ?? false;
+    if (!(isMentioned(file) ? isResource || /\.ya?ml$/.test(file) : isResource && isAnonymous)) continue;
+    for (const { value, line } of parseYaml(content, { file })) {
+      const missing = isResource && missingField(value);
+      if (missing) throw new InputError(`${file}:${line}: this is not a Kubernetes object: it has no ${missing}`);
+    }
+  }
+}
+
+/** Leaves out warnings, the trail through each base, and the text of patches, which may hold substituted secrets. */
+function causeOf(stderr: string, source: string): string {
+  return stderr
+    .slice(Math.max(0, stderr.search(/^(Error|panic): /m)))
+    .replace(/^Error: |\n\ngoroutine .*/gs, "")
+    .replace(/ with config: `\n.*?\n`/gs, "")
+    .replace(/\[patch: "(?:[^"\\]|\\.)*"\]/g, "an inline patch")
+    .replace(/^.*recursed (?:accumulation of|merging from) path '([^']*)': /s, "$1: ")
+    .replaceAll(`${source}/`, "")
+    .replaceAll(source, ".")
+    .replaceAll(dirname(source), "..")
+    .trim();
+}
+
+/**
+ * Builds a plan with the real kustomize and returns its YAML, which is empty if the plan holds no objects.
+ * The plan must come from `planBuild`, or name no path that a user wrote: kustomize itself is not restricted.
+ * @throws InputError if kustomize refuses the files; paths in it start at the repository's root.
+ */
+export function runKustomize(plan: BuildPlan, options: { binDirectory: string; signal: AbortSignal }): Promise<string> {
+  return withPrivateFolder(async (directory) => {
+    // Apart from HOME, so that a repository cannot supply kustomize's own configuration.
+    const source = join(directory, "source");
+    // Every write has ended before a failure is thrown, so none can outlive the folder.
+    await pMap(plan.files, ([path, content]) => writeSourceFile(source, path, content), {
+      concurrency: 16,
+      stopOnError: false,
+    }).catch((error: unknown) => Promise.reject(error instanceof AggregateError ? error.errors[0] : error));
+
+    const args = ["build", "--load-restrictor=LoadRestrictionsNone", join(source, plan.root)];
+    const { exitCode, stdout, stderr } = await runTool({ ...options, tool: "kustomize", args, directory });
+    if (exitCode === 0) return stdout;
+    if (exitCode > 128) throw new Error(`kustomize was killed by signal ${exitCode - 128}; it may need more memory`);
+    blameFile(plan, stderr);
+    throw new InputError(`kustomize cannot build ${plan.root}: ${shorten(causeOf(stderr, source))}`);
+  });
+}
