@@ -43,13 +43,21 @@ function blameFile({ files, resourceFiles }: BuildPlan, stderr: string): void {
   }
 }
 
-/** Leaves out warnings, the trail through each base, and the text of patches, which may hold substituted secrets. */
+/** An object that cannot be written is printed whole, in Go's syntax and with sorted keys. */
+function nameDumpedObject(dump: string): string {
+  const [, kind, name] = /"kind":"(\w+)", "metadata":.*?"name":"([^"]*)"/.exec(dump) ?? [];
+  return kind === undefined ? "an object: " : `${kind} ${name}: `;
+}
+
+/** Leaves out warnings, the trail through each base, and the text of patches and objects, which may hold secrets. */
 function causeOf(stderr: string, source: string): string {
   return stderr
     .slice(Math.max(0, stderr.search(/^(Error|panic): /m)))
     .replace(/^Error: |\n\ngoroutine .*/gs, "")
     .replace(/ with config: `\n.*?\n`/gs, "")
     .replace(/\[patch: "(?:[^"\\]|\\.)*"\]/g, "an inline patch")
+    .replace(/map\[string\]interface \{\}\{.*\}: /, nameDumpedObject)
+    .replace(/json: unsupported type: map\[interface.*/, "a key is a number or a boolean; put it in quotes")
     .replace(/^.*recursed (?:accumulation of|merging from) path '([^']*)': /s, "$1: ")
     .replaceAll(`${source}/`, "")
     .replaceAll(source, ".")
