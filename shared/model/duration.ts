@@ -33,6 +33,6 @@ const EXPECTED = "expected a duration such as 30s, 10m or 1h";
 /** A duration as users write it, read as milliseconds. */
 export const durationSchema = z.string(EXPECTED).transform((text, context) => {
   const durationMs = parseDuration(text);
-  if (durationMs === undefined) context.addIssue({ code: "custom", message: EXPECTED });
+  if (durationMs === undefined) context.addIssue({ code: "custom", message: EXPECTED, input: text });
   return durationMs ?? z.NEVER;
 });

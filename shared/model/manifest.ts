@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject, stringAt } from "./json.ts";
+import { z } from "zod";
+import { isObject, type Json, type JsonObject, jsonSchema, stringAt } from "./json.ts";
 
 /** A Kubernetes object as raw JSON. No field is ever dropped or defaulted. */
 export type Manifest = JsonObject & {
@@ -21,6 +22,11 @@ export function isManifest(value: Json | undefined): value is Manifest {
     Boolean(stringAt(value, "apiVersion") && stringAt(value, "kind") && stringAt(value, "metadata", "name"))
   );
 }
+
+export const manifestSchema = z.custom<Manifest>(
+  (value) => isManifest(jsonSchema.safeParse(value).data),
+  "expected an object with apiVersion, kind and metadata.name",
+);
 
 export function refOf({ apiVersion, kind, metadata }: Manifest): ObjectRef {
   return { apiVersion, kind, namespace: stringAt(metadata, "namespace") ?? "", name: metadata.name };

@@ -1,0 +1,19 @@
+import { z } from "zod";
+import { connect } from "../shared/cluster/connect.ts";
+import { Builds } from "../shared/render/builds.ts";
+import { applyCluster } from "../shared/units/apply-cluster.ts";
+import type { ApplyPorts } from "../shared/units/ports.ts";
+import { readEnvironment } from "../shared/wiring/environment.ts";
+import { type QueueHandler, queueHandler } from "../shared/wiring/queue-handler.ts";
+import { sourcePorts } from "../shared/wiring/source-ports.ts";
+
+const env = readEnvironment(z.object({ FAIRLEAD_TOOLS: z.string(), FAIRLEAD_KUBECONFIG: z.string().optional() }));
+const sources = sourcePorts("apply");
+const kubeconfigs = { secrets: sources.secrets, file: env.FAIRLEAD_KUBECONFIG };
+const ports: ApplyPorts = {
+  ...sources,
+  builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
+  connect: (connection, signal) => connect(kubeconfigs, connection, signal),
+};
+
+export const handler: QueueHandler = queueHandler(ports, "apply", (lease) => applyCluster(ports, lease));

@@ -1,0 +1,12 @@
+import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
+import { receiveWebhook } from "../shared/sources/webhook.ts";
+import { basePorts } from "../shared/wiring/base-ports.ts";
+import { secretStore } from "../shared/wiring/secret-store.ts";
+
+const ports = { ...basePorts("webhook"), secrets: secretStore() };
+
+export async function handler(event: APIGatewayProxyEventV2): Promise<APIGatewayProxyStructuredResultV2> {
+  const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");
+  const { status, message } = await receiveWebhook(ports, { headers: event.headers, body });
+  return { statusCode: status, headers: { "content-type": "application/json" }, body: JSON.stringify({ message }) };
+}

@@ -1,0 +1,52 @@
+import fs from "node:fs";
+import { join } from "node:path";
+import { currentBranch, listRemotes } from "isomorphic-git";
+import { sha256 } from "../../shared/model/digest.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import type { Selector } from "../../shared/model/mirror.ts";
+import { repositoryOf } from "../../shared/model/repository-url.ts";
+import type { Snapshot, SnapshotFile } from "../../shared/model/snapshot.ts";
+
+export interface Checkout {
+  readonly snapshot: Snapshot;
+  /** Whether a source names this checkout's own remote and branch. */
+  isNamedBy(url: string, selector: Selector): boolean;
+}
+
+/** A file is read only if a build asks for it: a working tree may hold much that Git does not. */
+function lazyFile(path: string): SnapshotFile {
+  let content: Buffer | undefined;
+  let digest: string | undefined;
+  return {
+    get content() {
+      content ??= fs.readFileSync(path);
+      return content;
+    },
+    get digest() {
+      digest ??= sha256(this.content);
+      return digest;
+    },
+  };
+}
+
+function listFiles(root: string, folder: string, files: Map<string, SnapshotFile>): void {
+  for (const entry of fs.readdirSync(join(root, folder), { withFileTypes: true })) {
+    const path = folder + entry.name;
+    if (entry.isDirectory() && entry.name !== ".git") listFiles(root, `${path}/`, files);
+    else if (entry.isFile()) files.set(path, lazyFile(join(root, path)));
+  }
+}
+
+/** A working tree as a snapshot. As in a fetched one, symbolic links are left out. */
+export async function readCheckout(dir: string): Promise<Checkout> {
+  if (!fs.statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new InputError(`there is no folder ${dir}`);
+  const snapshot = new Map<string, SnapshotFile>();
+  listFiles(dir, "", snapshot);
+  const remotes = await listRemotes({ fs, dir }).catch(() => []);
+  const branch = await currentBranch({ fs, dir }).catch(() => undefined);
+  return {
+    snapshot,
+    isNamedBy: (url, { by, value }) =>
+      by === "branch" && value === branch && remotes.some((remote) => repositoryOf(remote.url) === repositoryOf(url)),
+  };
+}

@@ -1,0 +1,35 @@
+import { InputError } from "../../shared/model/errors.ts";
+import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
+import { formatTable, printJson } from "./print.ts";
+import { openTarget, type TargetOptions } from "./target.ts";
+
+function timeOf(at: number | undefined): string {
+  return at === undefined ? "" : new Date(at).toISOString().replace(/\.\d+/, "");
+}
+
+export async function list(options: TargetOptions): Promise<void> {
+  const letters = await listDeadLetters((await openTarget(options)).ports);
+  const deadLetters = letters.map(({ id, reason, deaths, at, retryAt }) => ({
+    key: id,
+    reason,
+    deaths,
+    at: timeOf(at),
+    retryAt: timeOf(retryAt),
+  }));
+  if (options.output === "json") return printJson({ deadLetters });
+  const rows = deadLetters.map(({ key, deaths, at, retryAt, reason }) => [key, String(deaths), at, retryAt, reason]);
+  console.log(
+    rows.length === 0 ? "No dead letters." : formatTable([["KEY", "DEATHS", "LAST", "NEXT RETRY", "REASON"], ...rows]),
+  );
+}
+
+export async function retry(keys: readonly string[], options: TargetOptions): Promise<void> {
+  const { ports } = await openTarget(options);
+  const letters = await listDeadLetters(ports);
+  const unknown = keys.find((key) => !letters.some(({ id }) => id === key));
+  if (unknown) throw new InputError(`there is no dead letter "${unknown}"; \`fairlead dlq list\` shows their keys`);
+  const chosen = letters.filter(({ id }) => keys.length === 0 || keys.includes(id));
+  for (const letter of chosen) await retryDeadLetter(ports, letter);
+  if (options.output === "json") return printJson({ retried: chosen.map(({ id }) => id) });
+  console.log(chosen.map(({ id, key }) => `${key ? "Retrying" : "Forgot"} ${id}`).join("\n") || "No dead letters.");
+}

@@ -1,0 +1,107 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../../shared/model/duration.ts";
+import { messageOf } from "../../shared/model/errors.ts";
+
+// Each command is loaded only when it runs, so that none pays for another's dependencies.
+
+function duration(text: string): number {
+  const durationMs = parseDuration(text);
+  if (!durationMs) throw new InvalidArgumentError("Expected a duration such as 2s or 5m.");
+  return durationMs;
+}
+
+function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max}.`);
+  };
+}
+
+function variable(text: string, before: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([_a-zA-Z]\w*)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError("Expected NAME=VALUE.");
+  return { ...before, [name]: value };
+}
+
+function output(...formats: [string, ...string[]]): Option {
+  return new Option("-o, --output <format>", "how to print the result").choices(formats).default(formats[0]);
+}
+
+function command(parent: Command, usage: string, description: string, example: string): Command {
+  return parent.command(usage).description(description).addHelpText("after", `\nExample:\n  fairlead ${example}`);
+}
+
+/** A command that works on the state of a local runtime or a deployed stage. */
+function stateCommand(parent: Command, usage: string, description: string, example: string): Command {
+  return command(parent, usage, description, example)
+    .addOption(new Option("--data <dir>", "the data folder of a running `fairlead up`").conflicts("stage"))
+    .option("--stage <name>", "a stage deployed on AWS")
+    .addOption(output("text", "json"));
+}
+
+const program = new Command("fairlead").description(
+  "GitOps for fleets of Kubernetes clusters, with no controller to run",
+);
+
+command(program, "tools", "install helm and kustomize, if they are missing", "tools").action(async () =>
+  (await import("./tools.ts")).tools(),
+);
+
+command(
+  program,
+  "up",
+  "run the whole pipeline on this machine until stopped",
+  "up --repo https://git.example.com/fleet.git --data .fairlead --kubeconfig ~/.kube/config",
+)
+  .requiredOption("--repo <url>", "the fleet repository")
+  .option("--branch <name>", "its branch", "main")
+  .option("--path <path>", "its folder of Clusters and Placements", "./fleet")
+  .requiredOption("--data <dir>", "where state is kept")
+  .option("--port <port>", "where /webhook and /healthz are served, on 127.0.0.1", wholeNumber(0, 65_535), 8080)
+  .option("--kubeconfig <file>", "serves each connection.kubeconfig that names no secret")
+  .addOption(new Option("--tick <duration>", "the schedule's period").argParser(duration).default(2000, "2s"))
+  .option("--workers <count>", "the most processes for one function", wholeNumber(1, 200), 8)
+  .action(async (options) => (await import("./up.ts")).up(options));
+
+command(
+  program,
+  "render <dir>",
+  "render a root of a checkout and every unit under it, with no cluster",
+  "render . --path ./clusters/production",
+)
+  .option("--path <path>", "the root's folder in the checkout", ".")
+  .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
+  .option("--no-charts", "do not render HelmReleases")
+  .option("--offline", "fetch nothing: a unit that needs a remote has an error")
+  .addOption(output("yaml", "json"))
+  .action(async (directory, options) => (await import("./render.ts")).render(directory, options));
+
+stateCommand(program, "status", "show every cluster and unit", "status --data .fairlead").action(async (options) =>
+  (await import("./status.ts")).status(options),
+);
+
+stateCommand(program, "sync [clusters...]", "check sources and clusters now", "sync --data .fairlead --wait")
+  .option("--wait", "wait until nothing is under way; exit 1 unless all is Ready")
+  .addOption(new Option("--timeout <duration>", "how long to wait").argParser(duration).default(300_000, "5m"))
+  .action(async (clusters, options) => (await import("./sync.ts")).sync(clusters, options));
+
+const dlq = program.command("dlq").description("work with dead letters");
+stateCommand(dlq, "list", "show what died, and why", "dlq list --data .fairlead").action(async (options) =>
+  (await import("./dlq.ts")).list(options),
+);
+stateCommand(
+  dlq,
+  "retry [keys...]",
+  "retry the named dead letters now, or all",
+  "dlq retry cluster/prod-eu --data .fairlead",
+).action(async (keys, options) => (await import("./dlq.ts")).retry(keys, options));
+
+// A reader such as `head` may close the pipe early.
+process.stdout.on("error", () => process.exit(process.exitCode));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(`fairlead: ${messageOf(error)}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,37 @@
+import { styleText } from "node:util";
+import { stringifyJson } from "../../shared/model/json.ts";
+
+const COLOURS = new Map<string, "green" | "yellow" | "red">([
+  ["Ready", "green"],
+  ["Progressing", "yellow"],
+  ["Waiting", "yellow"],
+  ["Failed", "red"],
+  ["Invalid", "red"],
+  ["Unreachable", "red"],
+]);
+
+/** Text from repositories and clusters must not be able to drive the terminal. */
+export function oneLine(text: string): string {
+  return text.replace(/\s*\p{Cc}+\s*/gu, " ").trim();
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${stringifyJson(value, 2)}\n`);
+}
+
+/** Aligned columns. States are coloured where the output is a terminal. */
+export function formatTable(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
+  const format = (cell: string, column: number): string => {
+    const colour = COLOURS.get(cell);
+    return (colour ? styleText(colour, cell) : cell) + " ".repeat((widths[column] ?? 0) - cell.length);
+  };
+  return cells.map((row) => row.map(format).join("  ").trimEnd()).join("\n");
+}
+
+export function progress(line: string): void {
+  console.error(line);
+}

@@ -1,0 +1,71 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { InputError } from "../../shared/model/errors.ts";
+import { describeObject } from "../../shared/model/manifest.ts";
+import { printableUrl } from "../../shared/model/repository-url.ts";
+import { stringifyYaml } from "../../shared/model/yaml.ts";
+import { Builds } from "../../shared/render/builds.ts";
+import { checkRemote } from "../../shared/sources/check-remote.ts";
+import { type RenderedUnit, renderTree, type TreeOptions } from "../../shared/units/render-tree.ts";
+import { installTools } from "../tools/install.ts";
+import { type Checkout, readCheckout } from "./checkout.ts";
+import { oneLine, printJson, progress } from "./print.ts";
+
+export interface RenderOptions {
+  readonly path: string;
+  readonly var?: Record<string, string>;
+  readonly charts: boolean;
+  readonly offline?: boolean;
+  readonly output: "yaml" | "json";
+}
+
+/** Remotes are read without credentials, since there is no secret store. */
+function loaderOf(checkout: Checkout, offline: boolean, signal: AbortSignal): TreeOptions["load"] {
+  const oneAtATime = pLimit(1);
+  return async (source, { remote: mirror, selector }) => {
+    if (checkout.isNamedBy(mirror.url, selector)) return checkout.snapshot;
+    if (offline)
+      throw new InputError(
+        `its source ${describeObject(source)} is ${printableUrl(mirror.url)}, which --offline rules out`,
+      );
+    return oneAtATime(async () => {
+      progress(`Fetching ${printableUrl(mirror.url)}…`);
+      const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
+      return remote.download((await remote.resolve(selector)).pin, undefined);
+    });
+  };
+}
+
+function printYaml(units: readonly RenderedUnit[]): void {
+  for (const unit of units) {
+    const name = describeObject(unit);
+    process.stdout.write(unit.objects.map((object) => `---\n# From ${name}\n${stringifyYaml(object)}`).join(""));
+    for (const warning of unit.warnings) console.error(oneLine(`warning: ${name}: ${warning}`));
+    if (unit.error !== null) console.error(oneLine(`error: ${name}: ${unit.error}`));
+  }
+}
+
+export async function render(directory: string, options: RenderOptions): Promise<void> {
+  const checkout = await readCheckout(directory);
+  const builds = new Builds(await installTools("engine", { progress }));
+  // What is fetched goes when the command ends.
+  const scratch = mkdtempSync(join(tmpdir(), "fairlead-render-"));
+  process.env.TMPDIR = scratch;
+  process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+  const { signal } = new AbortController();
+  const load = loaderOf(checkout, options.offline === true, signal);
+  const units = await renderTree({
+    builds,
+    checkout: checkout.snapshot,
+    path: options.path,
+    vars: options.var ?? {},
+    load,
+    signal,
+  });
+  if (units.some(({ error }) => error !== null)) process.exitCode = 1;
+  if (options.output === "json") printJson({ units });
+  else printYaml(units);
+}

@@ -1,0 +1,46 @@
+import { type FleetReport, readStatus } from "../../shared/fleet/status.ts";
+import { describeObject } from "../../shared/model/manifest.ts";
+import { formatTable, oneLine, printJson } from "./print.ts";
+import { openTarget, type Target, type TargetOptions } from "./target.ts";
+
+function shortRevision(revision: string): string {
+  return revision.replace(/(sha\d+:[0-9a-f]{8})[0-9a-f]+$/, "$1");
+}
+
+export function formatStatus({ clusters, problems }: FleetReport): string {
+  const rows = clusters.flatMap(({ name, state, message, units }) => [
+    // A message that only repeats a unit's is left to that unit's row.
+    [name, "", state, "", units.some((unit) => unit.message && message.endsWith(`: ${unit.message}`)) ? "" : message],
+    ...units.map((unit) => ["", describeObject(unit), unit.state, shortRevision(unit.revision), unit.message]),
+  ]);
+  const warnings = clusters.flatMap(({ units }) =>
+    units.flatMap((unit) => unit.warnings.map((text) => `${describeObject(unit)}: ${text}`)),
+  );
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length === 0 ? [] : ["", `${title}:`, ...[...new Set(lines)].map((line) => `  ${oneLine(line)}`)];
+  return [
+    rows.length === 0
+      ? "No clusters yet."
+      : formatTable([["CLUSTER", "UNIT", "STATE", "REVISION", "MESSAGE"], ...rows]),
+    ...section(
+      "Problems",
+      problems.map(({ message }) => message),
+    ),
+    ...section("Warnings", warnings),
+  ].join("\n");
+}
+
+export async function readReport({ ports, damage }: Target): Promise<FleetReport> {
+  damage.clear();
+  const report = await readStatus(ports);
+  return { ...report, problems: [...report.problems, ...[...damage].map((message) => ({ message }))] };
+}
+
+export function printReport(report: FleetReport, { output }: TargetOptions): void {
+  if (output === "json") printJson(report);
+  else console.log(formatStatus(report));
+}
+
+export async function status(options: TargetOptions): Promise<void> {
+  printReport(await readReport(await openTarget(options)), options);
+}

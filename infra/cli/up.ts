@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { InputError } from "../../shared/model/errors.ts";
+import { httpUrlSchema } from "../../shared/model/git-repository.ts";
+import { printableUrl } from "../../shared/model/repository-url.ts";
+import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
+import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
+import { startRuntime } from "../local/runtime.ts";
+import { installTools } from "../tools/install.ts";
+import { progress } from "./print.ts";
+import { stopSignal } from "./stop-signal.ts";
+
+export interface UpOptions {
+  readonly repo: string;
+  readonly branch: string;
+  readonly path: string;
+  readonly data: string;
+  readonly port: number;
+  readonly kubeconfig?: string;
+  readonly tick: number;
+  readonly workers: number;
+}
+
+/** Credentials in the URL become the fleet repository's secret, so that they are never stored or shown. */
+function givenSecrets(repo: URL): Record<string, string> {
+  const webhook = process.env.FAIRLEAD_WEBHOOK_SECRET;
+  const credentials = { username: decodeURIComponent(repo.username), password: decodeURIComponent(repo.password) };
+  return {
+    ...(webhook && { [WEBHOOK_SECRET]: webhook }),
+    ...((repo.username || repo.password) && { [FLEET_SECRET]: JSON.stringify(credentials) }),
+  };
+}
+
+export async function up({ repo, branch, path, data, port, kubeconfig, tick, workers }: UpOptions): Promise<void> {
+  const url = printableUrl(repo);
+  if (!httpUrlSchema.safeParse(repo).success)
+    throw new InputError(`--repo is "${url}": expected an http:// or https:// URL`);
+  if (kubeconfig !== undefined && !existsSync(kubeconfig))
+    throw new InputError(`--kubeconfig: there is no file ${kubeconfig}`);
+  const toolsDirectory = await installTools("engine", { progress });
+  const stop = stopSignal();
+  const secrets = givenSecrets(new URL(repo));
+  const runtime = await startRuntime({
+    fleet: { url, branch, path },
+    data,
+    port,
+    tickMs: tick,
+    workers,
+    kubeconfig,
+    toolsDirectory,
+    secrets,
+  });
+  progress(`Fairlead is following ${url} (${branch}, ${path}). Webhooks: http://127.0.0.1:${runtime.port}/webhook`);
+  progress(`See it work with: fairlead status --data ${data}`);
+  if (!stop.aborted) await once(stop, "abort");
+  await runtime.stop();
+}

@@ -1,0 +1,106 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import pLimit, { type LimitFunction } from "p-limit";
+import { z } from "zod";
+import type { Log } from "../../shared/model/log.ts";
+
+export interface FunctionOptions {
+  readonly name: string;
+  readonly bundle: string;
+  readonly environment: Readonly<Record<string, string>>;
+  readonly timeoutMs: number;
+  readonly concurrency: number;
+  /** Each worker gets a temporary folder of its own in here. */
+  readonly scratch: string;
+  readonly log: Log;
+}
+
+const answerSchema = z.object({ result: z.unknown().optional(), error: z.string().optional() });
+const SPARE_WORKER_LIFE_MS = 120_000;
+
+function killGroup({ pid }: ChildProcess): void {
+  try {
+    if (pid !== undefined) process.kill(-pid, "SIGKILL");
+  } catch {
+    // The group has already ended.
+  }
+}
+
+/** Runs one function as Lambda does: one invocation at a time in each worker, warm ones first, killed at the timeout. */
+export class FunctionPool {
+  readonly #options: FunctionOptions;
+  readonly #limit: LimitFunction;
+  readonly #workers = new Set<ChildProcess>();
+  #idle: { worker: ChildProcess; since: number }[] = [];
+  #stopped = false;
+
+  constructor(options: FunctionOptions) {
+    this.#options = options;
+    this.#limit = pLimit(options.concurrency);
+    this.#idle.push({ worker: this.#start(), since: Date.now() });
+  }
+
+  /** @throws if the handler throws, times out or dies. */
+  invoke(event: unknown): Promise<unknown> {
+    return this.#limit(async () => {
+      if (this.#stopped) throw new Error("the runtime is stopping");
+      const worker = this.#idle.pop()?.worker ?? this.#start();
+      const { result, error } = answerSchema.parse(await this.#call(worker, event));
+      this.#rest(worker);
+      if (error !== undefined) throw new Error(error);
+      return result;
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    const ended = [...this.#workers].map((worker) => once(worker, "exit"));
+    for (const worker of this.#workers) killGroup(worker);
+    await Promise.all(ended);
+  }
+
+  #start(): ChildProcess {
+    const { name, bundle, environment, scratch, log } = this.#options;
+    mkdirSync(scratch, { recursive: true });
+    const temporary = mkdtempSync(join(scratch, `${name}-`));
+    const worker = fork(join(import.meta.dirname, "worker.ts"), [bundle], {
+      env: { ...environment, TMPDIR: temporary },
+      execArgv: [],
+      detached: true,
+      stdio: ["ignore", "inherit", "inherit", "ipc"],
+    });
+    this.#workers.add(worker);
+    log.info("worker started", { function: name, pid: worker.pid });
+    worker.on("error", (error) => log.warn("worker failed", { function: name, error: error.message }));
+    worker.once("exit", () => {
+      killGroup(worker);
+      this.#workers.delete(worker);
+      this.#idle = this.#idle.filter((entry) => entry.worker !== worker);
+      rmSync(temporary, { recursive: true, force: true, maxRetries: 3 });
+    });
+    return worker;
+  }
+
+  async #call(worker: ChildProcess, event: unknown): Promise<unknown> {
+    const { name, timeoutMs } = this.#options;
+    const timer = setTimeout(() => killGroup(worker), timeoutMs);
+    const settled = new AbortController();
+    const { signal } = settled;
+    try {
+      worker.send({ event, deadline: Date.now() + timeoutMs });
+      const died = once(worker, "exit", { signal }).then(() => Promise.reject(new Error(`${name} died or timed out`)));
+      return (await Promise.race([once(worker, "message", { signal }), died]))[0];
+    } finally {
+      clearTimeout(timer);
+      settled.abort();
+    }
+  }
+
+  #rest(worker: ChildProcess): void {
+    const isSpare = ({ since }: { since: number }): boolean => Date.now() - since > SPARE_WORKER_LIFE_MS;
+    for (const spare of this.#idle.filter(isSpare)) killGroup(spare.worker);
+    this.#idle = [...this.#idle.filter((entry) => !isSpare(entry)), { worker, since: Date.now() }];
+  }
+}

@@ -1,0 +1,69 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server } from "node:http";
+import { z } from "zod";
+import { codeOf, InputError } from "../../shared/model/errors.ts";
+import type { FunctionPool } from "./function-pool.ts";
+
+const answerSchema = z.object({
+  statusCode: z.number(),
+  headers: z.record(z.string(), z.string()).optional(),
+  body: z.string(),
+});
+type Answer = z.output<typeof answerSchema>;
+
+/** Lambda's limit on a request. */
+const MAX_BODY_BYTES = 6 * 2 ** 20;
+
+/** API Gateway's part: passes requests to functions by `METHOD /path`, and answers `GET /healthz` itself. */
+export class Gateway {
+  readonly #server: Server;
+  #routes: ReadonlyMap<string, FunctionPool> | undefined;
+
+  constructor() {
+    this.#server = createServer(async (request, response) => {
+      const { statusCode, headers, body } = await this.#answer(request).catch(
+        (): Answer => ({ statusCode: 502, body: "the function failed; see the log\n" }),
+      );
+      response.writeHead(statusCode, headers).end(body);
+    });
+  }
+
+  /** Answers the port, which is a free one if 0 was asked for. Until `serve`, every request gets 503. */
+  async listen(port: number): Promise<number> {
+    try {
+      await once(this.#server.listen(port, "127.0.0.1"), "listening");
+    } catch (error) {
+      throw codeOf(error) === "EADDRINUSE"
+        ? new InputError(`port ${port} is in use; choose another with --port`)
+        : error;
+    }
+    const address = this.#server.address();
+    return typeof address === "object" && address !== null ? address.port : port;
+  }
+
+  serve(routes: ReadonlyMap<string, FunctionPool>): void {
+    this.#routes = routes;
+  }
+
+  close(): void {
+    this.#server.close();
+    this.#server.closeAllConnections();
+  }
+
+  async #answer(request: IncomingMessage): Promise<Answer> {
+    const route = `${request.method} ${request.url?.split("?")[0]}`;
+    if (this.#routes === undefined) return { statusCode: 503, body: "starting\n" };
+    if (route === "GET /healthz") return { statusCode: 200, body: "ok\n" };
+    const pool = this.#routes.get(route);
+    if (pool === undefined) return { statusCode: 404, body: "not found\n" };
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of request) {
+      bytes += chunk.length;
+      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
+    }
+    if (bytes > MAX_BODY_BYTES) return { statusCode: 413, body: "the request is larger than 6 MiB\n" };
+    const body = Buffer.concat(chunks).toString("base64");
+    return answerSchema.parse(await pool.invoke({ headers: request.headers, body, isBase64Encoded: true }));
+  }
+}

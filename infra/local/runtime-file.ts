@@ -1,0 +1,46 @@
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { z } from "zod";
+import { codeOf } from "../../shared/model/errors.ts";
+
+const runtimeSchema = z.object({ pid: z.number(), port: z.number(), environment: z.record(z.string(), z.string()) });
+
+/** How other commands find the runtime that uses a data folder. It holds no secret. */
+export type RuntimeFile = z.output<typeof runtimeSchema>;
+
+const fileIn = (data: string): string => join(data, "runtime.json");
+
+export async function writeRuntimeFile(data: string, runtime: RuntimeFile): Promise<void> {
+  await writeFile(`${fileIn(data)}.new`, JSON.stringify(runtime, null, 2));
+  await rename(`${fileIn(data)}.new`, fileIn(data));
+}
+
+export function removeRuntimeFile(data: string): Promise<void> {
+  return rm(fileIn(data), { force: true });
+}
+
+function isListening(url: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(Number(new URL(url).port), "127.0.0.1", () => resolve(Boolean(socket.destroy())));
+    socket.on("error", () => resolve(false));
+  });
+}
+
+/** Undefined unless a runtime is using the folder now. One that was killed leaves its file behind. */
+export async function findRuntime(data: string): Promise<RuntimeFile | undefined> {
+  try {
+    const runtime = runtimeSchema.parse(JSON.parse(await readFile(fileIn(data), "utf8")));
+    process.kill(runtime.pid, 0);
+    return (await isListening(runtime.environment.AWS_ENDPOINT_URL_DYNAMODB ?? "")) ? runtime : undefined;
+  } catch (error) {
+    if (codeOf(error) === "EACCES") throw error;
+    return undefined;
+  }
+}
+
+/** Points this process's AWS clients at a local runtime, whatever AWS settings the user has. */
+export function enterEnvironment(environment: Readonly<Record<string, string>>): void {
+  for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) delete process.env[name];
+  Object.assign(process.env, environment);
+}

@@ -1,0 +1,108 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { createRequire } from "node:module";
+import { CreateTableCommand, DynamoDBClient, ListTablesCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
+import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
+import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
+import { buildApp } from "fauxqs";
+import type { Stack, StackResource } from "../aws/stack.ts";
+
+const dynalite: (options: { path?: string | undefined; createTableMs: number }) => Server = createRequire(
+  import.meta.url,
+)("dynalite");
+
+const REGION = "us-east-1";
+const ACCOUNT = "000000000000";
+
+export interface Stores {
+  /** Points every AWS client at the stores, and at nothing else. */
+  readonly environment: Readonly<Record<string, string>>;
+  /** What `Ref` gives for each logical id. */
+  readonly refs: ReadonlyMap<string, string>;
+  readonly sqs: SQSClient;
+  stop(): Promise<void>;
+}
+
+async function startTableServer(directory: string | undefined): Promise<{ url: string; stop(): Promise<void> }> {
+  const server = dynalite({ path: directory, createTableMs: 0 }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const address = server.address();
+  return {
+    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : ""}`,
+    stop: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+async function createTable(
+  client: DynamoDBClient,
+  { Properties }: Extract<StackResource, { Type: "AWS::DynamoDB::Table" }>,
+): Promise<string> {
+  const { TableName } = Properties;
+  const { TableNames = [] } = await client.send(new ListTablesCommand());
+  if (!TableNames.includes(TableName)) await client.send(new CreateTableCommand(Properties));
+  await waitUntilTableExists({ client, minDelay: 0.02, maxDelay: 0.1, maxWaitTime: 30 }, { TableName });
+  return TableName;
+}
+
+async function createQueues(client: SQSClient, { resources }: Stack): Promise<Map<string, string>> {
+  const queues = new Map(
+    Object.entries(resources.Resources).flatMap(([id, resource]) =>
+      resource.Type === "AWS::SQS::Queue" ? [[id, resource.Properties]] : [],
+    ),
+  );
+  const urls = new Map<string, string>();
+  const deadLettersFirst = [...queues].sort(
+    ([, a], [, b]) => Number("RedrivePolicy" in a) - Number("RedrivePolicy" in b),
+  );
+  for (const [id, { QueueName, VisibilityTimeout, RedrivePolicy }] of deadLettersFirst) {
+    const deadLetterTargetArn = `arn:aws:sqs:${REGION}:${ACCOUNT}:${queues.get(RedrivePolicy?.deadLetterTargetArn ?? "")?.QueueName}`;
+    const Attributes = {
+      VisibilityTimeout: String(VisibilityTimeout),
+      ...(RedrivePolicy && { RedrivePolicy: JSON.stringify({ ...RedrivePolicy, deadLetterTargetArn }) }),
+    };
+    urls.set(id, (await client.send(new CreateQueueCommand({ QueueName, Attributes }))).QueueUrl ?? "");
+  }
+  return urls;
+}
+
+/** Starts the stack's table, queues and bucket on 127.0.0.1. Only the table is kept, and only if given a directory. */
+export async function startStores(stack: Stack, tableDirectory?: string): Promise<Stores> {
+  const table = await startTableServer(tableDirectory);
+  const app = buildApp({ logger: false, defaultRegion: REGION });
+  const endpoint = await app.listen({ host: "127.0.0.1", port: 0 });
+  const credentials = { accessKeyId: "local", secretAccessKey: "local" };
+  const dynamo = new DynamoDBClient({ region: REGION, credentials, endpoint: table.url });
+  const s3 = new S3Client({ region: REGION, credentials, endpoint });
+  const sqs = new SQSClient({ region: REGION, credentials, endpoint });
+
+  const refs = await createQueues(sqs, stack);
+  for (const [id, resource] of Object.entries(stack.resources.Resources)) {
+    if (resource.Type === "AWS::DynamoDB::Table") refs.set(id, await createTable(dynamo, resource));
+    if (resource.Type === "AWS::S3::Bucket") {
+      refs.set(id, id.toLowerCase());
+      await s3.send(new CreateBucketCommand({ Bucket: id.toLowerCase() }));
+    }
+  }
+  return {
+    environment: {
+      AWS_REGION: REGION,
+      AWS_ACCESS_KEY_ID: credentials.accessKeyId,
+      AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
+      AWS_EC2_METADATA_DISABLED: "true",
+      AWS_CONFIG_FILE: "/dev/null",
+      AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+      AWS_ENDPOINT_URL: endpoint,
+      AWS_ENDPOINT_URL_DYNAMODB: table.url,
+    },
+    refs,
+    sqs,
+    async stop() {
+      for (const client of [dynamo, s3, sqs]) client.destroy();
+      await Promise.all([app.close(), table.stop()]);
+    },
+  };
+}

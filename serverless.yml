@@ -1,0 +1,234 @@
+# The one definition of Fairlead's functions, queues, table and bucket. `npm run package` makes it a CloudFormation
+# stack, and `fairlead up` wires the local runtime from it.
+service: fairlead
+configValidationMode: error
+
+params:
+  default:
+    repo: unset
+    branch: main
+    path: ./fleet
+
+provider:
+  name: aws
+  runtime: nodejs24.x
+  architecture: x86_64
+  versionFunctions: false
+  logRetentionInDays: 30
+  environment:
+    FAIRLEAD_TABLE: { Ref: Table }
+    FAIRLEAD_BUCKET: { Ref: Bucket }
+    FAIRLEAD_FETCH_QUEUE: { Ref: FetchQueue }
+    FAIRLEAD_PLAN_QUEUE: { Ref: PlanQueue }
+    FAIRLEAD_APPLY_QUEUE: { Ref: ApplyQueue }
+    FAIRLEAD_SECRETS_PREFIX: fairlead/${sls:stage}/
+    # The period of the schedule below. Every other delay is derived from it.
+    FAIRLEAD_TICK: 1m
+  iam:
+    role:
+      statements:
+        - Effect: Allow
+          Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+          Resource:
+            - { "Fn::GetAtt": [Table, Arn] }
+            - { "Fn::Join": [/, [{ "Fn::GetAtt": [Table, Arn] }, index, due]] }
+        - Effect: Allow
+          Action: [sqs:SendMessage, sqs:ChangeMessageVisibility]
+          Resource:
+            - { "Fn::GetAtt": [FetchQueue, Arn] }
+            - { "Fn::GetAtt": [PlanQueue, Arn] }
+            - { "Fn::GetAtt": [ApplyQueue, Arn] }
+        # Without ListBucket, a missing object would look like a refusal.
+        - Effect: Allow
+          Action: [s3:ListBucket, s3:GetObject, s3:PutObject]
+          Resource:
+            - { "Fn::GetAtt": [Bucket, Arn] }
+            - { "Fn::Join": [/, [{ "Fn::GetAtt": [Bucket, Arn] }, "*"]] }
+        - Effect: Allow
+          Action: [secretsmanager:GetSecretValue]
+          Resource:
+            "Fn::Sub": arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:fairlead/${sls:stage}/*
+
+package:
+  individually: true
+  excludeDevDependencies: false
+  patterns: ["!**"]
+
+layers:
+  tools:
+    name: fairlead-${sls:stage}-tools
+    description: helm and kustomize
+    path: .build/layer
+    package: { patterns: [bin/**] }
+
+# fetch, plan and apply send messages to each other and to themselves, which Lambda would otherwise cut off as a loop.
+# A chain ends by itself, since a message for a key that is not due is dropped. They take one message at a time, so
+# that no cluster or remote waits behind another.
+functions:
+  webhook:
+    description: Verifies a push and wakes the mirrors of its repository
+    handler: .build/functions/webhook/index.handler
+    package: { patterns: [.build/functions/webhook/**] }
+    memorySize: 512
+    timeout: 10
+    events:
+      - httpApi: { method: POST, path: /webhook }
+
+  schedule:
+    description: Enqueues whatever is due
+    handler: .build/functions/schedule/index.handler
+    package: { patterns: [.build/functions/schedule/**] }
+    memorySize: 256
+    timeout: 50
+    events:
+      - schedule: rate(1 minute)
+
+  fetch:
+    description: Checks one mirror's remote and stores what moved
+    handler: .build/functions/fetch/index.handler
+    package: { patterns: [.build/functions/fetch/**] }
+    memorySize: 1769
+    timeout: 300
+    ephemeralStorageSize: 2048
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { "Fn::GetAtt": [FetchQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: 20
+          functionResponseType: ReportBatchItemFailures
+
+  plan:
+    description: Gives each cluster its assignment
+    handler: .build/functions/plan/index.handler
+    package: { patterns: [.build/functions/plan/**] }
+    memorySize: 1024
+    timeout: 300
+    recursiveLoop: Allow
+    environment:
+      FAIRLEAD_REPO: ${param:repo}
+      FAIRLEAD_BRANCH: ${param:branch}
+      FAIRLEAD_PATH: ${param:path}
+    events:
+      - sqs:
+          arn: { "Fn::GetAtt": [PlanQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+
+  apply:
+    description: Brings one cluster to its assignment
+    handler: .build/functions/apply/index.handler
+    package: { patterns: [.build/functions/apply/**] }
+    memorySize: 1769
+    timeout: 900
+    recursiveLoop: Allow
+    layers: [{ Ref: ToolsLambdaLayer }]
+    environment:
+      FAIRLEAD_TOOLS: /opt/bin
+    events:
+      - sqs:
+          arn: { "Fn::GetAtt": [ApplyQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: 200
+          functionResponseType: ReportBatchItemFailures
+
+  redrive:
+    description: Records dead letters and sets their slow retry
+    handler: .build/functions/redrive/index.handler
+    package: { patterns: [.build/functions/redrive/**] }
+    memorySize: 256
+    timeout: 30
+    events:
+      - sqs:
+          arn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: { "Fn::GetAtt": [PlanDeadLetters, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+
+resources:
+  Resources:
+    Table:
+      Type: AWS::DynamoDB::Table
+      DeletionPolicy: Retain
+      UpdateReplacePolicy: Retain
+      Properties:
+        TableName: fairlead-${sls:stage}
+        BillingMode: PAY_PER_REQUEST
+        PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+        AttributeDefinitions:
+          - { AttributeName: pk, AttributeType: S }
+          - { AttributeName: sk, AttributeType: S }
+          - { AttributeName: dueShard, AttributeType: S }
+          - { AttributeName: dueAt, AttributeType: "N" }
+        KeySchema:
+          - { AttributeName: pk, KeyType: HASH }
+          - { AttributeName: sk, KeyType: RANGE }
+        GlobalSecondaryIndexes:
+          - IndexName: due
+            KeySchema:
+              - { AttributeName: dueShard, KeyType: HASH }
+              - { AttributeName: dueAt, KeyType: RANGE }
+            Projection: { ProjectionType: KEYS_ONLY }
+    Bucket:
+      Type: AWS::S3::Bucket
+      Properties:
+        PublicAccessBlockConfiguration:
+          { BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true }
+        LifecycleConfiguration:
+          Rules:
+            - { Status: Enabled, AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 } }
+            # A build can always be made again. A snapshot's revision may be gone from its remote, so those stay.
+            - { Status: Enabled, Prefix: builds/, ExpirationInDays: 30 }
+    FetchQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-fetch
+        VisibilityTimeout: 360
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }, maxReceiveCount: 4 }
+    FetchDeadLetters:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-fetch-dead
+        VisibilityTimeout: 60
+        MessageRetentionPeriod: 1209600
+        SqsManagedSseEnabled: true
+    PlanQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-plan
+        VisibilityTimeout: 360
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [PlanDeadLetters, Arn] }, maxReceiveCount: 4 }
+    PlanDeadLetters:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-plan-dead
+        VisibilityTimeout: 60
+        MessageRetentionPeriod: 1209600
+        SqsManagedSseEnabled: true
+    ApplyQueue:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-apply
+        VisibilityTimeout: 960
+        SqsManagedSseEnabled: true
+        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }, maxReceiveCount: 4 }
+    ApplyDeadLetters:
+      Type: AWS::SQS::Queue
+      Properties:
+        QueueName: fairlead-${sls:stage}-apply-dead
+        VisibilityTimeout: 60
+        MessageRetentionPeriod: 1209600
+        SqsManagedSseEnabled: true

@@ -1,0 +1,42 @@
+import { type Json, listAt, stringAt } from "../model/json.ts";
+
+export interface ApiRequest {
+  readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly body?: Json;
+  readonly contentType?: string;
+  readonly accept?: string;
+  /** The longest silence to put up with. The default outlasts an admission webhook's timeout. */
+  readonly idleMs?: number;
+}
+
+/** Raw JSON to and from one API server. */
+export interface ClusterApi {
+  /** @throws ApiError if the server refuses, and UnreachableError if it does not answer or know our credentials. */
+  request(request: ApiRequest): Promise<Json>;
+  /** A kubeconfig for tools, with the current credentials inline. */
+  kubeconfig(): Promise<string>;
+  close(): void;
+}
+
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  readonly status: number;
+  readonly causes: readonly string[];
+
+  constructor(status: number, body: Json) {
+    super(stringAt(body, "message") ?? `the API server answered ${status}`);
+    this.status = status;
+    this.causes = listAt(body, "details", "causes").flatMap((cause) => stringAt(cause, "message") ?? []);
+  }
+}
+
+/** Undefined where the server answered with one of the statuses. */
+export async function unless<T>(statuses: readonly number[], call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof ApiError && statuses.includes(error.status)) return undefined;
+    throw error;
+  }
+}

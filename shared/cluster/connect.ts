@@ -1,0 +1,169 @@
+import { readFile } from "node:fs/promises";
+import { Agent } from "node:http";
+import type { RequestOptions } from "node:https";
+import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
+import type { Connection } from "../model/fleet-object.ts";
+import { exchange, type HttpAnswer } from "../model/http-exchange.ts";
+import { type Json, parseJson, stringifyJson } from "../model/json.ts";
+import { printableUrl } from "../model/repository-url.ts";
+import type { Secrets } from "../state/secrets.ts";
+import { ApiError, type ApiRequest, type ClusterApi } from "./api.ts";
+
+export interface Kubeconfigs {
+  readonly secrets: Secrets;
+  /** Serves each connection that names no secret. Only a local runtime has one. */
+  readonly file: string | undefined;
+}
+
+const IDLE_MS = 65_000;
+const MAX_ANSWER_BYTES = 256 * 2 ** 20;
+const THROTTLED_ATTEMPTS = 5;
+const CREDENTIALS_LIFE_MS = 60_000;
+
+async function readKubeconfig({ secrets, file }: Kubeconfigs, secret: string | undefined): Promise<string> {
+  if (secret !== undefined) {
+    const text = await secrets.get(`kubeconfigs/${secret}`);
+    if (text === undefined) throw new InputError(`the secret store has no kubeconfigs/${secret}; add it`);
+    return text;
+  }
+  if (file === undefined) {
+    throw new InputError("spec.connection.kubeconfig names no secret; name one, or give `fairlead up` a --kubeconfig");
+  }
+  return readFile(file, "utf8");
+}
+
+async function loadConfig(
+  kubeconfigs: Kubeconfigs,
+  { secret, context }: Connection["kubeconfig"],
+): Promise<KubeConfig> {
+  const text = await readKubeconfig(kubeconfigs, secret);
+  const config = new KubeConfig();
+  try {
+    config.loadFromString(text);
+  } catch {
+    // The parser's own message quotes the text.
+    throw new InputError(`the kubeconfig ${secret ?? kubeconfigs.file} is malformed`);
+  }
+  if (secret === undefined && kubeconfigs.file !== undefined) config.makePathsAbsolute(dirname(kubeconfigs.file));
+  if (context !== undefined) config.setCurrentContext(context);
+  if (!config.getCurrentCluster()) {
+    throw new InputError(
+      `the kubeconfig has no context "${config.getCurrentContext() ?? ""}"; set spec.connection.kubeconfig.context to one that it has`,
+    );
+  }
+  return config;
+}
+
+function bodyOf({ body }: HttpAnswer): Json {
+  try {
+    return parseJson(body.toString());
+  } catch {
+    return null;
+  }
+}
+
+function base64Of(pem: unknown): string | undefined {
+  return typeof pem === "string" || Buffer.isBuffer(pem) ? Buffer.from(pem).toString("base64") : undefined;
+}
+
+function inlineKubeconfig(config: KubeConfig, options: RequestOptions, authorization: unknown): string {
+  const { server, skipTLSVerify, tlsServerName, proxyUrl } = config.getCurrentCluster() ?? {};
+  const cluster = {
+    server,
+    "certificate-authority-data": skipTLSVerify ? undefined : base64Of(options.ca),
+    "insecure-skip-tls-verify": skipTLSVerify,
+    "tls-server-name": tlsServerName,
+    "proxy-url": proxyUrl,
+  };
+  const { username, password, impersonateUser } = config.getCurrentUser() ?? {};
+  const user = {
+    token: typeof authorization === "string" ? authorization.replace(/^Bearer /, "") : undefined,
+    "client-certificate-data": base64Of(options.cert),
+    "client-key-data": base64Of(options.key),
+    username,
+    password,
+    as: impersonateUser,
+  };
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: "target", cluster }],
+    users: [{ name: "target", user }],
+    contexts: [{ name: "target", context: { cluster: "target", user: "target" } }],
+    "current-context": "target",
+  });
+}
+
+/**
+ * Opens one keep-alive agent to a cluster. No request is made yet.
+ * @throws InputError if the kubeconfig cannot be used.
+ */
+export async function connect(
+  kubeconfigs: Kubeconfigs,
+  connection: Connection,
+  signal: AbortSignal,
+): Promise<ClusterApi> {
+  const config = await loadConfig(kubeconfigs, connection.kubeconfig);
+  const server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
+  let agent: Agent | undefined;
+  let credentials:
+    | { at: number; value: Promise<{ options: RequestOptions; headers: Record<string, string> }> }
+    | undefined;
+
+  async function readCredentials(): Promise<{ options: RequestOptions; headers: Record<string, string> }> {
+    const headers: Record<string, string> = {};
+    const options: RequestOptions = { headers };
+    await config.applyToHTTPSOptions(options);
+    // The library builds the agent, with any proxy, but leaves it closing each connection.
+    if (options.agent instanceof Agent) agent = Object.assign(options.agent, { keepAlive: true, maxSockets: 32 });
+    return { options, headers };
+  }
+
+  function currentCredentials(): ReturnType<typeof readCredentials> {
+    if (credentials === undefined || Date.now() - credentials.at > CREDENTIALS_LIFE_MS) {
+      credentials = { at: Date.now(), value: readCredentials() };
+    }
+    return credentials.value;
+  }
+
+  async function send({ method, path, body, contentType, accept, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
+    try {
+      const { options, headers: own } = await currentCredentials();
+      const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
+      const headers = {
+        ...own,
+        "user-agent": "fairlead",
+        accept: accept ?? "application/json",
+        ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
+      };
+      const limits = { idleMs, maxBytes: MAX_ANSWER_BYTES };
+      return await exchange(new URL(server + path), { ...options, method, headers, signal }, payload, limits);
+    } catch (error) {
+      signal.throwIfAborted();
+      throw new UnreachableError(`${printableUrl(server)}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  return {
+    async request(request) {
+      let answer = await send(request);
+      for (let attempt = 1; answer.status === 429 && attempt < THROTTLED_ATTEMPTS; attempt++) {
+        await sleep(Math.min(5, Number(answer.headers["retry-after"]) || 1) * 1000, undefined, { signal });
+        answer = await send(request);
+      }
+      if (answer.status === 401) throw new UnreachableError(`${printableUrl(server)} refused the credentials (401)`);
+      const body = bodyOf(answer);
+      if (answer.status >= 300) throw new ApiError(answer.status, body);
+      if (body === null) throw new UnreachableError(`${printableUrl(server)} did not answer with JSON`);
+      return body;
+    },
+    async kubeconfig() {
+      const { options, headers } = await currentCredentials();
+      return inlineKubeconfig(config, options, headers.Authorization);
+    },
+    close: () => agent?.destroy(),
+  };
+}

@@ -1,0 +1,69 @@
+import pMap from "p-map";
+import { messageOf } from "../model/errors.ts";
+import type { Entry } from "../model/inventory.ts";
+import { type JsonObject, stringAt } from "../model/json.ts";
+import { describeObject, hasMarker, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } from "../model/manifest.ts";
+import { isExcluded, OBJECT_CONCURRENCY } from "./apply.ts";
+import { inStages } from "./apply-order.ts";
+import { type ClusterObjects, isObjectError, uidOf } from "./objects.ts";
+
+export interface PruneGuards {
+  readonly owner: { readonly namespace: string; readonly name: string };
+  /** Of the objects that the unit still renders. One object can go by two ids, as when its API group changes. */
+  readonly wantedUids: ReadonlySet<string | undefined>;
+  /** The ids of the objects that other units render. */
+  readonly claimed: ReadonlySet<string>;
+}
+
+/** `Claimed` and `Terminating` are not final: the entry stays, and is looked at again. */
+export type PruneVerdict = "Delete" | "Gone" | "NotOurs" | "StillWanted" | "Protected" | "Claimed" | "Terminating";
+
+/** Whether a stale entry's object may be deleted, and if not, which guard says so. */
+export function judgePrune(entry: Entry, live: JsonObject | undefined, guards: PruneGuards): PruneVerdict {
+  if (live === undefined) return "Gone";
+  const label = (name: string): string | undefined => stringAt(live, "metadata", "labels", name);
+  const { owner, wantedUids, claimed } = guards;
+  if (label(OWNER_NAME_LABEL) !== owner.name || label(OWNER_NAMESPACE_LABEL) !== owner.namespace) return "NotOurs";
+  if (wantedUids.has(uidOf(live))) return "StillWanted";
+  if (isExcluded(live) || hasMarker(live, "prune", "disabled")) return "Protected";
+  if (claimed.has(objectIdOf(entry))) return "Claimed";
+  return stringAt(live, "metadata", "deletionTimestamp") ? "Terminating" : "Delete";
+}
+
+export interface PruneResult {
+  /** The entries that must stay in the inventory. */
+  readonly kept: Entry[];
+  readonly deleted: string[];
+  readonly terminating: string[];
+  readonly failures: string[];
+}
+
+/** With `awaitTermination`, an entry stays until its object is really gone. */
+export async function pruneObjects(
+  objects: ClusterObjects,
+  entries: readonly Entry[],
+  guards: PruneGuards,
+  awaitTermination: boolean,
+): Promise<PruneResult> {
+  const result: PruneResult = { kept: [], deleted: [], terminating: [], failures: [] };
+  const pruneOne = async (entry: Entry): Promise<void> => {
+    try {
+      const live = await objects.get(entry);
+      const verdict = judgePrune(entry, live, guards);
+      if (verdict === "Delete") {
+        await objects.delete(entry, uidOf(live ?? {}) ?? "");
+        result.deleted.push(describeObject(entry));
+      }
+      const lingers = awaitTermination && (verdict === "Delete" || verdict === "Terminating");
+      if (lingers) result.terminating.push(describeObject(entry));
+      if (lingers || verdict === "Claimed") result.kept.push(entry);
+    } catch (error) {
+      if (!isObjectError(error)) throw error;
+      result.failures.push(`${describeObject(entry)} was not pruned: ${messageOf(error)}`);
+      result.kept.push(entry);
+    }
+  };
+  for (const stage of inStages(entries).reverse()) await pMap(stage, pruneOne, { concurrency: OBJECT_CONCURRENCY });
+  result.failures.sort();
+  return result;
+}

@@ -1,0 +1,48 @@
+import { digestOf } from "../model/digest.ts";
+import { type JsonObject, objectAt, stringAt } from "../model/json.ts";
+import type { ObjectRef } from "../model/manifest.ts";
+import { unless } from "./api.ts";
+import type { Resource } from "./discovery.ts";
+import type { ClusterObjects } from "./objects.ts";
+
+/**
+ * Changes whenever anything that a manifest can set changes. Where a kind has a generation, a change of status alone
+ * leaves it as it is.
+ */
+export function markOf(object: JsonObject): string {
+  const metadata = objectAt(object, "metadata");
+  const { uid, generation, resourceVersion, labels, annotations, finalizers, ownerReferences } = metadata;
+  return digestOf([uid, generation ?? resourceVersion, labels, annotations, finalizers, ownerReferences]).slice(0, 16);
+}
+
+/** A look at many objects for one list per kind. Each kind is listed when it is first asked for, and not again. */
+export class Survey {
+  readonly #objects: ClusterObjects;
+  readonly #scope: { labelSelector: string; metadataOnly: boolean };
+  readonly #lists = new Map<string, Promise<Map<string, JsonObject>>>();
+
+  constructor(objects: ClusterObjects, scope: { labelSelector: string; metadataOnly: boolean }) {
+    this.#objects = objects;
+    this.#scope = scope;
+  }
+
+  /** An object that the list lacks, or that we may not list, is asked for by name. */
+  async get(ref: ObjectRef): Promise<JsonObject | undefined> {
+    const resource = await this.#objects.discovery.findAnyVersion(ref.apiVersion, ref.kind);
+    if (resource === undefined) return undefined;
+    const id = `${resource.apiVersion} ${resource.plural}`;
+    const list = this.#lists.get(id) ?? this.#list(resource);
+    this.#lists.set(id, list);
+    return (await list).get(`${resource.namespaced ? ref.namespace : ""}/${ref.name}`) ?? this.#objects.get(ref);
+  }
+
+  async #list(resource: Resource): Promise<Map<string, JsonObject>> {
+    const items = (await unless([403, 404, 405], this.#objects.list(resource, this.#scope))) ?? [];
+    return new Map(
+      items.map((item) => [
+        `${stringAt(item, "metadata", "namespace") ?? ""}/${stringAt(item, "metadata", "name")}`,
+        item,
+      ]),
+    );
+  }
+}

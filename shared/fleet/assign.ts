@@ -1,0 +1,58 @@
+import { decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
+import { matchesLabels } from "../model/label-selector.ts";
+import { type Manifest, refOf } from "../model/manifest.ts";
+import { unitIdOf } from "../model/unit-id.ts";
+import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
+import type { FleetFiles } from "./read-fleet.ts";
+
+/** The objects in force: the valid ones, and the last good version of any that is invalid or may be unreadable. */
+export function objectsInForce(files: FleetFiles, lastGood: ReadonlyMap<string, Manifest>): Map<string, Manifest> {
+  const kept = [...lastGood].filter(([id]) => files.unreadable || files.invalid.has(id));
+  return new Map([...kept, ...files.valid]);
+}
+
+export interface AssignInput {
+  readonly files: Pick<FleetFiles, "invalid" | "unreadable">;
+  readonly objects: ReadonlyMap<string, Manifest>;
+  readonly previous: ReadonlyMap<string, AssignmentRecord | undefined>;
+  readonly revision: Pick<Assignment, "artifact" | "selector">;
+}
+
+function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[] {
+  return [...objects.values()].flatMap((manifest) => {
+    try {
+      return [decodeFleetObject(manifest)];
+    } catch {
+      // A last good version that this release cannot read counts as none.
+      return [];
+    }
+  });
+}
+
+/** Every cluster's assignment. A cluster or a root is removed only where the files clearly say so. */
+export function assign({ files, objects, previous, revision }: AssignInput): Map<string, AssignmentRecord> {
+  const decoded = decodeAll(objects);
+  const placements = decoded.filter((object) => object.kind === "Placement");
+  const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
+  const inDoubt = (root: Manifest): boolean =>
+    files.unreadable || files.invalid.has(rootIdOf(root).replace("Kustomization", "Placement"));
+
+  const result = new Map<string, AssignmentRecord>();
+  for (const [name, before] of previous) {
+    const mayRemain = files.unreadable || files.invalid.has(`Cluster/${name}`);
+    if (!mayRemain) result.set(name, { removed: true });
+    else if (before) result.set(name, "removed" in before ? before : { ...before, ...revision });
+  }
+  for (const { name, labels, connection, vars, source, root } of decoded.filter(
+    (object) => object.kind === "Cluster",
+  )) {
+    const before = previous.get(name);
+    const kept = before && "roots" in before ? before.roots.filter(inDoubt) : [];
+    const placed = placements.filter(({ clusterSelector }) => matchesLabels(clusterSelector, labels));
+    const roots = [...kept, ...(root ? [root] : []), ...placed.map((placement) => placement.root)];
+    const distinct = new Map(roots.map((manifest) => [rootIdOf(manifest), manifest]));
+    const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
+    result.set(name, { connection, labels, vars, source, roots: sorted, ...revision });
+  }
+  return result;
+}

@@ -1,0 +1,116 @@
+import pMap from "p-map";
+import { digestOf } from "../model/digest.ts";
+import { shorten } from "../model/errors.ts";
+import { clusterKey, type Key, mirrorKey, PLAN_KEY, queueOf, subjectOf } from "../model/key.ts";
+import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
+import type { Lease } from "../scheduling/lease.ts";
+import type { NextRun } from "../scheduling/run-key.ts";
+import { wakeAll } from "../scheduling/wake.ts";
+import { FLEET_SECRET } from "../sources/credentials.ts";
+import type { SourcePorts } from "../sources/ports.ts";
+import { Subscriber } from "../sources/subscriber.ts";
+import {
+  type AssignmentRecord,
+  assignments,
+  lastGoodObjects,
+  type PlanRecord,
+  planSlot,
+} from "../state/fleet-records.ts";
+import { mirrorDirectory } from "../state/mirror-records.ts";
+import { OpenShelf } from "../state/open-shelf.ts";
+import { type AssignInput, assign, objectsInForce } from "./assign.ts";
+import { type FleetFiles, readFleet } from "./read-fleet.ts";
+
+export interface FleetLocation {
+  readonly url: string;
+  readonly branch: string;
+  readonly path: string;
+}
+
+const WRITE_CONCURRENCY = 16;
+const MAX_PROBLEMS = 200;
+
+interface Planning {
+  readonly ports: SourcePorts;
+  readonly plan: () => PlanRecord;
+  readonly updatePlan: (change: Partial<PlanRecord>) => Promise<void>;
+}
+
+async function openPlan(ports: SourcePorts): Promise<Planning> {
+  let stored = await ports.records.read(planSlot);
+  // Without a record, nothing shows that the clusters have heard of their assignments.
+  const plan = (): PlanRecord => stored?.value ?? { mirrors: [], problems: [], unannounced: true };
+  const updatePlan = async (change: Partial<PlanRecord>): Promise<void> => {
+    stored = await ports.records.write(planSlot, { ...plan(), ...change }, stored);
+  };
+  return { ports, plan, updatePlan };
+}
+
+async function keepLastGood({ records }: SourcePorts, files: FleetFiles): Promise<AssignInput["objects"]> {
+  const shelf = await OpenShelf.open(records, lastGoodObjects);
+  const lastGood = new Map(shelf.entries());
+  const objects = objectsInForce(files, lastGood);
+  const ids = new Set([...lastGood.keys(), ...objects.keys()]);
+  await pMap(ids, (id) => shelf.update(id, () => objects.get(id)), { concurrency: WRITE_CONCURRENCY });
+  return objects;
+}
+
+/** Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule. */
+async function publish(planning: Planning, files: FleetFiles, revision: AssignInput["revision"]): Promise<void> {
+  const { ports, plan, updatePlan } = planning;
+  const [objects, shelf, scheduled, mirrors] = await Promise.all([
+    keepLastGood(ports, files),
+    OpenShelf.open(ports.records, assignments),
+    ports.keys.due(Number.MAX_SAFE_INTEGER).then((all) => new Set(all.map(({ key }) => key))),
+    ports.records.list(mirrorDirectory),
+  ]);
+  const clusters = [...scheduled].filter((key) => queueOf(key) === "apply").map(subjectOf);
+  const previous = new Map<string, AssignmentRecord | undefined>(clusters.map((name) => [name, undefined]));
+  for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
+  const next = assign({ files, objects, previous, revision });
+  const changed = [...next].filter(
+    ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
+  );
+
+  const announced = plan().unannounced ? [...next] : changed;
+  if (changed.length > 0) await updatePlan({ unannounced: true });
+  await pMap(changed, ([name, assignment]) => shelf.set(name, assignment), { concurrency: WRITE_CONCURRENCY });
+  const expected: Key[] = [
+    ...next.keys().map(clusterKey),
+    ...mirrors.found.values().map(({ value }) => mirrorKey(mirrorIdOf(value))),
+  ];
+  const lost = expected.filter((key) => !scheduled.has(key));
+  await wakeAll(ports, [...new Set([...announced.map(([name]) => clusterKey(name)), ...lost])]);
+
+  const problems = files.problems
+    .slice(0, MAX_PROBLEMS)
+    .map((problem) => ({ ...problem, message: shorten(problem.message, 1000) }));
+  await updatePlan({ revision: revision.artifact.revision, problems, unannounced: false, waiting: undefined });
+  if (changed.length > 0) ports.log.info("planned", { revision: revision.artifact.revision, clusters: changed.length });
+}
+
+/** One pass of `plan`: reads the fleet path at the branch's head, and gives each cluster its assignment. */
+export async function planFleet(ports: SourcePorts, fleet: FleetLocation, lease: Lease): Promise<NextRun> {
+  const { secrets, clock, timing } = ports;
+  const planning = await openPlan(ports);
+  const { plan, updatePlan } = planning;
+  const secret = (await secrets.get(FLEET_SECRET)) === undefined ? undefined : FLEET_SECRET;
+  const mirror: Mirror = { kind: "git", url: fleet.url.replace(/\/+$/, ""), secret };
+  const selector: Selector = { by: "branch", value: fleet.branch };
+  const location = digestOf(fleet);
+  if (plan().location !== location) await updatePlan({ location, change: digestOf([location, lease.wakes]) });
+
+  const subscriber = new Subscriber(ports, PLAN_KEY, (id) =>
+    updatePlan({ mirrors: [...new Set([...plan().mirrors, id])] }),
+  );
+  const artifact = await subscriber.locate({ mirror, selector, intervalMs: timing.tickMs, change: plan().change });
+  const snapshot = "state" in artifact ? artifact : await subscriber.load(artifact);
+  if ("state" in snapshot) {
+    await updatePlan({ waiting: { message: `the fleet repository: ${snapshot.message}`, soon: snapshot.soon } });
+  } else if (!("state" in artifact)) {
+    await publish(planning, readFleet(snapshot, fleet.path), { artifact, selector });
+    await updatePlan({ change: undefined });
+  }
+  await updatePlan({ mirrors: await subscriber.settle(plan().mirrors) });
+  return { dueAt: clock.now() + ("state" in snapshot ? timing.tickMs : timing.checkMs) };
+}

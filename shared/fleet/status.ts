@@ -1,0 +1,168 @@
+import pMap from "p-map";
+import { digestOf } from "../model/digest.ts";
+import { messageOf } from "../model/errors.ts";
+import { isUnitKind, warningsOf } from "../model/flux-object.ts";
+import { clusterKey, PLAN_KEY } from "../model/key.ts";
+import { mirrorIdOf } from "../model/mirror.ts";
+import {
+  type ClusterState,
+  describeUnit,
+  type UnitRef,
+  type UnitState,
+  unitIdOf,
+  unitRefOf,
+} from "../model/unit-id.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import {
+  clusterStatusSlot,
+  type Declaration,
+  declarationsOf,
+  type Report,
+  type UnitStatus,
+  unitStatusesOf,
+} from "../state/cluster-records.ts";
+import { type Assignment, assignments, planSlot } from "../state/fleet-records.ts";
+import { inventoriesOf } from "../state/inventories.ts";
+import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
+import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+
+export interface UnitReport extends UnitRef, Report {
+  /** The revision last applied in full; empty before the first. */
+  readonly revision: string;
+  readonly warnings: string[];
+}
+
+export interface ClusterReport {
+  readonly name: string;
+  readonly state: ClusterState;
+  readonly message: string;
+  readonly units: UnitReport[];
+}
+
+export interface FleetReport {
+  /** The revision of the fleet repository that was last planned. */
+  readonly revision: string;
+  /** The last check of every source succeeded, and the whole fleet path could be used. */
+  readonly current: boolean;
+  readonly clusters: ClusterReport[];
+  readonly problems: { message: string }[];
+}
+
+/** How long a damaged record is reported after it was set aside. */
+const QUARANTINE_REPORT_MS = 86_400_000;
+const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Waiting", "Held"];
+
+function reportOf({ invalid, removed }: Declaration, status: UnitStatus | undefined): Report {
+  if (removed) return status?.hold ?? status?.pruning ?? { state: "Progressing", message: "being removed" };
+  if (invalid !== undefined) return { state: "Invalid", message: invalid };
+  if (status === undefined) return { state: "Progressing", message: "not started yet" };
+  return status.hold ?? (status.state === "Ready" ? (status.pruning ?? status) : status);
+}
+
+/** Sources are listed only while something is wrong with them. */
+function unitReportOf(id: string, declaration: Declaration, status: UnitStatus | undefined): UnitReport[] {
+  const ref = unitRefOf(id);
+  const warnings = [...(declaration.manifest ? warningsOf(declaration.manifest) : []), ...(status?.warnings ?? [])];
+  const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
+  if (isWellSource && warnings.length === 0) return [];
+  const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
+  return [{ ...ref, state, message, revision: status?.artifact?.revision ?? "", warnings }];
+}
+
+function summaryOf(units: readonly UnitReport[], caughtUp: boolean): Report {
+  for (const state of WORST_FIRST) {
+    const worst = units.find((unit) => unit.state === state);
+    const message = worst && `${describeUnit(unitIdOf(worst))}: ${worst.message}`;
+    if (message) return { state: state === "Invalid" ? "Failed" : state, message };
+  }
+  return caughtUp ? { state: "Ready", message: "" } : { state: "Progressing", message: "taking up a new assignment" };
+}
+
+class StatusReader {
+  readonly problems = new Set<string>();
+  readonly #ports: Ports;
+
+  constructor(ports: Ports) {
+    this.#ports = ports;
+  }
+
+  async read<T>(slot: Slot<T>): Promise<T | undefined> {
+    try {
+      return (await this.#ports.records.read(slot))?.value;
+    } catch (error) {
+      if (!(error instanceof NewerFormatError)) throw error;
+      this.problems.add(messageOf(error));
+      return undefined;
+    }
+  }
+
+  async values<T>(listing: Promise<Listing<T>>): Promise<Map<string, T>> {
+    const { found, blocked } = await listing;
+    for (const message of blocked.values()) this.problems.add(message);
+    return new Map([...found].map(([id, { value }]) => [id, value]));
+  }
+
+  async cluster(name: string, assignment: Assignment): Promise<ClusterReport> {
+    const { records, keys } = this.#ports;
+    // Read first: if it says that the pass is over, the units' records are that pass's or newer.
+    const status = await this.read(clusterStatusSlot(name));
+    const [items, key] = await Promise.all([
+      records.partition(clusterKey(name)),
+      keys.get(clusterKey(name)),
+      this.values(records.list(inventoriesOf(name))),
+    ]);
+    const statuses = await this.values(records.pick(unitStatusesOf(name), items));
+    const declarations = await this.values(records.pick(declarationsOf(name), items));
+    const units = [...declarations].flatMap(([id, declaration]) => unitReportOf(id, declaration, statuses.get(id)));
+    for (const unit of units.filter(({ state }) => state === "Invalid")) {
+      this.problems.add(`${describeUnit(unitIdOf(unit))}: ${unit.message}`);
+    }
+    const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
+    return {
+      name,
+      ...(status?.fault ?? failure ?? summaryOf(units, status?.assignment === digestOf(assignment))),
+      units,
+    };
+  }
+
+  /** Answers whether planning and fetching work. */
+  async surroundings(): Promise<boolean> {
+    const { records, keys, clock } = this.#ports;
+    const planFailure = (await keys.get(PLAN_KEY))?.failure;
+    if (planFailure !== undefined) this.problems.add(`planning failed: ${planFailure}`);
+    const mirrors = await this.values(records.list(mirrorDirectory));
+    const states = await pMap(mirrors.values(), (mirror) => this.read(mirrorStateSlot(mirrorIdOf(mirror))), {
+      concurrency: 16,
+    });
+    for (const state of states) if (state?.error) this.problems.add(`a source cannot be fetched: ${state.error}`);
+    for (const { message, at } of (await this.values(records.list(quarantine))).values()) {
+      if (clock.now() - at < QUARANTINE_REPORT_MS) this.problems.add(message);
+    }
+    return planFailure === undefined && states.every((state) => state?.error === undefined);
+  }
+}
+
+/** The state of the whole fleet, from the table alone. */
+export async function readStatus(ports: Ports): Promise<FleetReport> {
+  const reader = new StatusReader(ports);
+  const plan = await reader.read(planSlot);
+  for (const { message } of plan?.problems ?? []) reader.problems.add(message);
+  if (plan?.waiting && !plan.waiting.soon) reader.problems.add(plan.waiting.message);
+
+  const assigned = [...(await reader.values(ports.records.list(assignments)))].flatMap(([name, assignment]) =>
+    "removed" in assignment ? [] : [{ name, assignment }],
+  );
+  const reports = await pMap(assigned, ({ name, assignment }) => reader.cluster(name, assignment), { concurrency: 16 });
+  const clusters = new Map(reports.map((report) => [report.name, report]));
+  for (const { cluster: name, message } of plan?.problems ?? []) {
+    if (name !== undefined)
+      clusters.set(name, { name, state: "Invalid", message, units: clusters.get(name)?.units ?? [] });
+  }
+  const working = await reader.surroundings();
+  return {
+    revision: plan?.revision ?? "",
+    current: working && plan !== undefined && plan.waiting === undefined && plan.problems.length === 0,
+    clusters: [...clusters.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    problems: [...reader.problems].map((message) => ({ message })),
+  };
+}

@@ -1,0 +1,10 @@
+/** The SDK sets no timeouts of its own, and a hung call would outlast a lease. Endpoints come from the environment. */
+export const AWS_CLIENT_OPTIONS = {
+  maxAttempts: 5,
+  requestHandler: { connectionTimeout: 3000, requestTimeout: 10_000, throwOnRequestTimeout: true },
+} as const;
+
+/** Whether the SDK raised the named service error. */
+export function isAwsError(error: unknown, name: string): boolean {
+  return error instanceof Error && error.name === name;
+}

@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { durationSchema } from "./duration.ts";
+import { InputError } from "./errors.ts";
+import { decodeFluxObject } from "./flux-object.ts";
+import { gitRefSchema, httpUrlSchema } from "./git-repository.ts";
+import { type JsonObject, objectAt } from "./json.ts";
+import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
+import type { Manifest } from "./manifest.ts";
+import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
+import { FLEET_SOURCE_NAME, FLUX_SYSTEM } from "./unit-id.ts";
+import { validate } from "./validation.ts";
+
+export const FLEET_API_VERSION = "fairlead.dev/v1";
+
+export const connectionSchema = z.strictObject({
+  kubeconfig: z.strictObject({ secret: nameSchema.optional(), context: z.string().optional() }),
+});
+export type Connection = z.output<typeof connectionSchema>;
+
+const metadataSchema = z.strictObject({
+  name: nameSchema,
+  namespace: namespaceSchema.default(FLUX_SYSTEM),
+  labels: stringMapSchema.default({}),
+  annotations: stringMapSchema.default({}),
+});
+
+function documentSchema<Spec>(
+  spec: z.ZodType<Spec>,
+): z.ZodType<{ metadata: z.output<typeof metadataSchema>; spec: Spec }> {
+  return z.strictObject({ apiVersion: z.literal(FLEET_API_VERSION), kind: z.string(), metadata: metadataSchema, spec });
+}
+
+const clusterSchema = documentSchema(
+  z.strictObject({
+    connection: connectionSchema,
+    path: z.string().optional(),
+    vars: variablesSchema.default({}),
+    source: z
+      .strictObject({
+        url: httpUrlSchema,
+        ref: gitRefSchema.optional(),
+        secretRef: secretRefSchema.optional(),
+        interval: durationSchema.optional(),
+      })
+      .optional(),
+  }),
+);
+
+const placementSchema = documentSchema(z.looseObject({ clusterSelector: labelSelectorSchema, path: z.string() }));
+
+export interface Cluster {
+  readonly kind: "Cluster";
+  readonly name: string;
+  readonly labels: Record<string, string>;
+  readonly connection: Connection;
+  readonly vars: Record<string, string>;
+  readonly root: Manifest | undefined;
+  /** The spec of the GitRepository that stands in for the fleet repository as `flux-system`. */
+  readonly source: JsonObject | undefined;
+}
+
+export interface Placement {
+  readonly kind: "Placement";
+  readonly clusterSelector: LabelSelector;
+  readonly root: Manifest;
+}
+
+export type FleetObject = Cluster | Placement;
+
+/** A root as the Flux Kustomization that it stands for. */
+export function rootManifest(namespace: string, name: string, source: string, spec: JsonObject): Manifest {
+  const sourceRef = { kind: "GitRepository", namespace: FLUX_SYSTEM, name: source };
+  const given = Object.entries(spec).filter(([, value]) => value !== null);
+  return {
+    apiVersion: "kustomize.toolkit.fluxcd.io/v1",
+    kind: "Kustomization",
+    metadata: { namespace, name },
+    spec: { sourceRef, prune: true, interval: "10m", ...Object.fromEntries(given) },
+  };
+}
+
+function decodeCluster(manifest: Manifest): Cluster {
+  const { metadata, spec } = validate(clusterSchema, manifest);
+  const { path, connection, vars } = spec;
+  return {
+    kind: "Cluster",
+    name: metadata.name,
+    labels: metadata.labels,
+    connection,
+    vars,
+    root: path === undefined ? undefined : rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path }),
+    source: spec.source && objectAt(manifest, "spec", "source"),
+  };
+}
+
+function decodePlacement(manifest: Manifest): Placement {
+  const { metadata, spec } = validate(placementSchema, manifest);
+  if (metadata.namespace === FLUX_SYSTEM && metadata.name === FLUX_SYSTEM) {
+    throw new InputError(`metadata.name is "${FLUX_SYSTEM}": that names the root from Cluster.spec.path; rename it`);
+  }
+  const { clusterSelector: _, ...fields } = objectAt(manifest, "spec");
+  const root = rootManifest(metadata.namespace, metadata.name, FLEET_SOURCE_NAME, fields);
+  decodeFluxObject(root);
+  return { kind: "Placement", clusterSelector: spec.clusterSelector, root };
+}
+
+const DECODERS = new Map<string, (manifest: Manifest) => FleetObject>([
+  ["Cluster", decodeCluster],
+  ["Placement", decodePlacement],
+]);
+
+export function isFleetKind(kind: string): boolean {
+  return DECODERS.has(kind);
+}
+
+/** @throws InputError that names each wrong field and its value. */
+export function decodeFleetObject(manifest: Manifest): FleetObject {
+  const decode = DECODERS.get(manifest.kind);
+  if (decode) return decode(manifest);
+  throw new InputError(`kind is "${manifest.kind}": expected one of ${[...DECODERS.keys()].join(", ")}`);
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+import { InputError } from "./errors.ts";
+import { type GitRepositorySpec, gitRepositorySpecSchema } from "./git-repository.ts";
+import { stringAt, valueAt } from "./json.ts";
+import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
+import { groupOf, type Manifest } from "./manifest.ts";
+import { nameSchema, namespaceSchema } from "./names.ts";
+import { unitIdOf } from "./unit-id.ts";
+import { validate } from "./validation.ts";
+
+interface Named {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec };
+export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
+
+export type Unit = Kustomization;
+export type Source = GitRepository;
+export type FluxObject = Unit | Source;
+
+export function isUnitKind(kind: string): boolean {
+  return kind === "Kustomization" || kind === "HelmRelease";
+}
+
+export function isUnit(object: FluxObject): object is Unit {
+  return isUnitKind(object.kind);
+}
+
+export function isFluxGroup(apiVersion: string): boolean {
+  return /\.fluxcd\.io$/.test(groupOf(apiVersion));
+}
+
+/** A security field that cannot be honoured. Its object stops, and its last good version is not used in its place. */
+export class RefusedError extends InputError {}
+
+interface KindRules {
+  readonly apiVersions: RegExp;
+  /** Fields of Flux that limit what may be deployed, or by whom, and that are not supported. */
+  readonly refused: readonly string[];
+  readonly unsupported: readonly string[];
+  readonly decode: (manifest: Manifest) => FluxObject;
+}
+
+function decoder<Kind extends string, Spec>(
+  kind: Kind,
+  specSchema: z.ZodType<Spec>,
+): (manifest: Manifest) => Named & { kind: Kind; spec: Spec } {
+  const schema = z.object({ metadata: z.object({ name: nameSchema, namespace: namespaceSchema }), spec: specSchema });
+  return (manifest) => {
+    const { metadata, spec } = validate(schema, manifest);
+    return { kind, ...metadata, spec };
+  };
+}
+
+const KINDS: ReadonlyMap<string, KindRules> = new Map(
+  Object.entries({
+    Kustomization: {
+      apiVersions: /^kustomize\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
+      refused: ["serviceAccountName", "kubeConfig", "decryption"],
+      unsupported: ["postBuild.substituteFrom", "healthCheckExprs", "ignore", "buildMetadata"],
+      decode: decoder("Kustomization", kustomizationSpecSchema),
+    },
+    GitRepository: {
+      apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
+      refused: ["verify", "serviceAccountName", "proxySecretRef"],
+      unsupported: ["include", "sparseCheckout"],
+      decode: decoder("GitRepository", gitRepositorySpecSchema),
+    },
+  }),
+);
+
+const IGNORED_KINDS = /^(Alert|Provider|Receiver|HelmChart|Image(Repository|Policy|UpdateAutomation))$/;
+const UNSUPPORTED_KINDS = /^(HelmRelease|(Helm|OCI)Repository|Bucket|ExternalArtifact|ArtifactGenerator)$/;
+
+/** Kinds of Flux that no unit depends on. They are left out with a warning. */
+export function isIgnoredKind(kind: string): boolean {
+  return IGNORED_KINDS.test(kind);
+}
+
+const identitySchema = z.object({
+  kind: z.string().refine((kind) => KINDS.has(kind) || UNSUPPORTED_KINDS.test(kind), "not a kind of Flux"),
+  metadata: z.object({ name: nameSchema, namespace: namespaceSchema }),
+});
+
+/** @throws InputError if it is not even clear which object this is. */
+export function identify(manifest: Manifest): string {
+  const { kind, metadata } = validate(identitySchema, manifest);
+  return unitIdOf({ kind, ...metadata });
+}
+
+/**
+ * Reads one of Flux's objects.
+ * @throws RefusedError for a security field that is not supported, and InputError for anything else that is wrong.
+ */
+export function decodeFluxObject(manifest: Manifest): FluxObject {
+  const rules = KINDS.get(manifest.kind);
+  if (rules === undefined) throw new InputError(`the kind ${manifest.kind} is not supported`);
+  const isSet = (field: string): boolean => (valueAt(manifest, "spec", ...field.split(".")) ?? "") !== "";
+  const refused = rules.refused.find(isSet);
+  if (refused) throw new RefusedError(`spec.${refused} is not supported, and it is not safe to go on without it`);
+  if (!rules.apiVersions.test(manifest.apiVersion)) {
+    throw new InputError(`apiVersion is "${manifest.apiVersion}": not a known version of ${manifest.kind}`);
+  }
+  const unsupported = rules.unsupported.find(isSet);
+  if (unsupported) throw new InputError(`spec.${unsupported} is not supported; remove it`);
+  return rules.decode(manifest);
+}
+
+/** What Fairlead accepts in the object although Flux would not. */
+export function warningsOf(manifest: Manifest): string[] {
+  return ["interval", "retryInterval", "timeout"].flatMap((field) => {
+    const value = stringAt(manifest, "spec", field) ?? "";
+    return /\d[dw]/.test(value) ? [`spec.${field} is "${value}": Flux refuses days and weeks; hours suit both`] : [];
+  });
+}

@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { durationSchema } from "./duration.ts";
+import { secretRefSchema } from "./names.ts";
+import { parseVersionRange } from "./version-range.ts";
+
+export const versionRangeSchema = z
+  .string("expected a string; put the value in quotes")
+  .refine((text) => text === "" || parseVersionRange(text), "expected a version range such as 1.x or >=1.2.0 <2.0.0");
+
+export const httpUrlSchema = z
+  .string()
+  .refine((url) => /^https?:\/\//.test(url) && URL.canParse(url), "expected an http:// or https:// URL");
+
+export const gitRefSchema = z
+  .strictObject({
+    branch: z.string(),
+    tag: z.string(),
+    semver: versionRangeSchema,
+    name: z.string(),
+    commit: z.string().regex(/^([0-9a-f]{40})?$/, "expected a full commit id of 40 hexadecimal digits"),
+  })
+  .partial();
+export type GitRef = z.output<typeof gitRefSchema>;
+
+export const gitRepositorySpecSchema = z.strictObject({
+  url: httpUrlSchema,
+  ref: gitRefSchema.default({}),
+  secretRef: secretRefSchema.optional(),
+  interval: durationSchema.default(60_000),
+  timeout: durationSchema.optional(),
+  ignore: z.string().optional(),
+  suspend: z.boolean().default(false),
+  provider: z.literal("generic", "only generic is supported").optional(),
+  recurseSubmodules: z.literal(false, "submodules are not supported").optional(),
+  gitImplementation: z.string().optional(),
+});
+
+/** Durations are in milliseconds. */
+export type GitRepositorySpec = z.output<typeof gitRepositorySpecSchema>;

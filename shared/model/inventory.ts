@@ -1,0 +1,21 @@
+import { z } from "zod";
+
+/** One object that a unit has applied, or may have. */
+export const entrySchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string(),
+  name: z.string(),
+  /** Of the manifest that was applied. Absent while an apply is under way or has failed. */
+  digest: z.string().optional(),
+  /** The live object's UID and mark, as they were when it last matched that manifest. */
+  uid: z.string().optional(),
+  mark: z.string().optional(),
+  /** A marker keeps the object out of applies and health checks. */
+  skipped: z.boolean().optional(),
+  /** A Job that deletes itself when it ends. Its absence is neither drift nor ill health. */
+  mayVanish: z.boolean().optional(),
+  /** No longer rendered; waits to be pruned. */
+  stale: z.boolean().optional(),
+});
+export type Entry = z.output<typeof entrySchema>;

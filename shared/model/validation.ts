@@ -1,0 +1,46 @@
+import type { z } from "zod";
+import { InputError, shorten } from "./errors.ts";
+import { isObject, type Json, stringifyJson } from "./json.ts";
+
+/** Fields whose content is the user's own data, where `null` has a meaning. */
+const OPAQUE_FIELDS: ReadonlySet<string> = new Set(["values"]);
+
+/** An API server treats `field:` with no value as absent. */
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, field]) =>
+      field === null || field === undefined ? [] : [[key, OPAQUE_FIELDS.has(key) ? field : withoutNulls(field)]],
+    ),
+  );
+}
+
+function fieldName(path: readonly PropertyKey[]): string {
+  return path
+    .map((part) => (typeof part === "number" ? `[${part}]` : `.${String(part)}`))
+    .join("")
+    .replace(/^\./, "");
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string {
+  const field = fieldName(issue.path);
+  if (issue.code === "unrecognized_keys") {
+    return issue.keys.map((key) => `${fieldName([...issue.path, key])} is not a known field`).join("; ");
+  }
+  if (issue.code === "invalid_key") return `${field}: ${issue.issues[0]?.message}`;
+  if (issue.input === undefined && issue.code !== "custom") return `${field} is required`;
+  const composite = typeof issue.input === "object" || issue.input === undefined;
+  const value = composite ? "" : ` is ${shorten(stringifyJson(issue.input), 120)}`;
+  return `${field}${value}: ${issue.message.replace(/^Invalid (input|option): /, "")}`;
+}
+
+/**
+ * Reads what a user wrote through a schema.
+ * @throws InputError that names each wrong field and its value.
+ */
+export function validate<T>(schema: z.ZodType<T>, value: Json): T {
+  const result = schema.safeParse(withoutNulls(value), { reportInput: true });
+  if (result.success) return result.data;
+  throw new InputError(shorten(result.error.issues.map(describeIssue).join("; ")));
+}

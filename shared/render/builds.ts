@@ -1,0 +1,58 @@
+import { availableParallelism } from "node:os";
+import { gunzipSync, gzipSync } from "node:zlib";
+import pLimit from "p-limit";
+import { Recent } from "../model/recent.ts";
+import { SharedCalls } from "../model/shared-calls.ts";
+import type { Bucket } from "../state/bucket.ts";
+import type { BuildPlan } from "./build-plan.ts";
+import { type BuiltObject, parseBuild } from "./finish-build.ts";
+import { runKustomize } from "./kustomize.ts";
+
+/** Part of every stored build's name. Raise it when kustomize's version changes. */
+const GENERATION = 1;
+const MEMORY_CHARACTERS = 32 * 2 ** 20;
+const BUILD_TIMEOUT_MS = 120_000;
+
+function unpack(packed: Buffer | undefined): string | undefined {
+  try {
+    return packed && gunzipSync(packed).toString();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Kustomize builds by their inputs, before substitution, so that all clusters share them. */
+export class Builds {
+  readonly #binDirectory: string;
+  readonly #bucket: Bucket | undefined;
+  readonly #recent = new Recent<readonly BuiltObject[]>(MEMORY_CHARACTERS);
+  readonly #building = new SharedCalls<readonly BuiltObject[]>();
+  readonly #limit = pLimit(availableParallelism());
+
+  constructor(binDirectory: string, bucket?: Bucket) {
+    this.#binDirectory = binDirectory;
+    this.#bucket = bucket;
+  }
+
+  /** @throws InputError if the plan does not build. */
+  async build(plan: BuildPlan, signal: AbortSignal): Promise<readonly BuiltObject[]> {
+    return this.#recent.get(plan.key) ?? this.#building.run(plan.key, () => this.#fetchOrBuild(plan, signal));
+  }
+
+  async #fetchOrBuild(plan: BuildPlan, signal: AbortSignal): Promise<readonly BuiltObject[]> {
+    const name = `builds/${GENERATION}/${plan.key}`;
+    let output = unpack(await this.#bucket?.get(name));
+    if (output === undefined) {
+      output = await this.#limit(() =>
+        runKustomize(plan, {
+          binDirectory: this.#binDirectory,
+          signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]),
+        }),
+      );
+      await this.#bucket?.put(name, gzipSync(output));
+    }
+    const built = parseBuild(output);
+    this.#recent.set(plan.key, built, output.length + 100);
+    return built;
+  }
+}

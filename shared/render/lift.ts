@@ -1,0 +1,64 @@
+import { InputError, messageOf } from "../model/errors.ts";
+import { decodeFluxObject, identify, isFluxGroup, isIgnoredKind, RefusedError } from "../model/flux-object.ts";
+import { stringifyJson } from "../model/json.ts";
+import { describeObject, hasMarker, type Manifest, refOf } from "../model/manifest.ts";
+import { FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import { withoutLocation } from "./render-kustomization.ts";
+
+/** A Flux object from rendered output. `refused`: its last good version must not be used either. */
+export type Lifted = { readonly id: string } & (
+  | { readonly manifest: Manifest }
+  | { readonly invalid: string; readonly refused: boolean }
+);
+
+export interface Lifting {
+  /** What goes to the cluster. */
+  readonly objects: Manifest[];
+  readonly lifted: Lifted[];
+  /** Flux objects that cannot even be told apart. Any of them may be a garbled version of one that exists. */
+  readonly failures: string[];
+  readonly warnings: string[];
+}
+
+/** Leaves room in a 400 KB item, in which the manifest's text is quoted. */
+const MAX_MANIFEST_BYTES = 300_000;
+
+function liftOne(given: Manifest): Lifted {
+  const id = identify(given);
+  const { status: _, ...manifest } = id === PATH_SOURCE_ID ? withoutLocation(given) : given;
+  try {
+    if (id === FLEET_SOURCE_ID) throw new InputError("this name is reserved for the fleet repository; choose another");
+    decodeFluxObject(manifest);
+    if (Buffer.byteLength(stringifyJson(manifest)) > MAX_MANIFEST_BYTES) {
+      throw new InputError(`it is larger than the limit of ${MAX_MANIFEST_BYTES / 1000} kB`);
+    }
+    return { id, manifest };
+  } catch (error) {
+    return { id, invalid: messageOf(error), refused: error instanceof RefusedError };
+  }
+}
+
+/** Takes Flux's objects out of rendered output, and checks each on its own. */
+export function lift(manifests: readonly Manifest[]): Lifting {
+  const lifting: Lifting = { objects: [], lifted: [], failures: [], warnings: [] };
+  for (const manifest of manifests) {
+    const name = describeObject(refOf(manifest));
+    if (!isFluxGroup(manifest.apiVersion)) {
+      lifting.objects.push(manifest);
+    } else if (isIgnoredKind(manifest.kind)) {
+      lifting.warnings.push(`${name} is left out: the kind is not supported`);
+    } else {
+      try {
+        lifting.lifted.push(liftOne(manifest));
+      } catch (error) {
+        lifting.failures.push(`${name}: ${messageOf(error)}`);
+      }
+    }
+  }
+  return lifting;
+}
+
+/** Whether a marker keeps a lifted object alive when its parent stops rendering it. */
+export function isProtected(manifest: Manifest | undefined): boolean {
+  return manifest !== undefined && hasMarker(manifest, "prune", "disabled");
+}

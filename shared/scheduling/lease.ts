@@ -1,0 +1,93 @@
+import { messageOf } from "../model/errors.ts";
+import type { Key } from "../model/key.ts";
+import type { Claim } from "../state/keys.ts";
+import type { Ports } from "./ports.ts";
+
+export class LeaseLostError extends Error {
+  override readonly name = "LeaseLostError";
+}
+
+/** The share of a lease's length that is kept in hand for clock skew and for stopping child processes. */
+const SAFETY_SHARE = 0.2;
+/** Time to release the lease before the function is cut off. */
+const WIND_DOWN_MS = 5000;
+
+/** The exclusive right to run one key. It renews itself until `stop`. */
+export class Lease {
+  readonly key: Key;
+  /** Aborts before the lease can expire or the function can time out. All work must honour it. */
+  readonly signal: AbortSignal;
+  /** The wake count that the holder has taken up. */
+  wakes: number;
+
+  readonly #ports: Ports;
+  readonly #claim: Claim;
+  readonly #deadline: number;
+  readonly #lost = new AbortController();
+  readonly #stopped = new AbortController();
+  #expiresAt: number;
+
+  constructor(ports: Ports, claim: Claim, held: { wakes: number; expiresAt: number; deadline: number }) {
+    this.#ports = ports;
+    this.#claim = claim;
+    this.key = claim.key;
+    this.signal = this.#lost.signal;
+    this.wakes = held.wakes;
+    this.#expiresAt = held.expiresAt;
+    this.#deadline = held.deadline - WIND_DOWN_MS;
+    void this.#beat();
+    void this.#watchExpiry();
+  }
+
+  /** How long work may still run in this invocation. */
+  remainingMs(): number {
+    return this.#deadline - this.#ports.clock.now();
+  }
+
+  /** Whether the key was woken since the holder last looked. If so, the holder must read its inputs again. */
+  async takeWakeUps(): Promise<boolean> {
+    const wakes = (await this.#ports.keys.get(this.key))?.wakes ?? this.wakes;
+    const woken = wakes !== this.wakes;
+    this.wakes = wakes;
+    return woken;
+  }
+
+  /** Whether the lease is still held. Extends it if so. */
+  async renew(): Promise<boolean> {
+    const { keys, clock, timing } = this.#ports;
+    const until = clock.now() + timing.leaseMs;
+    const held = (await keys.renew(this.#claim, until)) !== undefined;
+    if (held) this.#expiresAt = Math.max(this.#expiresAt, until);
+    else this.#lost.abort(new LeaseLostError(`another run has taken over ${this.key}`));
+    return held;
+  }
+
+  stop(): void {
+    this.#stopped.abort();
+  }
+
+  async #beat(): Promise<void> {
+    const { clock, timing, log } = this.#ports;
+    const ended = AbortSignal.any([this.signal, this.#stopped.signal]);
+    for (;;) {
+      await clock.sleep(timing.leaseMs / 4, ended);
+      if (ended.aborted) return;
+      await this.renew().catch((error: unknown) => {
+        log.warn("lease not renewed", { key: this.key, error: messageOf(error) });
+      });
+    }
+  }
+
+  /** Apart from the heartbeat, because a renewal can hang. */
+  async #watchExpiry(): Promise<void> {
+    const { clock, timing } = this.#ports;
+    while (!this.#stopped.signal.aborted) {
+      const leftMs = Math.min(this.#expiresAt - timing.leaseMs * SAFETY_SHARE, this.#deadline) - clock.now();
+      if (leftMs <= 0) {
+        const cause = this.remainingMs() <= 0 ? "the function ran out of time" : "its lease could not be renewed";
+        return this.#lost.abort(new LeaseLostError(`the run of ${this.key} stopped: ${cause}`));
+      }
+      await clock.sleep(leftMs, this.#stopped.signal);
+    }
+  }
+}

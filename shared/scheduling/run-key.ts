@@ -1,0 +1,108 @@
+import { randomUUID } from "node:crypto";
+import { messageOf, shorten } from "../model/errors.ts";
+import { type QueueName, queueOf } from "../model/key.ts";
+import { backoffMs } from "../model/timing.ts";
+import type { Delivery } from "../queues/batch.ts";
+import { parseMessage } from "../queues/queues.ts";
+import { deadLetters } from "../state/dead-letter-records.ts";
+import type { Claim } from "../state/keys.ts";
+import { Lease } from "./lease.ts";
+import type { Ports } from "./ports.ts";
+
+/** When a key needs its next run. `unfinished` means that work was left for lack of time. */
+export type NextRun = { readonly dueAt: number } | "unfinished" | "never";
+
+/** One pass over a key. Throwing fails the message, which backs off and ends in the dead-letter queue. */
+export type Pass = (lease: Lease) => Promise<NextRun>;
+
+/** With less time left than this, a new wake-up goes to a new invocation. */
+const MIN_PASS_MS = 60_000;
+
+interface Run {
+  readonly claim: Claim;
+  readonly lease: Lease;
+  readonly messageId: string;
+  readonly retryMs: number;
+}
+
+async function handOver({ keys, queues }: Ports, claim: Claim): Promise<void> {
+  await keys.handOver(claim);
+  await queues.send([{ key: claim.key }]);
+}
+
+/** False if the key was woken meanwhile, or the lease is gone. */
+async function finish(ports: Ports, { claim, lease }: Run, next: NextRun): Promise<boolean> {
+  const { keys, queues, clock, timing } = ports;
+  if (next === "never") return keys.retire(claim, lease.wakes);
+  if (next === "unfinished") {
+    await handOver(ports, claim);
+    return true;
+  }
+  if (!(await keys.release(claim, { dueAt: next.dueAt, handled: lease.wakes }))) return false;
+  // The schedule looks one period ahead, so it is only too late for what is due sooner than that.
+  const delayMs = next.dueAt - clock.now();
+  if (delayMs < timing.tickMs * 0.9) await queues.send([{ key: claim.key, delayMs }]);
+  return true;
+}
+
+function fail({ keys, clock, timing }: Ports, run: Run, error: unknown): Promise<boolean> {
+  return keys.release(run.claim, {
+    // The redelivery is the retry. The due time only matters if that message is lost.
+    dueAt: clock.now() + run.retryMs + timing.slowRetryMs,
+    handled: run.lease.wakes,
+    failure: { reason: shorten(messageOf(error), 500), messageId: run.messageId },
+  });
+}
+
+async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> {
+  const { lease, claim } = run;
+  for (;;) {
+    const outcome = await pass(lease).then(
+      (next) => ({ next }),
+      (error: unknown) => ({ error }),
+    );
+    if ("next" in outcome) {
+      if (await finish(ports, run, outcome.next)) return;
+    } else if (await fail(ports, run, outcome.error)) {
+      throw outcome.error;
+    }
+    if (lease.signal.aborted || lease.remainingMs() < MIN_PASS_MS) return handOver(ports, claim);
+    if (!(await lease.renew())) return;
+    await lease.takeWakeUps();
+  }
+}
+
+/**
+ * Runs the key that a message names, under its lease, if it is due. Otherwise the message is dropped.
+ * @throws if the message is to come again, after a backoff that has been set.
+ */
+export async function runKey(
+  ports: Ports,
+  from: { readonly queue: QueueName; readonly delivery: Delivery; readonly deadline: number },
+  pass: Pass,
+): Promise<void> {
+  const { keys, queues, records, clock, timing } = ports;
+  const { queue, delivery, deadline } = from;
+  const retryMs = backoffMs(timing.retryMs, delivery.receiveCount, timing.slowRetryMs);
+  let lease: Lease | undefined;
+  try {
+    const message = parseMessage(delivery.body);
+    if (message === undefined || queueOf(message.key) !== queue) throw new Error("the message is malformed");
+    const claim = { key: message.key, token: randomUUID() };
+    const expiresAt = clock.now() + timing.leaseMs;
+    const item = await keys.acquire(claim, message.id, clock.now(), expiresAt);
+    if (item === undefined) return;
+    lease = new Lease(ports, claim, { wakes: item.wakes, expiresAt, deadline });
+    await runWhileWoken(ports, { claim, lease, messageId: message.id, retryMs }, async (held) => {
+      const next = await pass(held);
+      if (item.failure !== undefined) await records.delete(deadLetters.slot(claim.key));
+      return next;
+    });
+  } catch (error) {
+    // If this call fails too, the message comes again at the queue's own pace.
+    await queues.redeliverAfter(queue, delivery.receipt, retryMs).catch(() => undefined);
+    throw error;
+  } finally {
+    lease?.stop();
+  }
+}

@@ -1,0 +1,124 @@
+import fs from "node:fs";
+import { readdir, rm, stat, utimes } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fetch, init, readBlob, readCommit, readTree, writeRef } from "isomorphic-git";
+import pMap from "p-map";
+import { InputError, UnreachableError } from "../model/errors.ts";
+import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
+import type { GitTransport } from "./git-http.ts";
+import { SNAPSHOT_LIMITS } from "./remote.ts";
+
+/** Each fetch adds a pack, and every read searches them all. */
+const MAX_PACKS = 50;
+const MAX_STORES = 10;
+const SYMLINK_MODE = "120000";
+
+/** A mirror's Git objects on this worker's disk. It only saves downloads, and is thrown away at any doubt. */
+export class GitStore {
+  readonly #gitdir: string;
+  readonly #transport: GitTransport;
+  #cache = {};
+
+  constructor(mirrorId: string, transport: GitTransport) {
+    this.#gitdir = join(tmpdir(), "fairlead-git", mirrorId);
+    this.#transport = transport;
+  }
+
+  /**
+   * The files of a commit. Those that `known` holds already are not read again.
+   * @param base a commit that is probably an ancestor
+   */
+  async snapshot(commit: string, base: string | undefined, known: Snapshot | undefined): Promise<Snapshot> {
+    const packs = await readdir(join(this.#gitdir, "objects", "pack")).catch(() => []);
+    if (packs.length > 0 && packs.length < MAX_PACKS * 2) {
+      try {
+        // With a depth, the server would send the whole tree again.
+        if (!(await this.#has(commit))) await this.#fetch(commit, base !== undefined && (await this.#has(base)));
+        return await this.#read(commit, known);
+      } catch (error) {
+        if (error instanceof UnreachableError) throw error;
+      }
+    }
+    await this.#reset();
+    await this.#fetch(commit, false);
+    return this.#read(commit, known);
+  }
+
+  get #repository(): { fs: typeof fs; gitdir: string; cache: object } {
+    return { fs, gitdir: this.#gitdir, cache: this.#cache };
+  }
+
+  async #reset(): Promise<void> {
+    const parent = join(this.#gitdir, "..");
+    const stores = await pMap(await readdir(parent).catch(() => []), async (name) => ({
+      path: join(parent, name),
+      usedAt: (await stat(join(parent, name))).mtimeMs,
+    }));
+    const oldest = stores.sort((a, b) => b.usedAt - a.usedAt).slice(MAX_STORES);
+    for (const path of [this.#gitdir, ...oldest.map((store) => store.path)]) {
+      await rm(path, { recursive: true, force: true });
+    }
+    this.#cache = {};
+    await init({ fs, gitdir: this.#gitdir, bare: true });
+  }
+
+  #has(oid: string): Promise<boolean> {
+    return readCommit({ ...this.#repository, oid }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async #fetch(commit: string, incremental: boolean): Promise<void> {
+    const { url } = this.#transport;
+    const http = this.#transport.offering(commit);
+    const failure = await fetch({
+      ...this.#repository,
+      http,
+      url,
+      ref: "HEAD",
+      depth: incremental ? undefined : 1,
+    }).then(
+      () => undefined,
+      (error: unknown) => error,
+    );
+    if (failure instanceof UnreachableError || failure instanceof InputError) throw failure;
+    // Asking for a commit that does not exist can look like a success.
+    if (failure !== undefined && !/not our ref|ERR /.test(String(failure))) throw failure;
+    if (!(await this.#has(commit))) throw new InputError(`the repository has no commit ${commit}`);
+    // Refs are what the next fetch tells the server that we have.
+    await writeRef({ fs, gitdir: this.#gitdir, ref: `refs/fetched/${commit}`, value: commit, force: true });
+    await utimes(this.#gitdir, new Date(), new Date());
+  }
+
+  async #listBlobs(tree: string, folder: string, blobs: Map<string, string>, budget: { left: number }): Promise<void> {
+    for (const { type, mode, path, oid } of (await readTree({ ...this.#repository, oid: tree })).tree) {
+      if (--budget.left < 0) throw new InputError(`the repository has more than ${SNAPSHOT_LIMITS.files} files`);
+      if (["", ".", ".."].includes(path) || path.includes("/")) {
+        throw new InputError(`the repository has a file with the unsafe name "${folder}${path}"`);
+      }
+      if (type === "tree") await this.#listBlobs(oid, `${folder}${path}/`, blobs, budget);
+      else if (type === "blob" && mode !== SYMLINK_MODE) blobs.set(folder + path, oid);
+    }
+  }
+
+  async #read(commit: string, known: Snapshot | undefined): Promise<Snapshot> {
+    const blobs = new Map<string, string>();
+    await this.#listBlobs(commit, "", blobs, { left: SNAPSHOT_LIMITS.files });
+    const files = new Map([...(known?.values() ?? [])].map((file) => [file.digest, file]));
+    let bytes = 0;
+    const readFile = async ([path, oid]: [string, string]): Promise<[string, SnapshotFile]> => {
+      const file = files.get(oid) ?? {
+        digest: oid,
+        content: Buffer.from((await readBlob({ ...this.#repository, oid })).blob),
+      };
+      bytes += file.content.length;
+      if (bytes > SNAPSHOT_LIMITS.bytes) {
+        throw new InputError(`the repository's files exceed ${SNAPSHOT_LIMITS.bytes / 2 ** 20} MiB`);
+      }
+      return [path, file];
+    };
+    return new Map(await pMap(blobs, readFile, { concurrency: 16 }));
+  }
+}

@@ -1,0 +1,83 @@
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
+import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
+import { Recent } from "../model/recent.ts";
+import { SharedCalls } from "../model/shared-calls.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import type { Bucket } from "../state/bucket.ts";
+
+const indexSchema = z.array(z.tuple([z.string(), z.string(), z.number()]));
+const MEMORY_BYTES = 128 * 2 ** 20;
+
+/** Gzip of: the index's length in four bytes, the index as JSON (path, digest and size of each file), the contents. */
+function pack(snapshot: Snapshot): Promise<Buffer> {
+  const files = [...snapshot];
+  const index = Buffer.from(JSON.stringify(files.map(([path, file]) => [path, file.digest, file.content.length])));
+  const length = Buffer.alloc(4);
+  length.writeUInt32BE(index.length);
+  return promisify(gzip)(Buffer.concat([length, index, ...files.map(([, file]) => file.content)]), { level: 1 });
+}
+
+async function unpack(packed: Buffer): Promise<Snapshot> {
+  const bytes = await promisify(gunzip)(packed);
+  let end = 4 + bytes.readUInt32BE();
+  const index = indexSchema.parse(JSON.parse(bytes.toString("utf8", 4, end)));
+  return new Map(
+    index.map(([path, digest, size]) => {
+      end += size;
+      return [path, { digest, content: bytes.subarray(end - size, end) }];
+    }),
+  );
+}
+
+/** The name holds the mirror, so what one credential fetched is never served to another. */
+function nameOf(mirror: Mirror, pin: Selector): string {
+  return `snapshots/${mirrorIdOf(mirror)}/${digestOf(pin)}`;
+}
+
+/** Snapshots in the bucket, with the most recent ones in memory. */
+export class Snapshots {
+  readonly #bucket: Bucket;
+  readonly #recent = new Recent<Snapshot>(MEMORY_BYTES);
+  readonly #loading = new SharedCalls<Snapshot | undefined>();
+
+  constructor(bucket: Bucket) {
+    this.#bucket = bucket;
+  }
+
+  /** Undefined if the snapshot is missing or damaged, and has to be fetched again. */
+  async load(mirror: Mirror, pin: Selector): Promise<Snapshot | undefined> {
+    const name = nameOf(mirror, pin);
+    return (
+      this.#recent.get(name) ??
+      this.#loading.run(name, async () => {
+        const snapshot = await this.#read(name);
+        if (snapshot) this.#remember(name, snapshot);
+        return snapshot;
+      })
+    );
+  }
+
+  /** Whether another worker could load it. */
+  async isStored(mirror: Mirror, pin: Selector): Promise<boolean> {
+    return (await this.#read(nameOf(mirror, pin))) !== undefined;
+  }
+
+  async store(mirror: Mirror, pin: Selector, snapshot: Snapshot): Promise<void> {
+    const name = nameOf(mirror, pin);
+    await this.#bucket.put(name, await pack(snapshot));
+    this.#remember(name, snapshot);
+  }
+
+  async #read(name: string): Promise<Snapshot | undefined> {
+    const packed = await this.#bucket.get(name);
+    return packed && unpack(packed).catch(() => undefined);
+  }
+
+  #remember(name: string, snapshot: Snapshot): void {
+    const bytes = snapshot.values().reduce((sum, { content }) => sum + content.length + 200, 0);
+    this.#recent.set(name, snapshot, bytes);
+  }
+}

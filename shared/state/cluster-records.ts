@@ -1,0 +1,96 @@
+import { z } from "zod";
+import { clusterKey } from "../model/key.ts";
+import { manifestSchema } from "../model/manifest.ts";
+import { artifactSchema } from "../model/mirror.ts";
+import { UNIT_STATES } from "../model/unit-id.ts";
+import { Shelf, type Slot } from "./records.ts";
+
+/** A root, or a lifted unit or source, as Git declares it. */
+const declarationSchema = z.object({
+  /** The unit that lifted it. A root has none. */
+  parent: z.string().optional(),
+  /** The last good version. */
+  manifest: manifestSchema.optional(),
+  /** What is wrong with the version in Git. */
+  invalid: z.string().optional(),
+  /** That version asks for a protection that cannot be given, so the last good one must not deploy in its place. */
+  refused: z.boolean().optional(),
+  /** Identifies the event that last changed the manifest. It is the same on every cluster that saw that event. */
+  change: z.string(),
+  /** That event was a commit to the fleet repository, with no other repository in between. */
+  viaFleet: z.boolean(),
+  /** Git no longer declares it. The record goes when what it deployed is gone. */
+  removed: z.boolean().optional(),
+});
+export type Declaration = z.output<typeof declarationSchema>;
+
+const reportSchema = z.object({ state: z.enum(UNIT_STATES), message: z.string() });
+export type Report = z.output<typeof reportSchema>;
+
+const attemptSchema = reportSchema.extend({
+  /** Failures in a row. */
+  failures: z.number(),
+  /** When to look again, if sooner than the unit's interval. */
+  nextAt: z.number().optional(),
+});
+export type Attempt = z.output<typeof attemptSchema>;
+
+const unitStatusSchema = attemptSchema.extend({
+  /** The digest of the spec, revision and variables last tried, and how far they got. */
+  target: z.string().optional(),
+  reached: z.enum(["started", "attempted", "rendered", "applied", "healthy"]).optional(),
+  /** What was last applied in full. */
+  artifact: artifactSchema.optional(),
+  /** The digest of the source spec for which a fresh check has been seen. */
+  sourceSpec: z.string().optional(),
+  /** The digest of the objects whose health was last judged. */
+  checks: z.string().optional(),
+  unhealthySince: z.number().optional(),
+  /** The unit whose health it waits for. */
+  awaits: z.string().optional(),
+  /** Of a Waiting unit: nothing is wrong, and it will be woken in a moment. */
+  soon: z.boolean().optional(),
+  warnings: z.array(z.string()).optional(),
+  /** The root `flux-system` with the fields that its own revision gives it. */
+  own: manifestSchema.optional(),
+  /** Why the unit is not being run. It covers the last result without replacing it. */
+  hold: reportSchema.extend({ soon: z.boolean() }).optional(),
+  /** Present while something is left to delete. */
+  pruning: attemptSchema.optional(),
+});
+export type UnitStatus = z.output<typeof unitStatusSchema>;
+
+const clusterStatusSchema = z.object({
+  fault: z.object({ state: z.enum(["Unreachable", "Invalid"]), message: z.string() }).optional(),
+  uid: z.string().optional(),
+  /** The digest of the assignment that the last whole pass worked from. */
+  assignment: z.string().optional(),
+  /** Every unit whose interval had ended by this time was checked for drift. */
+  sweptAt: z.number(),
+  /** The last sync request that was carried out. */
+  synced: z.string().optional(),
+  /** The mirrors that the cluster may be subscribed to. */
+  mirrors: z.array(z.string()),
+});
+export type ClusterStatus = z.output<typeof clusterStatusSchema>;
+
+const syncRequestSchema = z.object({ id: z.string() });
+
+/** By unit id. */
+export function declarationsOf(cluster: string): Shelf<Declaration> {
+  return new Shelf(clusterKey(cluster), "declaration", declarationSchema);
+}
+
+/** By unit id. */
+export function unitStatusesOf(cluster: string): Shelf<UnitStatus> {
+  return new Shelf(clusterKey(cluster), "unit", unitStatusSchema);
+}
+
+export function clusterStatusSlot(cluster: string): Slot<ClusterStatus> {
+  return { pk: clusterKey(cluster), sk: "status", schema: clusterStatusSchema };
+}
+
+/** Asks for every unit to be checked now, whatever its interval or backoff. */
+export function syncRequestSlot(cluster: string): Slot<z.output<typeof syncRequestSchema>> {
+  return { pk: clusterKey(cluster), sk: "sync", schema: syncRequestSchema };
+}

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { connectionSchema } from "../model/fleet-object.ts";
+import { jsonObjectSchema } from "../model/json.ts";
+import { manifestSchema } from "../model/manifest.ts";
+import { artifactSchema, selectorSchema } from "../model/mirror.ts";
+import { Shelf, type Slot } from "./records.ts";
+
+export const FLEET_PARTITION = "fleet";
+
+const assignmentSchema = z.object({
+  connection: connectionSchema,
+  labels: z.record(z.string(), z.string()),
+  vars: z.record(z.string(), z.string()),
+  /** Each root as a Flux Kustomization. */
+  roots: z.array(manifestSchema),
+  source: jsonObjectSchema.optional(),
+  /** The revision of the fleet repository that this cluster is to run, and the branch that it came from. */
+  artifact: artifactSchema,
+  selector: selectorSchema,
+});
+export type Assignment = z.output<typeof assignmentSchema>;
+
+/** A removal is stated, so that a lost record is never taken for one. */
+const assignmentRecordSchema = z.union([assignmentSchema, z.object({ removed: z.literal(true) })]);
+export type AssignmentRecord = z.output<typeof assignmentRecordSchema>;
+
+/** By cluster name. */
+export const assignments = new Shelf(FLEET_PARTITION, "assignment", assignmentRecordSchema);
+
+/** The last good version of each object of the fleet path, by its id. */
+export const lastGoodObjects = new Shelf(FLEET_PARTITION, "object", manifestSchema);
+
+const planSchema = z.object({
+  /** The mirrors that the plan may be subscribed to. */
+  mirrors: z.array(z.string()),
+  /** The digest of the fleet's URL, branch and path, and the change of them that still awaits a fresh check. */
+  location: z.string().optional(),
+  change: z.string().optional(),
+  /** Why the head of the fleet repository has not been read. */
+  waiting: z.object({ message: z.string(), soon: z.boolean() }).optional(),
+  revision: z.string().optional(),
+  /** `cluster` names the Cluster that a problem makes Invalid. */
+  problems: z.array(z.object({ message: z.string(), cluster: z.string().optional() })),
+  /** Assignments may have changed without their clusters being woken. */
+  unannounced: z.boolean(),
+});
+export type PlanRecord = z.output<typeof planSchema>;
+
+export const planSlot: Slot<PlanRecord> = { pk: FLEET_PARTITION, sk: "plan", schema: planSchema };
+
+/** Which Cluster holds a `kube-system` UID. */
+export const identities = new Shelf("identities", "uid", z.object({ cluster: z.string() }));

@@ -1,0 +1,165 @@
+import { DeleteCommand, type DynamoDBDocumentClient, GetCommand, UpdateCommand } from "@aws-sdk/lib-dynamodb";
+import { z } from "zod";
+import { isAwsError } from "../model/aws-client.ts";
+import { sha256 } from "../model/digest.ts";
+import { type Key, keySchema } from "../model/key.ts";
+import { FORMAT } from "./records.ts";
+import { ifConditionHolds, queryAll } from "./table.ts";
+
+// A field that is damaged reads as its harmless default, and the next write mends it.
+const keyItemSchema = z.object({
+  /** When the key next needs a run: 0 once it has been woken, and the lease's expiry while one is held. */
+  dueAt: z.number().optional().catch(undefined),
+  /** Rises with each wake-up. It starts at the time, so it also rises across a loss of the item. */
+  wakes: z.number().catch(0),
+  /** The value of `wakes` that the last finished run had seen. */
+  handled: z.number().catch(0),
+  leaseToken: z.string().optional().catch(undefined),
+  /** Why the last run failed, and the message whose redelivery counts as due. */
+  failure: z.string().optional().catch(undefined),
+  retryMessage: z.string().optional().catch(undefined),
+  /** Dead letters since the last good run. */
+  deaths: z.number().catch(0),
+});
+export type KeyItem = z.output<typeof keyItemSchema>;
+
+export interface Claim {
+  readonly key: Key;
+  readonly token: string;
+}
+
+export interface Release {
+  readonly dueAt: number;
+  /** The release is refused if the key was woken beyond this count. */
+  readonly handled: number;
+  readonly failure?: { readonly reason: string; readonly messageId: string };
+}
+
+/** The small item of each key. Its fields alone decide when work runs. */
+export interface Keys {
+  get(key: Key): Promise<KeyItem | undefined>;
+  /** Makes the key due, creating it if need be. Answers the new wake count. */
+  wake(key: Key, now: number): Promise<number>;
+  /** Takes the lease if it is free and the key is due, or if `messageId` is the retry that the key waits for. */
+  acquire(claim: Claim, messageId: string, now: number, until: number): Promise<KeyItem | undefined>;
+  /** Undefined if the lease is no longer this claim's. */
+  renew(claim: Claim, until: number): Promise<KeyItem | undefined>;
+  release(claim: Claim, release: Release): Promise<boolean>;
+  /** Gives up the lease and leaves the key due. */
+  handOver(claim: Claim): Promise<void>;
+  /** Deletes the key, unless it was woken beyond `handled`. */
+  retire(claim: Claim, handled: number): Promise<boolean>;
+  /** Counts a dead letter and sets the slow retry, unless the key has moved on from that message. */
+  postpone(key: Key, messageId: string, deaths: number, dueAt: number): Promise<boolean>;
+  /** From the index, which may lag. */
+  due(before: number): Promise<{ key: Key; dueAt: number }[]>;
+}
+
+const SHARDS = ["0", "1", "2", "3"];
+const FREE = "REMOVE leaseToken, leaseUntil";
+
+export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): Keys {
+  const addressOf = (key: Key): Record<string, string> => ({ pk: key, sk: "key" });
+
+  async function update(
+    key: Key,
+    change: string,
+    condition: string | undefined,
+    values: Record<string, string | number>,
+  ): Promise<KeyItem | undefined> {
+    const command = new UpdateCommand({
+      TableName,
+      Key: addressOf(key),
+      UpdateExpression: change,
+      ConditionExpression: condition,
+      ExpressionAttributeValues: values,
+      ExpressionAttributeNames: change.includes("#format") ? { "#format": "format" } : undefined,
+      ReturnValues: "ALL_NEW",
+    });
+    const result = await ifConditionHolds(client.send(command));
+    return result && keyItemSchema.parse(result.Attributes ?? {});
+  }
+
+  async function wake(key: Key, now: number, count: string): Promise<number> {
+    const shard = String(Number.parseInt(sha256(key).slice(0, 4), 16) % SHARDS.length);
+    const item = await update(
+      key,
+      `SET wakes = ${count} + :one, dueAt = :zero, dueShard = :shard, #format = :format REMOVE retryMessage`,
+      undefined,
+      { ":now": now, ":one": 1, ":zero": 0, ":shard": shard, ":format": FORMAT },
+    );
+    return item?.wakes ?? now;
+  }
+
+  // The second half lets a run end although its counter is damaged.
+  const unwoken = "leaseToken = :token AND (wakes = :handled OR NOT attribute_type(wakes, :number))";
+
+  return {
+    async get(key) {
+      const { Item } = await client.send(new GetCommand({ TableName, Key: addressOf(key), ConsistentRead: true }));
+      return Item && keyItemSchema.parse(Item);
+    },
+    wake: (key, now) =>
+      wake(key, now, "if_not_exists(wakes, :now)").catch((error: unknown) => {
+        if (isAwsError(error, "ValidationException")) return wake(key, now, ":now");
+        throw error;
+      }),
+    acquire: ({ key, token }, messageId, now, until) =>
+      update(
+        key,
+        "SET leaseToken = :token, leaseUntil = :until, dueAt = :until REMOVE retryMessage",
+        "leaseToken = :token OR (NOT leaseUntil > :now AND (dueAt <= :now OR retryMessage = :message))",
+        { ":token": token, ":until": until, ":now": now, ":message": messageId },
+      ),
+    renew: ({ key, token }, until) =>
+      update(key, "SET leaseUntil = :until, dueAt = :until", "leaseToken = :token", {
+        ":token": token,
+        ":until": until,
+      }),
+    async release({ key, token }, { dueAt, handled, failure }) {
+      const outcome = failure
+        ? `, failure = :reason, retryMessage = :message ${FREE}`
+        : ` ${FREE}, failure, retryMessage, deaths`;
+      const item = await update(key, `SET dueAt = :due, handled = :handled${outcome}`, unwoken, {
+        ":token": token,
+        ":due": dueAt,
+        ":handled": handled,
+        ":number": "N",
+        ...(failure && { ":reason": failure.reason, ":message": failure.messageId }),
+      });
+      return item !== undefined;
+    },
+    async handOver({ key, token }) {
+      await update(key, `SET dueAt = :zero ${FREE}`, "leaseToken = :token", { ":token": token, ":zero": 0 });
+    },
+    async retire({ key, token }, handled) {
+      const command = new DeleteCommand({
+        TableName,
+        Key: addressOf(key),
+        ConditionExpression: unwoken,
+        ExpressionAttributeValues: { ":token": token, ":handled": handled, ":number": "N" },
+      });
+      return (await ifConditionHolds(client.send(command))) !== undefined;
+    },
+    async postpone(key, messageId, deaths, dueAt) {
+      const values = { ":due": dueAt, ":deaths": deaths, ":message": messageId };
+      return (await update(key, "SET dueAt = :due, deaths = :deaths", "retryMessage = :message", values)) !== undefined;
+    },
+    async due(before) {
+      const shards = await Promise.all(
+        SHARDS.map((shard) =>
+          queryAll(client, {
+            TableName,
+            IndexName: "due",
+            KeyConditionExpression: "dueShard = :shard AND dueAt <= :before",
+            ExpressionAttributeValues: { ":shard": shard, ":before": before },
+          }),
+        ),
+      );
+      return shards.flat().flatMap((item) => {
+        const key = keySchema.safeParse(item.pk).data;
+        return key === undefined ? [] : [{ key, dueAt: Number(item.dueAt) }];
+      });
+    },
+  };
+}

@@ -1,0 +1,172 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import type { Clock } from "../model/clock.ts";
+import { digestOf } from "../model/digest.ts";
+import { messageOf, shorten } from "../model/errors.ts";
+import { parseJson, stringifyJson } from "../model/json.ts";
+import type { Address, Item, Table } from "./table.ts";
+
+/** The newest record format that this release reads, and the one that it writes. */
+export const FORMAT = 1;
+
+/** Where a record lives, and what it holds. */
+export interface Slot<T> extends Address {
+  readonly schema: z.ZodType<T>;
+}
+
+/** The slots of one partition whose sort keys share a prefix; a slot's id is the rest of its sort key. */
+export class Shelf<T> {
+  readonly pk: string;
+  readonly prefix: string;
+  readonly schema: z.ZodType<T>;
+
+  constructor(pk: string, name: string, schema: z.ZodType<T>) {
+    this.pk = pk;
+    this.prefix = `${name}#`;
+    this.schema = schema;
+  }
+
+  slot(id: string): Slot<T> {
+    return { pk: this.pk, sk: this.prefix + id, schema: this.schema };
+  }
+}
+
+export interface Stored<T> {
+  readonly value: T;
+  readonly etag: string | undefined;
+}
+
+export interface Listing<T> {
+  readonly found: Map<string, Stored<T>>;
+  /** Why a record must be left alone, by id. Such a record is not absent. */
+  readonly blocked: Map<string, string>;
+}
+
+export class NewerFormatError extends Error {
+  override readonly name = "NewerFormatError";
+}
+
+/** Someone else wrote the record since it was read. Nothing was written. */
+export class ConflictError extends Error {
+  override readonly name = "ConflictError";
+}
+
+export const quarantine = new Shelf(
+  "quarantine",
+  "record",
+  z.object({ message: z.string(), at: z.number(), item: z.string() }),
+);
+
+function etagOf(item: Item): string | undefined {
+  return typeof item.etag === "string" ? item.etag : undefined;
+}
+
+function decode<T>(schema: z.ZodType<T>, item: Item): { value: T } | { damage: string } {
+  if (item.format !== FORMAT) return { damage: "it has no known format version" };
+  if (typeof item.data !== "string") return { damage: "it has no data" };
+  try {
+    const result = schema.safeParse(parseJson(item.data));
+    if (result.success) return { value: result.data };
+    return { damage: `its field "${result.error.issues[0]?.path.join(".")}" is wrong` };
+  } catch {
+    return { damage: "its data is not JSON" };
+  }
+}
+
+/**
+ * Versioned records, decoded one by one. A damaged record is moved to the quarantine, where `status` reports it, and
+ * then reads as absent: every record is laid out so that its absence causes work to be repeated, never a deletion.
+ */
+export class Records {
+  readonly #table: Table;
+  readonly #clock: Clock;
+  readonly #onDamage: ((message: string) => void) | undefined;
+
+  /** With `onDamage`, damaged records are reported to it and stay where they are. */
+  constructor(table: Table, clock: Clock, onDamage?: (message: string) => void) {
+    this.#table = table;
+    this.#clock = clock;
+    this.#onDamage = onDamage;
+  }
+
+  /** @throws NewerFormatError if a later release wrote the record. */
+  async read<T>(slot: Slot<T>): Promise<Stored<T> | undefined> {
+    const item = await this.#table.get(slot);
+    return item && this.#open(slot.schema, item);
+  }
+
+  /** Reads a whole partition in one query, to be taken apart with `pick`. */
+  partition(pk: string): Promise<Item[]> {
+    return this.#table.list(pk);
+  }
+
+  async list<T>(shelf: Shelf<T>): Promise<Listing<T>> {
+    return this.pick(shelf, await this.#table.list(shelf.pk, shelf.prefix));
+  }
+
+  async pick<T>(shelf: Shelf<T>, items: readonly Item[]): Promise<Listing<T>> {
+    const listing: Listing<T> = { found: new Map(), blocked: new Map() };
+    for (const item of items.filter(({ sk }) => sk.startsWith(shelf.prefix))) {
+      const id = item.sk.slice(shelf.prefix.length);
+      try {
+        const stored = await this.#open(shelf.schema, item);
+        if (stored) listing.found.set(id, stored);
+      } catch (error) {
+        if (!(error instanceof NewerFormatError)) throw error;
+        listing.blocked.set(id, messageOf(error));
+      }
+    }
+    return listing;
+  }
+
+  /**
+   * Replaces `previous`, which is undefined where the slot was read as empty. An equal value costs no write.
+   * @throws ConflictError
+   */
+  async write<T>(slot: Slot<T>, value: T, previous: Stored<T> | undefined): Promise<Stored<T>> {
+    if (previous && digestOf(previous.value) === digestOf(value)) return previous;
+    const item = this.#encode(slot, value);
+    if (await this.#table.put(item, { etag: previous?.etag })) return { value, etag: item.etag };
+    throw new ConflictError(`the record ${slot.pk} ${slot.sk} was changed by another run`);
+  }
+
+  /** For records where any writer's value is as good as another's. */
+  async overwrite<T>(slot: Slot<T>, value: T): Promise<void> {
+    await this.#table.put(this.#encode(slot, value), "none");
+  }
+
+  /** Without `previous`, deletes whatever is there. @throws ConflictError */
+  async delete(address: Address, previous?: Stored<unknown>): Promise<void> {
+    if (await this.#table.delete(address, previous ? { etag: previous.etag } : "none")) return;
+    throw new ConflictError(`the record ${address.pk} ${address.sk} was changed by another run`);
+  }
+
+  /** Keeps a copy of something unreadable, and the reason, for `status` to report. */
+  async setAside(address: Address, damage: string, content: unknown): Promise<void> {
+    const message = `the stored record ${address.pk} ${address.sk} is unreadable: ${damage}`;
+    if (this.#onDamage) return this.#onDamage(message);
+    if (address.pk === quarantine.pk) return;
+    await this.overwrite(quarantine.slot(digestOf([address.pk, address.sk])), {
+      message: `${message}. It was set aside and is rebuilt from Git`,
+      at: this.#clock.now(),
+      item: shorten(stringifyJson(content), 90_000),
+    });
+  }
+
+  #encode<T>({ pk, sk }: Slot<T>, value: T): Item & { etag: string } {
+    return { pk, sk, format: FORMAT, etag: randomUUID(), data: stringifyJson(value) };
+  }
+
+  async #open<T>(schema: z.ZodType<T>, item: Item): Promise<Stored<T> | undefined> {
+    if (typeof item.format === "number" && item.format > FORMAT) {
+      throw new NewerFormatError(
+        `the stored record ${item.pk} ${item.sk} has format ${item.format}, from a newer Fairlead; upgrade to use it`,
+      );
+    }
+    const decoded = decode(schema, item);
+    if ("value" in decoded) return { value: decoded.value, etag: etagOf(item) };
+    await this.setAside(item, decoded.damage, item);
+    if (!this.#onDamage) await this.#table.delete(item, { etag: etagOf(item) });
+    return undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import { AWS_CLIENT_OPTIONS, isAwsError } from "../model/aws-client.ts";
+import type { Clock } from "../model/clock.ts";
+import { codeOf } from "../model/errors.ts";
+
+/** Names are paths such as `sources/NAMESPACE/NAME`, built only from validated parts. */
+export interface Secrets {
+  get(name: string): Promise<string | undefined>;
+}
+
+/** The secret NAME is the file `NAME.secret`; the suffix lets one name be the prefix of another. */
+export function secretFile(directory: string, name: string): string {
+  return join(directory, `${name}.secret`);
+}
+
+export function folderSecrets(directory: string): Secrets {
+  return {
+    get: (name) =>
+      readFile(secretFile(directory, name), "utf8").catch((error: unknown) => {
+        if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
+        throw error;
+      }),
+  };
+}
+
+const REREAD_MS = 180_000;
+
+/** Keeps each answer for a few minutes, so a rotated secret takes effect without a deploy. */
+export function secretsManagerSecrets(prefix: string, clock: Clock): Secrets {
+  const client = new SecretsManagerClient(AWS_CLIENT_OPTIONS);
+  const answers = new Map<string, { value: string | undefined; at: number }>();
+  return {
+    async get(name) {
+      const known = answers.get(name);
+      if (known && clock.now() - known.at < REREAD_MS) return known.value;
+      const value = await client.send(new GetSecretValueCommand({ SecretId: prefix + name })).then(
+        ({ SecretString }) => SecretString,
+        (error: unknown) => {
+          if (isAwsError(error, "ResourceNotFoundException")) return undefined;
+          throw error;
+        },
+      );
+      answers.set(name, { value, at: clock.now() });
+      return value;
+    },
+  };
+}

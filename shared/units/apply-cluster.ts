@@ -1,0 +1,93 @@
+import { ClusterObjects } from "../cluster/objects.ts";
+import { InputError, messageOf, shorten, UnreachableError } from "../model/errors.ts";
+import { PLAN_KEY, subjectOf } from "../model/key.ts";
+import type { Lease } from "../scheduling/lease.ts";
+import type { NextRun } from "../scheduling/run-key.ts";
+import { wake } from "../scheduling/wake.ts";
+import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
+import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
+import { subscriptionsOf } from "../state/mirror-records.ts";
+import { ConflictError, type Records } from "../state/records.ts";
+import { ClusterPass } from "./cluster-pass.ts";
+import { Ledger } from "./ledger.ts";
+import type { ApplyPorts } from "./ports.ts";
+
+/** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
+async function forgetCluster(records: Records, lease: Lease, ledger: Ledger): Promise<void> {
+  const { cluster, status, declarations, statuses, inventories } = ledger;
+  for (const mirrorId of status.mirrors) await records.delete(subscriptionsOf(mirrorId).slot(lease.key));
+  for (const id of inventories.ids()) await inventories.delete(id);
+  for (const [id] of statuses.entries()) await statuses.delete(id);
+  for (const [id] of declarations.entries()) await declarations.delete(id);
+  const claim = status.uid === undefined ? undefined : await records.read(identities.slot(status.uid));
+  if (claim?.value.cluster === cluster) await records.delete(identities.slot(status.uid ?? ""), claim);
+  await records.delete(syncRequestSlot(cluster));
+  await records.delete(clusterStatusSlot(cluster));
+}
+
+/** The other Cluster of the fleet that reached this same cluster first, if there is one. */
+async function findTwin(records: Records, cluster: string, uid: string): Promise<string | undefined> {
+  const claim = await records.read(identities.slot(uid));
+  const holder = claim?.value.cluster;
+  if (holder === cluster) return undefined;
+  if (holder !== undefined) {
+    const [assignment, status] = await Promise.all([
+      records.read(assignments.slot(holder)),
+      records.read(clusterStatusSlot(holder)),
+    ]);
+    if (assignment && !("removed" in assignment.value) && status?.value.uid === uid) return holder;
+  }
+  try {
+    await records.write(identities.slot(uid), { cluster }, claim);
+    return undefined;
+  } catch (error) {
+    if (error instanceof ConflictError) return findTwin(records, cluster, uid);
+    throw error;
+  }
+}
+
+async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment: Assignment): Promise<NextRun> {
+  const objects = new ClusterObjects(await ports.connect(assignment.connection, lease.signal));
+  try {
+    const uid = await objects.probe();
+    // Under a new UID it is another cluster, where nothing can be assumed to be in place.
+    if (uid !== ledger.status.uid) await ledger.updateStatus({ uid, sweptAt: 0 });
+    const twin = uid && (await findTwin(ports.records, ledger.cluster, uid));
+    if (twin)
+      throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
+    await ledger.updateStatus({ fault: undefined });
+    return await new ClusterPass(ports, lease, { ledger, objects, assignment }).run();
+  } finally {
+    objects.api.close();
+  }
+}
+
+/**
+ * One pass of `apply`: brings one cluster to its assignment.
+ * @throws UnreachableError, having recorded it, if the cluster does not answer.
+ */
+export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<NextRun> {
+  const { records, clock, timing } = ports;
+  const cluster = subjectOf(lease.key);
+  const [stored, ledger] = await Promise.all([records.read(assignments.slot(cluster)), Ledger.open(records, cluster)]);
+  if (stored === undefined) {
+    if (ledger.declarations.entries().length === 0) return "never";
+    // The assignment was lost, which says nothing about the cluster. The plan writes it again.
+    await wake(ports, PLAN_KEY);
+    return { dueAt: clock.now() + timing.checkMs };
+  }
+  if ("removed" in stored.value) {
+    await forgetCluster(records, lease, ledger);
+    await records.delete(assignments.slot(cluster), stored);
+    return "never";
+  }
+  try {
+    return await visit(ports, lease, ledger, stored.value);
+  } catch (error) {
+    if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
+    const state = error instanceof InputError ? "Invalid" : "Unreachable";
+    await ledger.updateStatus({ fault: { state, message: shorten(messageOf(error)) } });
+    if (state === "Unreachable") throw error;
+    return { dueAt: clock.now() + timing.tickMs };
+  }
+}

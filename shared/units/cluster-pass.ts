@@ -1,0 +1,218 @@
+import pMap from "p-map";
+import type { ClusterObjects } from "../cluster/objects.ts";
+import { Survey } from "../cluster/survey.ts";
+import { digestOf } from "../model/digest.ts";
+import type { Lease } from "../scheduling/lease.ts";
+import type { NextRun } from "../scheduling/run-key.ts";
+import { Subscriber } from "../sources/subscriber.ts";
+import { syncRequestSlot } from "../state/cluster-records.ts";
+import { type Assignment, assignments } from "../state/fleet-records.ts";
+import { declareRoots } from "./declare.ts";
+import type { Step } from "./deploy-steps.ts";
+import type { PassContext } from "./driver.ts";
+import type { Ledger } from "./ledger.ts";
+import { Locator } from "./locator.ts";
+import { nextSteps } from "./next-steps.ts";
+import type { ApplyPorts } from "./ports.ts";
+import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
+import { Sweeps } from "./sweeps.ts";
+import type { UnitView } from "./unit-view.ts";
+import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
+
+/** For each kind of unit, so that slow units of one kind never take the places of another. */
+const UNIT_CONCURRENCY = 8;
+const UNIT_BUDGET_MS = 120_000;
+const WAKE_POLL_MS = 500;
+const SURVEY_LIFE_MS = 10_000;
+
+interface Round {
+  readonly now: number;
+  readonly turns: readonly { view: UnitView; step: Step }[];
+  /** Something is due that does not fit this invocation. */
+  readonly outOfTime: boolean;
+  readonly busy: boolean;
+}
+
+/** Runs the due units of one reachable cluster, several at a time, until none is left. */
+export class ClusterPass {
+  readonly #context: PassContext;
+  readonly #sweeps: Sweeps;
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #ranSinceWake = new Set<string>();
+  readonly #surveys = new Map<string, { at: number; survey: Survey }>();
+  #assignment: Assignment;
+  #locator: Locator;
+  #synced: string | undefined;
+  #failure: { error: unknown } | undefined;
+  /** The cluster's connection changed, or it left the fleet: only a new pass may go on. */
+  #superseded = false;
+
+  constructor(
+    ports: ApplyPorts,
+    lease: Lease,
+    on: { ledger: Ledger; objects: ClusterObjects; assignment: Assignment },
+  ) {
+    const { ledger, objects, assignment } = on;
+    const subscriber = new Subscriber(ports, lease.key, (mirrorId) =>
+      ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() }),
+    );
+    this.#context = {
+      ports,
+      lease,
+      ledger,
+      objects,
+      subscriber,
+      survey: (label, detail) => this.#survey(label, detail),
+      healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
+    };
+    this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
+    this.#assignment = assignment;
+    this.#locator = new Locator(ports, ledger, subscriber, assignment);
+    this.#synced = ledger.status.synced;
+  }
+
+  async run(): Promise<NextRun> {
+    const { ports, lease } = this.#context;
+    try {
+      await this.#takeUpAssignment();
+      let lookedAt = ports.clock.now();
+      for (;;) {
+        const round = await this.#withViews((views, now) => this.#startDue(views, now));
+        if (!round.busy) return await this.#finish(round);
+        await this.#untilOneEnds(lookedAt + WAKE_POLL_MS);
+        if (this.#failure) throw this.#failure.error;
+        if (ports.clock.now() < lookedAt + WAKE_POLL_MS) continue;
+        lookedAt = ports.clock.now();
+        await this.#recordHolds(round);
+        if (await lease.takeWakeUps()) await this.#takeUpWakeUp();
+      }
+    } finally {
+      // The lease must outlast every unit that it covers.
+      await Promise.all(this.#running.values());
+    }
+  }
+
+  #withViews<T>(use: (views: Map<string, UnitView>, now: number) => T, ids?: readonly string[]): Promise<T> {
+    const { ledger, ports } = this.#context;
+    const facts = (): PassFacts => ({
+      ledger,
+      locator: this.#locator,
+      sweeps: this.#sweeps,
+      running: this.#running,
+      ranSinceWake: this.#ranSinceWake,
+    });
+    return withViews(facts, { ids, now: () => ports.clock.now() }, use);
+  }
+
+  #survey(labelSelector: string, detail: "metadata" | "whole"): Survey {
+    const { objects, ports } = this.#context;
+    const id = `${labelSelector} ${detail}`;
+    let entry = this.#surveys.get(id);
+    if (entry === undefined || ports.clock.now() - entry.at > SURVEY_LIFE_MS) {
+      entry = {
+        at: ports.clock.now(),
+        survey: new Survey(objects, { labelSelector, metadataOnly: detail === "metadata" }),
+      };
+      this.#surveys.set(id, entry);
+    }
+    return entry.survey;
+  }
+
+  async #takeUpAssignment(): Promise<void> {
+    const { ports, ledger } = this.#context;
+    const request = (await ports.records.read(syncRequestSlot(ledger.cluster)))?.value.id;
+    if (request !== this.#synced) this.#sweeps.makeAllDue();
+    this.#synced = request;
+    await declareRoots(ledger, this.#assignment);
+  }
+
+  async #takeUpWakeUp(): Promise<void> {
+    const { ports, ledger, subscriber } = this.#context;
+    const assignment = (await ports.records.read(assignments.slot(ledger.cluster)))?.value;
+    if (
+      !assignment ||
+      "removed" in assignment ||
+      digestOf(assignment.connection) !== digestOf(this.#assignment.connection)
+    ) {
+      this.#superseded = true;
+      return;
+    }
+    await subscriber.refresh();
+    this.#assignment = assignment;
+    this.#locator = new Locator(ports, ledger, subscriber, assignment);
+    this.#ranSinceWake.clear();
+    this.#surveys.clear();
+    await this.#takeUpAssignment();
+  }
+
+  #startDue(views: Map<string, UnitView>, now: number): Round {
+    const steps = nextSteps(views, now);
+    const turns = [...views.values()].map((view) => ({ view, step: steps.get(view.id) ?? { do: "nothing" as const } }));
+    const due = turns.filter(({ step }) => step.do === "reconcile" || step.do === "prune");
+    const outOfTime = due.length > 0 && this.#context.lease.remainingMs() < UNIT_BUDGET_MS;
+    if (!outOfTime && !this.#superseded && !this.#failure) {
+      for (const [kind, group] of Map.groupBy(due, ({ view }) => view.unit?.kind)) {
+        const taken = turns.filter(({ view }) => view.running && view.unit?.kind === kind).length;
+        for (const { view, step } of group.slice(0, Math.max(0, UNIT_CONCURRENCY - taken)))
+          this.#start(view, step, now);
+      }
+    }
+    return { now, turns, outOfTime, busy: this.#running.size > 0 };
+  }
+
+  #start(view: UnitView, step: Step, now: number): void {
+    if (step.do === "reconcile") {
+      if (view.sweepDue) this.#sweeps.checked(view.id, now);
+      this.#ranSinceWake.add(view.id);
+    }
+    const work =
+      step.do === "prune" ? pruneUnit(this.#context, view) : reconcileUnit(this.#context, this.#assignment, view);
+    const ended = work
+      .catch((error: unknown) => {
+        this.#failure ??= { error };
+      })
+      .finally(() => this.#running.delete(view.id));
+    this.#running.set(view.id, ended);
+  }
+
+  async #untilOneEnds(latest: number): Promise<void> {
+    const { clock } = this.#context.ports;
+    if (this.#running.size === 0) return;
+    const cancel = new AbortController();
+    await Promise.race([...this.#running.values(), clock.sleep(latest - clock.now(), cancel.signal)]);
+    cancel.abort();
+  }
+
+  /** Most holds end within moments, so they are written only when the pass ends or has waited a while. */
+  async #recordHolds({ turns }: Round): Promise<void> {
+    const record = async ({ view, step }: Round["turns"][number]): Promise<void> => {
+      if (step.do === "hold")
+        await recordHold(this.#context, view, { state: step.state, message: step.message, soon: step.soon });
+      else if (step.do === "nothing" && view.status?.hold) await recordHold(this.#context, view, undefined);
+    };
+    await pMap(turns, record, { concurrency: 16 });
+  }
+
+  async #finish(round: Round): Promise<NextRun> {
+    const { ports, ledger, subscriber } = this.#context;
+    if (this.#failure) throw this.#failure.error;
+    if (this.#superseded || round.outOfTime) return "unfinished";
+    await this.#recordHolds(round);
+    const mirrors = await subscriber.settle(ledger.status.mirrors);
+    await ledger.updateStatus({
+      mirrors,
+      sweptAt: round.now,
+      synced: this.#synced,
+      assignment: digestOf(this.#assignment),
+    });
+
+    const dueTimes = round.turns.flatMap(({ view: { unit, status, declaration }, step }) => {
+      if (step.do === "hold" && step.state !== "Waiting") return [];
+      const sweep =
+        unit && !declaration.removed ? this.#sweeps.endAfter(round.now, intervalOf(unit, status)) : undefined;
+      return [status?.nextAt, status?.pruning?.nextAt, sweep].filter((time) => time !== undefined && time > round.now);
+    });
+    const probe = this.#sweeps.endAfter(round.now, ports.timing.checkMs);
+    return { dueAt: dueTimes.reduce<number>((soonest, time) => Math.min(soonest, time ?? soonest), probe) };
+  }
+}

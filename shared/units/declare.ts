@@ -1,0 +1,106 @@
+import pMap from "p-map";
+import { digestOf } from "../model/digest.ts";
+import { isUnitKind } from "../model/flux-object.ts";
+import { refOf } from "../model/manifest.ts";
+import { describeUnit, PATH_ROOT_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
+import { isProtected, type Lifted } from "../render/lift.ts";
+import type { Declaration } from "../state/cluster-records.ts";
+import type { Assignment } from "../state/fleet-records.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** Who declares something, and through which event. */
+export type Origin = Pick<Declaration, "parent" | "change" | "viaFleet">;
+
+const WRITE_CONCURRENCY = 16;
+
+/** An invalid version leaves the last good one in place. */
+export function redeclare(before: Declaration | undefined, lifted: Lifted, origin: Origin): Declaration {
+  const { parent } = origin;
+  if ("invalid" in lifted) {
+    const { change, viaFleet } = before ?? origin;
+    return {
+      parent,
+      change,
+      viaFleet,
+      invalid: lifted.invalid,
+      refused: lifted.refused || undefined,
+      manifest: before?.manifest,
+    };
+  }
+  const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
+  return { parent, change, viaFleet, manifest: lifted.manifest };
+}
+
+/** The event that an assignment stands for. */
+export function changeOf({ artifact }: Assignment): string {
+  return digestOf([artifact.revision, artifact.since]);
+}
+
+export async function declareRoots({ declarations }: Ledger, assignment: Assignment): Promise<void> {
+  const origin = { change: changeOf(assignment), viaFleet: true };
+  const roots = new Map(assignment.roots.map((manifest) => [unitIdOf(refOf(manifest)), manifest]));
+  await pMap(
+    roots,
+    ([id, manifest]) => declarations.update(id, (before) => redeclare(before, { id, manifest }, origin)),
+    { concurrency: WRITE_CONCURRENCY },
+  );
+  for (const [id, declaration] of declarations.entries()) {
+    if (declaration.parent === undefined && !roots.has(id))
+      await declarations.set(id, { ...declaration, removed: true });
+  }
+}
+
+/** The unit, its parent, and so on up to a root. */
+export function lineageOf(id: string, parentOf: (id: string) => string | undefined): string[] {
+  const lineage: string[] = [];
+  for (let at: string | undefined = id; at !== undefined && !lineage.includes(at); at = parentOf(at)) lineage.push(at);
+  return lineage;
+}
+
+/** A unit cannot redefine a root, itself or a unit above it: its own fix must always be able to reach it. */
+export function declarableBy(
+  { declarations }: Ledger,
+  parent: string,
+  lifted: readonly Lifted[],
+): { children: Lifted[]; warnings: string[] } {
+  const lineage = lineageOf(parent, (id) => declarations.get(id)?.parent);
+  const isOutOfReach = ({ id }: Lifted): boolean => {
+    const declaration = declarations.get(id);
+    return (
+      lineage.includes(id) || (declaration !== undefined && declaration.parent === undefined && !declaration.removed)
+    );
+  };
+  return {
+    children: lifted.filter((child) => !isOutOfReach(child)),
+    warnings: lifted
+      .filter((child) => isOutOfReach(child) && child.id !== PATH_ROOT_ID)
+      .map(({ id }) => `${describeUnit(id)} is left out: it is declared further up`),
+  };
+}
+
+export async function declareChildren(
+  { declarations }: Ledger,
+  children: readonly Lifted[],
+  origin: Origin,
+): Promise<void> {
+  await pMap(children, (child) => declarations.update(child.id, (before) => redeclare(before, child, origin)), {
+    concurrency: WRITE_CONCURRENCY,
+  });
+}
+
+/** Begins the removal of those children that are still the parent's. Answers the ones that are not gone yet. */
+export async function removeChildren(
+  { declarations }: Ledger,
+  parent: string,
+  ids: readonly string[],
+): Promise<string[]> {
+  const isDoomed = (declaration: Declaration | undefined): declaration is Declaration =>
+    declaration?.parent === parent && !isProtected(declaration.manifest);
+  const remove = (id: string): Promise<void> =>
+    declarations.update(id, (declaration) => {
+      if (!isDoomed(declaration)) return declaration;
+      return isUnitKind(unitRefOf(id).kind) ? { ...declaration, removed: true } : undefined;
+    });
+  await pMap(ids, remove, { concurrency: WRITE_CONCURRENCY });
+  return ids.filter((id) => isDoomed(declarations.get(id)));
+}

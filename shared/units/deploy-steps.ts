@@ -1,0 +1,127 @@
+import { describeUnit } from "../model/unit-id.ts";
+import type { Report } from "../state/cluster-records.ts";
+import { lineageOf } from "./declare.ts";
+import { sourceIdOf } from "./source-spec.ts";
+import { dependenciesOf, healthOfUnit, isApplied, isCurrent, locatedOf, type UnitView } from "./unit-view.ts";
+
+/** `soon`: nothing is wrong, and the wait will end by itself. */
+export type Hold = Report & { readonly do: "hold"; readonly soon: boolean };
+export type Step = { readonly do: "nothing" | "continue" | "reconcile" | "prune" } | Hold;
+
+const NOTHING: Step = { do: "nothing" };
+
+export function waitFor(message: string, soon: boolean): Hold {
+  return { do: "hold", state: "Waiting", message, soon };
+}
+
+/** Decides what each unit of a cluster deploys next. It reads the views and changes nothing. */
+export class DeploySteps {
+  readonly #views: ReadonlyMap<string, UnitView>;
+  readonly #now: number;
+  readonly #steps = new Map<string, Step>();
+
+  constructor(views: ReadonlyMap<string, UnitView>, now: number) {
+    this.#views = views;
+    this.#now = now;
+  }
+
+  stepOf(view: UnitView): Step {
+    let step = this.#steps.get(view.id);
+    if (step === undefined) {
+      // A unit that is asked about while it is being decided is not coming soon: it waits for the asker.
+      this.#steps.set(view.id, waitFor("", false));
+      step = this.#decide(view);
+      this.#steps.set(view.id, step);
+    }
+    return step;
+  }
+
+  /** Whether the unit has yet to deploy its present inputs, and is about to. */
+  isAboutToChange(view: UnitView): boolean {
+    const restoring = view.status?.state === "Waiting" && view.status.soon === true;
+    return (restoring || !isCurrent(view)) && !view.declaration.removed && this.#isUnderWay(view);
+  }
+
+  ancestorsOf(id: string): UnitView[] {
+    const lineage = lineageOf(id, (at) => this.#views.get(at)?.declaration.parent);
+    return lineage.slice(1).flatMap((at) => this.#views.get(at) ?? []);
+  }
+
+  #decide(view: UnitView): Step {
+    const { declaration, unit, location, status } = view;
+    if (view.running) return { do: "continue" };
+    if (declaration.removed) return NOTHING;
+    if (unit?.spec.suspend) return { do: "hold", state: "Suspended", message: "spec.suspend is true", soon: false };
+    if (location === undefined)
+      return { do: "hold", state: "Invalid", message: declaration.invalid ?? "", soon: false };
+    if ("state" in location)
+      return { do: "hold", state: location.state, message: location.message, soon: location.soon };
+    if (!this.#isDue(view)) return NOTHING;
+    // The same commit may change this unit's spec, so those above it go first.
+    const above = this.ancestorsOf(view.id).find((ancestor) => this.isAboutToChange(ancestor));
+    if (above) return waitFor(`waiting for ${describeUnit(above.id)}, which declares it`, true);
+    const onlyChecking = isCurrent(view) && isApplied(status);
+    return (onlyChecking ? undefined : this.#awaitDependencies(view)) ?? { do: "reconcile" };
+  }
+
+  #isDue(view: UnitView): boolean {
+    const { status } = view;
+    if (status === undefined || !isCurrent(view) || view.sweepDue) return true;
+    if ((view.damaged || status.state === "Waiting") && !view.ranSinceWake) return true;
+    if (status.nextAt !== undefined && status.nextAt <= this.#now) return true;
+    const awaited = status.awaits === undefined ? undefined : this.#views.get(status.awaits);
+    const health = awaited && healthOfUnit(awaited.id, awaited).state;
+    return health === "Ready" || (health === "Failed" && status.state === "Progressing");
+  }
+
+  #isUnderWay(view: UnitView): boolean {
+    const step = this.stepOf(view);
+    if (step.do === "hold") return step.soon;
+    return step.do !== "nothing" || view.status?.state === "Progressing" || view.status?.soon === true;
+  }
+
+  #awaitDependencies(view: UnitView): Hold | undefined {
+    const pending = dependenciesOf(view.unit).filter((id) => !this.#satisfies(view, this.#views.get(id)));
+    if (pending.length === 0) return undefined;
+    const cycle = this.#cycleThrough(view.id);
+    if (cycle) {
+      const message = `dependsOn forms a cycle: ${cycle.map(describeUnit).join(" → ")}; remove one link`;
+      return { do: "hold", state: "Failed", message, soon: false };
+    }
+    const holds = pending.map((id) => this.#awaitDependency(id));
+    return holds.find(({ soon }) => !soon) ?? holds[0];
+  }
+
+  #awaitDependency(id: string): Hold {
+    const dependency = this.#views.get(id);
+    if (dependency === undefined || dependency.declaration.removed) {
+      return waitFor(`its dependency ${describeUnit(id)} does not exist`, false);
+    }
+    const soon =
+      dependency.declaration.invalid === undefined &&
+      (this.#isUnderWay(dependency) || this.ancestorsOf(id).some((ancestor) => this.isAboutToChange(ancestor)));
+    return waitFor(`waiting for its dependency ${describeUnit(id)}`, soon);
+  }
+
+  #satisfies(dependent: UnitView, dependency: UnitView | undefined): boolean {
+    if (dependency?.unit === undefined || healthOfUnit(dependency.id, dependency).state !== "Ready") return false;
+    if (!dependency.unit.spec.suspend) {
+      return !this.ancestorsOf(dependency.id).some((ancestor) => this.isAboutToChange(ancestor));
+    }
+    const sharesSource =
+      dependent.unit?.kind === "Kustomization" && sourceIdOf(dependent.unit) === sourceIdOf(dependency.unit);
+    const sameRevision = dependency.status?.artifact?.revision === locatedOf(dependent)?.artifact.revision;
+    return dependency.status?.reached === "healthy" && (!sharesSource || sameRevision);
+  }
+
+  #cycleThrough(start: string): string[] | undefined {
+    const paths = new Map([[start, [start]]]);
+    for (const [id, path] of paths) {
+      for (const next of dependenciesOf(this.#views.get(id)?.unit)) {
+        if (next === start) return [...path, start];
+        if (!paths.has(next)) paths.set(next, [...path, next]);
+      }
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Health } from "../cluster/health-rules.ts";
+import type { ClusterObjects } from "../cluster/objects.ts";
+import type { Survey } from "../cluster/survey.ts";
+import type { Unit } from "../model/flux-object.ts";
+import type { Lease } from "../scheduling/lease.ts";
+import type { Subscriber } from "../sources/subscriber.ts";
+import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
+import type { Assignment } from "../state/fleet-records.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Located } from "./locator.ts";
+import type { ApplyPorts } from "./ports.ts";
+
+/** What the units of one pass over a cluster share. */
+export interface PassContext {
+  readonly ports: ApplyPorts;
+  readonly lease: Lease;
+  readonly ledger: Ledger;
+  readonly objects: ClusterObjects;
+  readonly subscriber: Subscriber;
+  /** A recent look at the objects that carry the label, shared by all units. */
+  survey(label: string, detail: "metadata" | "whole"): Survey;
+  /** The health of lifted units and sources, as of now. */
+  healthOf(ids: readonly string[]): Promise<Health[]>;
+}
+
+/** One run of one unit towards its target. */
+export interface UnitRun<U extends Unit> extends PassContext {
+  readonly id: string;
+  readonly unit: U;
+  readonly declaration: Declaration;
+  readonly assignment: Assignment;
+  readonly located: Located;
+  /** As it was when the run began. */
+  readonly status: UnitStatus | undefined;
+  /** Look for drift. */
+  readonly sweep: boolean;
+  /** Records the attempt. Call it before the first change to the cluster or to the unit's other records. */
+  begin(): Promise<void>;
+  /** Adds to the status that the run ends with. */
+  note(fields: Pick<UnitStatus, "warnings" | "own" | "checks">): void;
+}
+
+/** One attempt to delete what a unit no longer renders or, if it is removed, all that it owns. */
+export interface PruneRun<U extends Unit> extends PassContext {
+  readonly id: string;
+  readonly unit: U;
+  readonly removed: boolean;
+}

@@ -1,0 +1,138 @@
+import pMap from "p-map";
+import { applyObjects, isUnmoved, normalise, OBJECT_CONCURRENCY } from "../cluster/apply.ts";
+import { digestOf } from "../model/digest.ts";
+import type { Kustomization } from "../model/flux-object.ts";
+import type { Entry } from "../model/inventory.ts";
+import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../model/manifest.ts";
+import { lift } from "../render/lift.ts";
+import { inputsOf, type RenderInput, renderKustomization } from "../render/render-kustomization.ts";
+import type { Inventory, InventorySummary } from "../state/inventories.ts";
+import { changeOf, declarableBy, declareChildren } from "./declare.ts";
+import type { UnitRun } from "./driver.ts";
+import { judgeKustomization } from "./kustomization-health.ts";
+import { type Ledger, readManifest } from "./ledger.ts";
+import { type Outcome, summarise } from "./outcome.ts";
+import { isApplied } from "./unit-view.ts";
+
+type Run = UnitRun<Kustomization>;
+
+const MAX_WARNINGS = 20;
+
+/** Whether the inventory stands for a finished apply, and all that it lifted is still declared. */
+export function isIntact({ declarations }: Ledger, inventory: InventorySummary | undefined): boolean {
+  const isDeclared = (id: string): boolean => {
+    const declaration = declarations.get(id);
+    return declaration ? !declaration.removed : declarations.blocked(id) !== undefined;
+  };
+  return inventory?.hash !== undefined && inventory.children.every(isDeclared);
+}
+
+async function hasDrifted(run: Run, { entries }: Inventory): Promise<boolean> {
+  const survey = run.survey(OWNER_NAME_LABEL, "metadata");
+  const wanted = entries.filter(({ stale }) => !stale);
+  return (await pMap(wanted, (entry) => isUnmoved(survey, entry), { concurrency: OBJECT_CONCURRENCY })).includes(false);
+}
+
+/** Old and new together, with the digest cleared of every object that is about to be written. */
+function entriesBeforeApply(
+  known: ReadonlyMap<string, Entry>,
+  manifests: readonly Manifest[],
+): { wanted: Entry[]; stale: Entry[] } {
+  const ids = new Set<string>();
+  const wanted = manifests.map((manifest) => {
+    const ref = refOf(manifest);
+    const entry = known.get(objectIdOf(ref));
+    ids.add(objectIdOf(ref));
+    return entry?.digest === digestOf(normalise(manifest)) ? { ...entry, stale: undefined } : ref;
+  });
+  const stale = [...known].filter(([id]) => !ids.has(id)).map(([, entry]) => ({ ...entry, stale: true }));
+  return { wanted, stale };
+}
+
+/** Applies the objects and lifts the rest. Answers what was refused. */
+async function deploy(
+  run: Run,
+  before: Inventory,
+  manifests: Manifest[],
+  stamp: Pick<Inventory, "hash" | "inputs">,
+): Promise<string[]> {
+  const { id, unit, ledger, declaration, located, assignment, ports } = run;
+  const { objects, lifted, ...findings } = lift(manifests);
+  const { children, warnings } = declarableBy(ledger, id, lifted);
+  run.note({ warnings: [...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
+
+  const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
+  const { wanted, stale } = entriesBeforeApply(known, objects);
+  const childIds = new Set(children.map((child) => child.id));
+  const staleChildren = [...before.children, ...before.staleChildren].filter((child) => !childIds.has(child));
+  const intent = { children: [...childIds], staleChildren, entries: [...wanted, ...stale] };
+  if (before.hash !== stamp.hash) {
+    await run.begin();
+    await ledger.inventories.save(id, intent);
+  }
+
+  const survey = run.survey(OWNER_NAME_LABEL, "metadata");
+  const applied = await applyObjects(
+    { objects: run.objects, survey, clock: ports.clock, known, force: unit.spec.force },
+    objects,
+  );
+  await declareChildren(ledger, children, {
+    parent: id,
+    change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
+    viaFleet: declaration.viaFleet && located.assigned,
+  });
+  if (applied.written.length > 0) {
+    const objects = summarise(applied.written);
+    ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision: located.artifact.revision, objects });
+  }
+
+  const failures = [...findings.failures, ...applied.failures];
+  // With pruning off, what is no longer rendered is just forgotten.
+  const forget = failures.length === 0 && !unit.spec.prune && declaration.invalid === undefined;
+  await ledger.inventories.save(id, {
+    ...(failures.length === 0 && stamp),
+    children: intent.children,
+    staleChildren: forget ? [] : staleChildren,
+    entries: [...applied.entries, ...(forget ? [] : stale)],
+  });
+  return failures;
+}
+
+/** Brings the cluster to the unit's target, doing no more than the differences call for. Then judges its health. */
+export async function reconcileKustomization(given: Run): Promise<Outcome> {
+  const { id, ledger, status, located, declaration, ports } = given;
+  const inventory = await ledger.inventories.load(id);
+  const inPlace = isIntact(ledger, inventory) && !(given.sweep && (await hasDrifted(given, inventory)));
+  const asDefinedBy = (own: Manifest | undefined): Run => {
+    const unit = own && readManifest(own);
+    return typeof unit === "object" && unit.kind === "Kustomization" ? { ...given, unit } : given;
+  };
+  if (inPlace && status?.target === located.target && isApplied(status)) {
+    return judgeKustomization(asDefinedBy(status.own), false);
+  }
+
+  const snapshot = await given.subscriber.load(located.artifact);
+  if ("state" in snapshot) return { kind: "waiting", absence: snapshot };
+  const input: RenderInput = {
+    unit: given.unit,
+    snapshot,
+    ignore: located.ignore,
+    vars: given.assignment.vars,
+    isRoot: declaration.parent === undefined,
+    signal: given.lease.signal,
+  };
+  const inputs = inputsOf(input);
+  if (inPlace && inputs !== undefined && inputs === inventory.inputs) return judgeKustomization(given, false);
+
+  const { manifests, own } = await renderKustomization(ports.builds, input);
+  const run = asDefinedBy(own);
+  run.note({ own });
+  const hash = digestOf(manifests);
+  if (inPlace && hash === inventory.hash) {
+    await ledger.inventories.save(id, { ...inventory, inputs });
+    return judgeKustomization(run, false);
+  }
+  const failures = await deploy(run, inventory, manifests, { hash, inputs });
+  if (failures.length === 0) return judgeKustomization(run, true);
+  return { kind: "failed", message: summarise(failures), reached: "rendered", permanent: false };
+}

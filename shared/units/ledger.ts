@@ -1,0 +1,91 @@
+import { messageOf } from "../model/errors.ts";
+import { decodeFluxObject, type FluxObject } from "../model/flux-object.ts";
+import { clusterKey } from "../model/key.ts";
+import type { Manifest } from "../model/manifest.ts";
+import {
+  type ClusterStatus,
+  clusterStatusSlot,
+  type Declaration,
+  declarationsOf,
+  type UnitStatus,
+  unitStatusesOf,
+} from "../state/cluster-records.ts";
+import { Inventories } from "../state/inventories.ts";
+import { OpenShelf } from "../state/open-shelf.ts";
+import type { Records, Stored } from "../state/records.ts";
+
+const decoded = new WeakMap<Manifest, FluxObject | string>();
+
+/** A stored manifest as its kind reads it or, if this release cannot, why not. */
+export function readManifest(manifest: Manifest): FluxObject | string {
+  let object = decoded.get(manifest);
+  if (object === undefined) {
+    try {
+      object = decodeFluxObject(manifest);
+    } catch (error) {
+      object = messageOf(error);
+    }
+    decoded.set(manifest, object);
+  }
+  return object;
+}
+
+interface Contents {
+  readonly declarations: OpenShelf<Declaration>;
+  readonly statuses: OpenShelf<UnitStatus>;
+  readonly inventories: Inventories;
+  readonly status: Stored<ClusterStatus> | undefined;
+}
+
+/** All that is stored about one cluster, for the holder of its lease. */
+export class Ledger {
+  readonly cluster: string;
+  readonly declarations: OpenShelf<Declaration>;
+  readonly statuses: OpenShelf<UnitStatus>;
+  readonly inventories: Inventories;
+  readonly #records: Records;
+  #status: Stored<ClusterStatus> | undefined;
+
+  private constructor(records: Records, cluster: string, contents: Contents) {
+    this.#records = records;
+    this.cluster = cluster;
+    this.declarations = contents.declarations;
+    this.statuses = contents.statuses;
+    this.inventories = contents.inventories;
+    this.#status = contents.status;
+  }
+
+  static async open(records: Records, cluster: string): Promise<Ledger> {
+    const [items, inventories, status] = await Promise.all([
+      records.partition(clusterKey(cluster)),
+      Inventories.open(records, cluster),
+      records.read(clusterStatusSlot(cluster)),
+    ]);
+    const [declared, unitStatuses] = [declarationsOf(cluster), unitStatusesOf(cluster)];
+    const declarations = new OpenShelf(records, declared, await records.pick(declared, items));
+    const statuses = new OpenShelf(records, unitStatuses, await records.pick(unitStatuses, items));
+    return new Ledger(records, cluster, { declarations, statuses, inventories, status });
+  }
+
+  get status(): ClusterStatus {
+    return this.#status?.value ?? { sweptAt: 0, mirrors: [] };
+  }
+
+  /** Calls must not overlap. */
+  async updateStatus(change: Partial<ClusterStatus>): Promise<void> {
+    const slot = clusterStatusSlot(this.cluster);
+    this.#status = await this.#records.write(slot, { ...this.status, ...change }, this.#status);
+  }
+
+  /** Why the unit must be left alone, if one of its records is from a newer release. */
+  blocked(id: string): string | undefined {
+    return this.declarations.blocked(id) ?? this.statuses.blocked(id) ?? this.inventories.blocked(id);
+  }
+
+  /** The declaration goes last, and stays if a parent has taken the unit back meanwhile. */
+  async forget(id: string): Promise<void> {
+    await this.inventories.delete(id);
+    await this.statuses.delete(id);
+    await this.declarations.update(id, (declaration) => (declaration?.removed ? undefined : declaration));
+  }
+}

@@ -1,0 +1,62 @@
+import { describeUnit } from "../model/unit-id.ts";
+import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
+import { dependenciesOf, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
+
+function wantsPrune(view: UnitView, now: number): boolean {
+  const { declaration, status } = view;
+  const due = (status?.pruning?.nextAt ?? 0) <= now;
+  return (
+    due && (declaration.removed === true || (status?.pruning !== undefined && isCurrent(view) && isApplied(status)))
+  );
+}
+
+function isBroken(view: UnitView): boolean {
+  return view.declaration.invalid !== undefined || (isCurrent(view) && view.status?.reached === "attempted");
+}
+
+/** The units being removed that must be gone before this one: its children, and those that depend on it. */
+function predecessorsOf({ id, declaration }: UnitView, leaving: readonly UnitView[]): UnitView[] {
+  return leaving.filter(
+    (other) => other.declaration.parent === id || (declaration.removed && dependenciesOf(other.unit).includes(id)),
+  );
+}
+
+/** Leaves first. A link that closes a cycle is passed over, or nothing in the cycle would ever go. */
+function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | undefined {
+  const leadsBack = (start: UnitView): boolean => {
+    const reached = new Set([start]);
+    for (const at of reached) for (const next of predecessorsOf(at, leaving)) reached.add(next);
+    return reached.has(view);
+  };
+  const first = predecessorsOf(view, leaving).find(
+    (other) => other.declaration.parent === view.id || !leadsBack(other),
+  );
+  return (
+    first && waitFor(`waiting for ${describeUnit(first.id)} to be removed`, first.status?.pruning?.state !== "Failed")
+  );
+}
+
+/** The next step of every unit of a cluster. Pruning comes only after the other units have had their turn. */
+export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Map<string, Step> {
+  const steps = new DeploySteps(views, now);
+  const all = [...views.values()];
+  const deploying = all.map((view) => ({ view, step: steps.stepOf(view) }));
+  const leaving = all.filter(({ declaration }) => declaration.removed);
+  // An object that left one unit may be on its way to another, and survives the move only if that one goes first.
+  const moving = all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view));
+
+  function pruneStep(view: UnitView): Step {
+    if (moving) return waitFor(`waiting to prune until ${describeUnit(moving.id)} has had its turn`, true);
+    // It may also be on its way to a unit that a broken parent has not been able to declare.
+    const broken = view.declaration.removed ? undefined : [view, ...steps.ancestorsOf(view.id)].find(isBroken);
+    if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false);
+    return awaitRemoval(view, leaving) ?? { do: "prune" };
+  }
+
+  return new Map(
+    deploying.map(({ view, step }) => [
+      view.id,
+      step.do === "nothing" && wantsPrune(view, now) ? pruneStep(view) : step,
+    ]),
+  );
+}

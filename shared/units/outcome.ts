@@ -1,0 +1,115 @@
+import type { Health } from "../cluster/health-rules.ts";
+import { formatDuration } from "../model/duration.ts";
+import { shorten } from "../model/errors.ts";
+import { backoffMs, type Timing } from "../model/timing.ts";
+import type { Absence } from "../sources/subscriber.ts";
+import type { Attempt, UnitStatus } from "../state/cluster-records.ts";
+import type { Located } from "./locator.ts";
+
+/** How one run of a unit ended. */
+export type Outcome =
+  | { readonly kind: "applied"; readonly health: Health; readonly awaits?: string | undefined; readonly stale: boolean }
+  | { readonly kind: "waiting"; readonly absence: Absence }
+  | {
+      readonly kind: "failed";
+      readonly message: string;
+      readonly reached: "attempted" | "rendered";
+      /** The same inputs would fail in the same way. */
+      readonly permanent: boolean;
+    };
+
+/** How one attempt to delete ended. `again`: more can be done once something else is gone. */
+export type PruneOutcome =
+  { readonly kind: "done" | "again" } | { readonly kind: "terminating" | "failed"; readonly message: string };
+
+export interface Pace {
+  readonly now: number;
+  readonly timing: Timing;
+  readonly intervalMs: number;
+  readonly retryIntervalMs: number | undefined;
+  readonly timeoutMs: number;
+}
+
+const FIRST_POLL_MS = 1000;
+const SLOWEST_POLL_MS = 15_000;
+
+/** The first few of a list of faults, as one message. */
+export function summarise(messages: readonly string[]): string {
+  const more = messages.length > 3 ? `; and ${messages.length - 3} more` : "";
+  return (
+    messages
+      .slice(0, 3)
+      .map((message) => shorten(message, 600))
+      .join("; ") + more
+  );
+}
+
+function failure(message: string, before: number, pace: Pace, permanent = false): Attempt {
+  const longestMs = Math.max(FIRST_POLL_MS, pace.retryIntervalMs ?? pace.intervalMs);
+  const delayMs = permanent ? longestMs : backoffMs(pace.timing.retryMs, before + 1, longestMs);
+  return { state: "Failed", message: shorten(message), failures: before + 1, nextAt: pace.now + delayMs };
+}
+
+function judged(health: Health, unhealthySince: number, failures: number, pace: Pace): Attempt {
+  if (health.state === "Ready") return { state: "Ready", message: "", failures: 0, nextAt: undefined };
+  if (health.state === "Failed") return failure(health.why, failures, pace);
+  const waitedMs = pace.now - unhealthySince;
+  if (waitedMs >= pace.timeoutMs) {
+    return failure(`not ready after ${formatDuration(pace.timeoutMs)}: ${health.why}`, failures, pace);
+  }
+  const pollMs = Math.min(SLOWEST_POLL_MS, Math.max(FIRST_POLL_MS, waitedMs / 4), pace.timeoutMs - waitedMs);
+  return { state: "Progressing", message: shorten(health.why), failures: 0, nextAt: Math.ceil(pace.now + pollMs) };
+}
+
+/** The one place where an outcome becomes a status and a due time. */
+export function statusAfter(
+  before: UnitStatus | undefined,
+  outcome: Outcome,
+  located: Located,
+  pace: Pace,
+): UnitStatus {
+  const { target, sourceSpec, artifact } = located;
+  const sameTarget = before?.target === target;
+  const failures = sameTarget ? before.failures : 0;
+  const base = { ...before, target, sourceSpec, hold: undefined, awaits: undefined, soon: undefined };
+  switch (outcome.kind) {
+    case "waiting": {
+      const { message, soon } = outcome.absence;
+      const nextAt = pace.now + pace.timing.slowRetryMs;
+      return { ...base, state: "Waiting", message, soon, failures, nextAt, reached: "attempted" };
+    }
+    case "failed":
+      return { ...base, ...failure(outcome.message, failures, pace, outcome.permanent), reached: outcome.reached };
+    case "applied": {
+      const healthy = outcome.health.state === "Ready";
+      const unhealthySince = before?.unhealthySince ?? pace.now;
+      const pruning: Attempt = (sameTarget && before.pruning) || {
+        state: "Progressing",
+        message: "pruning",
+        failures: 0,
+      };
+      return {
+        ...base,
+        ...judged(outcome.health, unhealthySince, failures, pace),
+        artifact,
+        reached: healthy ? "healthy" : "applied",
+        unhealthySince: healthy ? undefined : unhealthySince,
+        awaits: outcome.awaits,
+        pruning: outcome.stale ? pruning : undefined,
+      };
+    }
+  }
+}
+
+export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome, pace: Pace): Attempt | undefined {
+  switch (outcome.kind) {
+    case "done":
+      return undefined;
+    case "again":
+      return { state: "Progressing", message: "pruning", failures: 0 };
+    case "terminating":
+      return { ...failure(outcome.message, before?.failures ?? 0, pace), state: "Progressing" };
+    case "failed":
+      return failure(outcome.message, before?.failures ?? 0, pace);
+  }
+}

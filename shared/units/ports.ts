@@ -1,0 +1,9 @@
+import type { ClusterApi } from "../cluster/api.ts";
+import type { Connection } from "../model/fleet-object.ts";
+import type { Builds } from "../render/builds.ts";
+import type { SourcePorts } from "../sources/ports.ts";
+
+export interface ApplyPorts extends SourcePorts {
+  readonly builds: Builds;
+  readonly connect: (connection: Connection, signal: AbortSignal) => Promise<ClusterApi>;
+}

@@ -1,0 +1,121 @@
+import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
+import { isUnit, type Unit } from "../model/flux-object.ts";
+import type { UnitStatus } from "../state/cluster-records.ts";
+import type { Assignment } from "../state/fleet-records.ts";
+import { ConflictError } from "../state/records.ts";
+import type { PassContext, UnitRun } from "./driver.ts";
+import { reconcileKustomization } from "./kustomization-apply.ts";
+import { pruneKustomization } from "./kustomization-prune.ts";
+import { readManifest } from "./ledger.ts";
+import { type Outcome, type Pace, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
+import { locatedOf, type UnitView } from "./unit-view.ts";
+
+const MIN_INTERVAL_MS = 1000;
+const MIN_TIMEOUT_MS = 30_000;
+const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", failures: 0 };
+
+/** The unit with the fields that its own revision gave it, if it is the root that can. */
+function asLastRead(unit: Unit, status: UnitStatus | undefined): Unit {
+  const own = status?.own && readManifest(status.own);
+  return typeof own === "object" && isUnit(own) ? own : unit;
+}
+
+export function intervalOf(unit: Unit, status: UnitStatus | undefined): number {
+  return Math.max(MIN_INTERVAL_MS, asLastRead(unit, status).spec.interval);
+}
+
+function paceOf({ ports }: PassContext, unit: Unit, status: UnitStatus | undefined): Pace {
+  const { interval, retryInterval, timeout } = asLastRead(unit, status).spec;
+  return {
+    now: ports.clock.now(),
+    timing: ports.timing,
+    intervalMs: interval,
+    retryIntervalMs: retryInterval,
+    timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
+  };
+}
+
+/** Throws the error again unless it is this unit's alone. */
+async function isolate({ lease, objects }: PassContext, error: unknown): Promise<string> {
+  lease.signal.throwIfAborted();
+  if (error instanceof ConflictError) throw error;
+  // One request can hang, on an admission webhook for instance, while the cluster is well.
+  if (error instanceof UnreachableError) await objects.probe();
+  return messageOf(error);
+}
+
+/** Runs a unit towards its target and records how that went. Throws only if the whole pass must stop. */
+export async function reconcileUnit(context: PassContext, assignment: Assignment, view: UnitView): Promise<void> {
+  const { ledger, ports } = context;
+  const { id, unit, declaration, status } = view;
+  const located = locatedOf(view);
+  if (unit === undefined || located === undefined) return;
+  const { target, artifact } = located;
+  const notes: Partial<UnitStatus> = {};
+  const run: UnitRun<Unit> = {
+    ...context,
+    id,
+    unit,
+    declaration,
+    assignment,
+    located,
+    status,
+    sweep: view.sweepDue,
+    begin: () =>
+      ledger.statuses.update(id, (before) => {
+        // A retry stays Failed until it succeeds, and is due again by itself if this run dies.
+        if (before?.target === target && before.state === "Failed") return before;
+        const started = { target, reached: "started" as const, message: `applying ${artifact.revision}` };
+        return { ...before, ...NOT_STARTED, ...started, unhealthySince: undefined, hold: undefined };
+      }),
+    note: (fields) => Object.assign(notes, fields),
+  };
+  const outcome = await reconcileKustomization(run).catch(
+    async (error: unknown): Promise<Outcome> => ({
+      kind: "failed",
+      message: await isolate(context, error),
+      reached: "attempted",
+      permanent: error instanceof InputError,
+    }),
+  );
+  await ledger.statuses.update(id, (before) => {
+    const noted = { ...NOT_STARTED, ...before, ...notes };
+    return statusAfter(noted, outcome, located, paceOf(context, unit, noted));
+  });
+  const after = ledger.statuses.get(id);
+  if (after?.state === "Failed" && after.message !== status?.message) {
+    ports.log.warn("unit failed", {
+      cluster: ledger.cluster,
+      unit: id,
+      revision: artifact.revision,
+      error: after.message,
+    });
+  }
+}
+
+/** Deletes what the unit no longer renders or, if it is removed, all that it owns and then its records. */
+export async function pruneUnit(context: PassContext, { id, unit, declaration, status }: UnitView): Promise<void> {
+  const { ledger } = context;
+  const removed = declaration.removed === true;
+  // Without a readable spec, or the protection that it asks for, nothing says that deleting is allowed.
+  if (unit === undefined || declaration.refused) return ledger.forget(id);
+  const outcome = await pruneKustomization({ ...context, id, unit: asLastRead(unit, status), removed }).catch(
+    async (error: unknown): Promise<PruneOutcome> => ({ kind: "failed", message: await isolate(context, error) }),
+  );
+  if (removed && outcome.kind === "done") return ledger.forget(id);
+  await ledger.statuses.update(id, (before = NOT_STARTED) => ({
+    ...before,
+    hold: undefined,
+    pruning: pruningAfter(before.pruning, outcome, paceOf(context, unit, before)),
+  }));
+}
+
+/** Records why a unit is not being run, or that nothing holds it any more. */
+export function recordHold({ ledger }: PassContext, view: UnitView, hold: UnitStatus["hold"]): Promise<void> {
+  const unchecked = view.location !== undefined && "unchecked" in view.location && view.location.unchecked;
+  return ledger.statuses.update(view.id, (before) => {
+    if (before === undefined && hold === undefined) return undefined;
+    // Even a return to the old source spec must then wait for a fresh check.
+    return { ...NOT_STARTED, ...before, hold, ...(unchecked && { sourceSpec: undefined }) };
+  });
+}

@@ -1,0 +1,57 @@
+import type { Health } from "../cluster/health-rules.ts";
+import type { Unit } from "../model/flux-object.ts";
+import { describeUnit, unitIdOf } from "../model/unit-id.ts";
+import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
+import type { Located, Location } from "./locator.ts";
+
+/** All that the decisions about one unit rest on. */
+export interface UnitView {
+  readonly id: string;
+  readonly declaration: Declaration;
+  /** Undefined if there is no version that can be read. */
+  readonly unit: Unit | undefined;
+  readonly status: UnitStatus | undefined;
+  /** Undefined if the unit may not deploy: it is unreadable, refused, suspended or removed. */
+  readonly location: Location | undefined;
+  readonly running: boolean;
+  /** Its interval has ended, or a sync was asked for. */
+  readonly sweepDue: boolean;
+  /** A record that its last apply wrote is missing. */
+  readonly damaged: boolean;
+  /** It has run since the cluster was last woken. */
+  readonly ranSinceWake: boolean;
+}
+
+export function locatedOf({ location }: UnitView): Located | undefined {
+  return location && "target" in location ? location : undefined;
+}
+
+export function isApplied(status: UnitStatus | undefined): boolean {
+  return status?.reached === "applied" || status?.reached === "healthy";
+}
+
+/** Whether the unit's status is the result of its present spec, revision and variables. */
+export function isCurrent(view: UnitView): boolean {
+  const target = locatedOf(view)?.target;
+  return target !== undefined && view.status?.target === target && view.status.reached !== "started";
+}
+
+export function dependenciesOf(unit: Unit | undefined): string[] {
+  return (unit?.spec.dependsOn ?? []).map(({ name, namespace }) =>
+    unitIdOf({ kind: unit?.kind ?? "", namespace: namespace ?? unit?.namespace ?? "", name }),
+  );
+}
+
+/** A unit as its parent's `wait` and other units' health checks see it. */
+export function healthOfUnit(id: string, view: UnitView | undefined): Health {
+  const name = describeUnit(id);
+  if (view === undefined || view.declaration.removed) return { state: "Progressing", why: `${name} does not exist` };
+  const { declaration, unit, status, location } = view;
+  if (declaration.invalid !== undefined || unit === undefined) return { state: "Failed", why: `${name} is invalid` };
+  if (unit.spec.suspend || (isCurrent(view) && status?.reached === "healthy")) return { state: "Ready" };
+  const failed =
+    location && "state" in location ? location.state === "Failed" : isCurrent(view) && status?.state === "Failed";
+  return failed
+    ? { state: "Failed", why: `${name} has failed` }
+    : { state: "Progressing", why: `${name} is not ready` };
+}

@@ -1,0 +1,84 @@
+import type { Health } from "../cluster/health-rules.ts";
+import { isUnit, isUnitKind, type Unit } from "../model/flux-object.ts";
+import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
+import type { Declaration } from "../state/cluster-records.ts";
+import { isIntact } from "./kustomization-apply.ts";
+import { type Ledger, readManifest } from "./ledger.ts";
+import type { Locator } from "./locator.ts";
+import { intervalOf } from "./run-unit.ts";
+import type { Sweeps } from "./sweeps.ts";
+import { healthOfUnit, isApplied, type UnitView } from "./unit-view.ts";
+
+/** What a pass knows beside the ledger. */
+export interface PassFacts {
+  readonly ledger: Ledger;
+  readonly locator: Locator;
+  readonly sweeps: Sweeps;
+  readonly running: ReadonlyMap<string, unknown>;
+  readonly ranSinceWake: ReadonlySet<string>;
+}
+
+interface Declared {
+  readonly id: string;
+  readonly declaration: Declaration;
+  readonly unit: Unit | undefined;
+}
+
+function declaredUnits({ ledger }: PassFacts, ids: readonly string[]): Declared[] {
+  return ids.flatMap((id) => {
+    const declaration = ledger.declarations.get(id);
+    if (declaration === undefined || !isUnitKind(unitRefOf(id).kind) || ledger.blocked(id)) return [];
+    const object = declaration.manifest && readManifest(declaration.manifest);
+    if (typeof object === "string") return [{ id, declaration: { ...declaration, invalid: object }, unit: undefined }];
+    return [{ id, declaration, unit: object && isUnit(object) ? object : undefined }];
+  });
+}
+
+function mayDeploy(declared: Declared): declared is Declared & { unit: Unit } {
+  const { unit, declaration } = declared;
+  return unit !== undefined && !unit.spec.suspend && !declaration.removed && !declaration.refused;
+}
+
+function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
+  const { ledger, locator, sweeps } = facts;
+  const { id, unit } = declared;
+  const status = ledger.statuses.get(id);
+  return {
+    ...declared,
+    status,
+    location: mayDeploy(declared) ? locator.known(declared) : undefined,
+    running: facts.running.has(id),
+    sweepDue: unit !== undefined && sweeps.isDue(id, intervalOf(unit, status), now),
+    damaged: unit?.kind === "Kustomization" && isApplied(status) && !isIntact(ledger, ledger.inventories.summary(id)),
+    ranSinceWake: facts.ranSinceWake.has(id),
+  };
+}
+
+/**
+ * Locates the units' sources, and then calls `use` with views that all show the same instant. Units that run meanwhile
+ * may declare more, so nothing can be awaited between the last look and its use.
+ */
+export async function withViews<T>(
+  facts: () => PassFacts,
+  select: { readonly ids?: readonly string[]; readonly now: () => number },
+  use: (views: Map<string, UnitView>, now: number) => T,
+): Promise<T> {
+  for (;;) {
+    const known = facts();
+    const units = declaredUnits(known, select.ids ?? known.ledger.declarations.entries().map(([id]) => id));
+    const unlocated = units.filter(mayDeploy).filter((unit) => known.locator.known(unit) === undefined);
+    if (unlocated.length === 0) {
+      const now = select.now();
+      return use(new Map(units.map((unit) => [unit.id, viewOf(known, unit, now)])), now);
+    }
+    for (const unit of unlocated) await known.locator.locate(unit);
+  }
+}
+
+/** The health of a lifted unit or source. A source is well if it is valid; its remote shows in the units that use it. */
+export function healthOfLifted(ledger: Ledger, id: string, view: UnitView | undefined): Health {
+  if (isUnitKind(unitRefOf(id).kind)) return healthOfUnit(id, view);
+  const declaration = ledger.declarations.get(id);
+  if (declaration?.invalid !== undefined) return { state: "Failed", why: `${describeUnit(id)} is invalid` };
+  return declaration || id === PATH_SOURCE_ID ? { state: "Ready" } : healthOfUnit(id, undefined);
+}

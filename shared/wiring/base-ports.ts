@@ -1,0 +1,37 @@
+import { Logger } from "@aws-lambda-powertools/logger";
+import { z } from "zod";
+import { systemClock } from "../model/clock.ts";
+import { durationSchema } from "../model/duration.ts";
+import { timingOf } from "../model/timing.ts";
+import { sqsQueues } from "../queues/queues.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { dynamoKeys } from "../state/keys.ts";
+import { Records } from "../state/records.ts";
+import { createDocumentClient, dynamoTable } from "../state/table.ts";
+import { readEnvironment } from "./environment.ts";
+
+const environmentSchema = z.object({
+  FAIRLEAD_TABLE: z.string(),
+  FAIRLEAD_FETCH_QUEUE: z.string(),
+  FAIRLEAD_PLAN_QUEUE: z.string(),
+  FAIRLEAD_APPLY_QUEUE: z.string(),
+  FAIRLEAD_TICK: durationSchema,
+});
+
+/** The table and the queues that the environment names. With `onDamage`, reading never moves a damaged record. */
+export function basePorts(service: string, onDamage?: (message: string) => void): Ports {
+  const env = readEnvironment(environmentSchema);
+  const client = createDocumentClient();
+  return {
+    keys: dynamoKeys(client, env.FAIRLEAD_TABLE),
+    records: new Records(dynamoTable(client, env.FAIRLEAD_TABLE), systemClock, onDamage),
+    queues: sqsQueues({
+      fetch: env.FAIRLEAD_FETCH_QUEUE,
+      plan: env.FAIRLEAD_PLAN_QUEUE,
+      apply: env.FAIRLEAD_APPLY_QUEUE,
+    }),
+    clock: systemClock,
+    timing: timingOf(env.FAIRLEAD_TICK),
+    log: new Logger({ serviceName: service }),
+  };
+}
