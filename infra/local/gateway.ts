@@ -1,8 +1,8 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { z } from "zod";
 import { codeOf, InputError } from "../../shared/model/errors.ts";
 import type { FunctionPool } from "./function-pool.ts";
+import { listenOnLoopback } from "./listen.ts";
 
 const answerSchema = z.object({
   statusCode: z.number(),
@@ -31,14 +31,12 @@ export class Gateway {
   /** Answers the port, which is a free one if 0 was asked for. Until `serve`, every request gets 503. */
   async listen(port: number): Promise<number> {
     try {
-      await once(this.#server.listen(port, "127.0.0.1"), "listening");
+      return await listenOnLoopback(this.#server, port);
     } catch (error) {
       throw codeOf(error) === "EADDRINUSE"
         ? new InputError(`port ${port} is in use; choose another with --port`)
         : error;
     }
-    const address = this.#server.address();
-    return typeof address === "object" && address !== null ? address.port : port;
   }
 
   serve(routes: ReadonlyMap<string, FunctionPool>): void {

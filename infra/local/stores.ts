@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import type { Server } from "node:http";
 import { createRequire } from "node:module";
 import { CreateTableCommand, DynamoDBClient, ListTablesCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
@@ -6,6 +5,7 @@ import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { buildApp } from "fauxqs";
 import type { Stack, StackResource } from "../aws/stack.ts";
+import { listenOnLoopback } from "./listen.ts";
 
 const dynalite: (options: { path?: string | undefined; createTableMs: number }) => Server = createRequire(
   import.meta.url,
@@ -24,11 +24,9 @@ export interface Stores {
 }
 
 async function startTableServer(directory: string | undefined): Promise<{ url: string; stop(): Promise<void> }> {
-  const server = dynalite({ path: directory, createTableMs: 0 }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const address = server.address();
+  const server = dynalite({ path: directory, createTableMs: 0 });
   return {
-    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : ""}`,
+    url: `http://127.0.0.1:${await listenOnLoopback(server)}`,
     stop: () =>
       new Promise((resolve) => {
         server.close(() => resolve());

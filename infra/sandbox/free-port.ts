@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { messageOf } from "../../shared/model/errors.ts";
-import { listenOnLoopback } from "./listen.ts";
+import { listenOnLoopback } from "../local/listen.ts";
 
 const ATTEMPTS = 5;
 

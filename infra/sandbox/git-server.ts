@@ -1,10 +1,10 @@
 import { createServer, type IncomingMessage } from "node:http";
 import { resolve } from "node:path";
 import { messageOf } from "../../shared/model/errors.ts";
+import { listenOnLoopback } from "../local/listen.ts";
 import { type BackendResponse, readBackendRequest, runBackend } from "./git-backend.ts";
 import { createGitRepository, type GitRepository } from "./git-repository.ts";
 import { createGitTraffic, type GitRequest } from "./git-traffic.ts";
-import { listenOnLoopback } from "./listen.ts";
 
 export interface RepositoryOptions {
   /** The exact `Authorization` header that every request must carry. Others get 401. */

@@ -40,7 +40,7 @@ function secondsOf(delayMs: number): number {
 }
 
 export function sqsQueues(urls: Readonly<Record<QueueName, string>>): Queues {
-  const client = new SQSClient(AWS_CLIENT_OPTIONS);
+  const client = new SQSClient({ ...AWS_CLIENT_OPTIONS, useQueueUrlAsEndpoint: false });
 
   async function sendBatch(queue: QueueName, hints: readonly Hint[]): Promise<void> {
     let entries = hints.map(({ key, delayMs = 0 }, index) => ({

@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { listenOnLoopback } from "../../infra/sandbox/listen.ts";
+import { listenOnLoopback } from "../../infra/local/listen.ts";
 import { installTools } from "../../infra/tools/install.ts";
 import { ensureMicromamba, type MicromambaRelease } from "../../infra/tools/micromamba.ts";
 import { hostPlatform } from "../../infra/tools/platform.ts";

@@ -1,0 +1,178 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished } from "vitest";
+import { readReport } from "../../infra/cli/status.ts";
+import { openTarget } from "../../infra/cli/target.ts";
+import { startSandboxClusters } from "../../infra/sandbox/clusters.ts";
+import { startGitServer } from "../../infra/sandbox/git-server.ts";
+import { sendPushWebhook } from "../../infra/sandbox/push-webhook.ts";
+import { FAIRLEAD_BIN, startUp } from "../../infra/sandbox/up-process.ts";
+
+export const WEBHOOK_SECRET = "webhook-secret-of-the-tests";
+
+export function run(file, args, options = {}) {
+  return new Promise((resolve) => {
+    execFile(file, args, { maxBuffer: 2 ** 28, ...options }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  });
+}
+
+export const fairlead = (...args) => run(process.execPath, [FAIRLEAD_BIN, ...args]);
+
+/** One fleet repository with `fairlead up` running on it, through the built bundles. */
+class Pipeline {
+  constructor(world, repository, directory, options) {
+    Object.assign(this, { world, repository, options, data: join(directory, "data"), logFile: join(directory, "log") });
+  }
+
+  async start() {
+    const { tick = "2s", url = this.repository.url } = this.options;
+    const args = ["--repo", url, "--branch", "main", "--path", "./fleet", "--tick", tick];
+    args.push("--kubeconfig", this.world.clusters.kubeconfig);
+    this.up = await startUp({ data: this.data, args, webhookSecret: WEBHOOK_SECRET, logFile: this.logFile });
+    this.target = await openTarget({ data: this.data, output: "json" });
+  }
+
+  async restart(signal) {
+    await this.up.stop(signal);
+    await this.start();
+  }
+
+  webhook(repository = this.repository) {
+    return sendPushWebhook(this.up.port, repository.url, WEBHOOK_SECRET);
+  }
+
+  /** Commits, pushes and sends the webhook. */
+  async push(files, repository = this.repository, options = {}) {
+    const commit = await repository.commit(files, options);
+    await this.webhook(repository);
+    return commit;
+  }
+
+  cli(...args) {
+    return fairlead(...args, "--data", this.data);
+  }
+
+  /** Runs a whole pass over everything, and waits for its end. */
+  async sync() {
+    return JSON.parse((await this.cli("sync", "--wait", "--timeout", "90s", "-o", "json")).stdout);
+  }
+
+  status() {
+    return readReport(this.target);
+  }
+
+  async problems() {
+    return (await this.status()).problems.map(({ message }) => message);
+  }
+
+  async cluster(name) {
+    return (await this.status()).clusters.find((cluster) => cluster.name === name);
+  }
+
+  async unit(cluster, name) {
+    return (await this.cluster(cluster))?.units.find((unit) => unit.name === name);
+  }
+
+  /** Waits until a unit's status has these fields. */
+  async unitIs(cluster, name, fields) {
+    await expect.poll(() => this.unit(cluster, name)).toMatchObject(fields);
+  }
+
+  /** Waits until the clusters are Ready on the fleet repository's commit. */
+  async ready(commit, clusters = this.world.names) {
+    const isReady = ({ revision, clusters: all }) =>
+      revision.endsWith(commit) &&
+      clusters.every((name) => all.find((cluster) => cluster.name === name)?.state === "Ready");
+    await expect.poll(() => this.status().then((report) => isReady(report) || report)).toBe(true);
+  }
+
+  async log(message) {
+    const lines = (await readFile(this.logFile, "utf8"))
+      .split("\n")
+      .filter((line) => line.startsWith("{") && line.endsWith("}"));
+    return lines.map((line) => JSON.parse(line)).filter((entry) => entry.message === message);
+  }
+
+  /** Kills every worker that runs the function. */
+  async killWorkers(name) {
+    for (const { pid } of (await this.log("worker started")).filter((entry) => entry.function === name)) {
+      const parent = (await run("ps", ["-o", "ppid=", "-p", String(pid)])).stdout.trim();
+      if (parent === String(this.up.pid)) process.kill(pid, "SIGKILL");
+    }
+  }
+}
+
+/** Real clusters and a Git server for the tests of one file. */
+export function useWorld(names, options = {}) {
+  let count = 0;
+  const world = {
+    names,
+
+    async repository(files, repositoryOptions) {
+      const repository = await world.git.createRepository(`repository-${++count}`, repositoryOptions);
+      return Object.assign(repository, { first: await repository.commit(files) });
+    },
+
+    /** Starts a pipeline that stops when the test ends. */
+    async pipeline(files, pipelineOptions = {}) {
+      const repository = pipelineOptions.repository ?? (await world.repository(files));
+      const pipeline = new Pipeline(
+        world,
+        repository,
+        await mkdtemp(join(world.directory, "pipeline-")),
+        pipelineOptions,
+      );
+      await pipeline.start();
+      onTestFinished(() => pipeline.up.stop());
+      onTestFailed(async () => console.error((await readFile(pipeline.logFile, "utf8")).slice(-5000)));
+      return pipeline;
+    },
+
+    async get(cluster, path) {
+      const { status, body } = await world.clusters.get(cluster).request("GET", path);
+      if (status !== 200 && status !== 404) throw new Error(`GET ${path}: ${status}`);
+      return status === 200 ? body : undefined;
+    },
+
+    configMap: (cluster, name, namespace = "default") =>
+      world.get(cluster, `/api/v1/namespaces/${namespace}/configmaps/${name}`),
+
+    /** Every request by which Fairlead changed the cluster, or tried to. */
+    async writes(cluster) {
+      const requests = await world.clusters.get(cluster).requests();
+      return requests.filter(({ verb, dryRun }) => !dryRun && !["get", "list", "watch"].includes(verb));
+    },
+
+    async kubectl(cluster, ...args) {
+      const { kubectl, adminKubeconfig } = world.clusters;
+      const cache = join(world.directory, "kubectl-cache");
+      const result = await run(kubectl, [
+        "--kubeconfig",
+        adminKubeconfig,
+        "--context",
+        cluster,
+        "--cache-dir",
+        cache,
+        ...args,
+      ]);
+      if (result.code !== 0) throw new Error(result.stderr);
+      return result.stdout;
+    },
+
+    requestsTo: (repository) => world.git.requests.filter((request) => request.repository === repository.name),
+  };
+  beforeAll(async () => {
+    world.directory = await mkdtemp(join(tmpdir(), "fairlead-test-"));
+    world.git = await startGitServer({ directory: join(world.directory, "git") });
+    world.clusters = await startSandboxClusters(names, { directory: join(world.directory, "sandbox"), ...options });
+  });
+  afterAll(async () => {
+    await Promise.all([world.git?.stop(), world.clusters?.stop()]);
+    await rm(world.directory, { recursive: true, force: true, maxRetries: 3 });
+  });
+  return world;
+}
