@@ -2,7 +2,7 @@
 // Runs main.ts, which needs Node 24. Many machines have Node 20, so this file is plain JavaScript, and starts itself
 // again under the Node that npm installed.
 import { spawn } from "node:child_process";
-import { createRequire } from "node:module";
+import module, { createRequire } from "node:module";
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 
@@ -64,5 +64,7 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   relaunch();
 } else {
   if (process.env[RELAUNCHED]) stopWithLauncher();
+  // Saves stripping the types again on each run.
+  module.enableCompileCache();
   await import("./main.ts");
 }

@@ -6,8 +6,9 @@ import { PLAN_KEY } from "../../shared/model/key.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { wakeAll } from "../../shared/scheduling/wake.ts";
 import { basePorts } from "../../shared/wiring/base-ports.ts";
-import { bundleFunctions, bundleOf } from "../aws/bundle.ts";
+import { bundleOf } from "../aws/bundle.ts";
 import { readStack, resolveEnvironment, type Stack } from "../aws/stack.ts";
+import { provideBundles } from "./bundle-cache.ts";
 import { FunctionPool } from "./function-pool.ts";
 import { Gateway } from "./gateway.ts";
 import { pollQueue } from "./queue-poller.ts";
@@ -112,7 +113,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
   const stores = onStop.adopt(await startStores(stack, join(data, "table")), (it) => it.stop());
   const [bundles, scratch] = [join(data, "bundles"), join(data, "tmp")];
   await rm(scratch, { recursive: true, force: true });
-  await bundleFunctions(Object.keys(stack.functions), bundles);
+  await provideBundles(Object.keys(stack.functions), bundles);
 
   const environment = {
     ...resolveEnvironment(stack.provider.environment, stores.refs),

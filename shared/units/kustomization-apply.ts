@@ -102,7 +102,9 @@ async function deploy(
 export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const { id, ledger, status, located, declaration, ports } = given;
   const inventory = await ledger.inventories.load(id);
-  const inPlace = isIntact(ledger, inventory) && !(given.sweep && (await hasDrifted(given, inventory)));
+  // An earlier run may have seen drift, and been unable to repair it.
+  const mayHaveDrifted = given.sweep || !isApplied(status);
+  const inPlace = isIntact(ledger, inventory) && !(mayHaveDrifted && (await hasDrifted(given, inventory)));
   const asDefinedBy = (own: Manifest | undefined): Run => {
     const unit = own && readManifest(own);
     return typeof unit === "object" && unit.kind === "Kustomization" ? { ...given, unit } : given;

@@ -98,7 +98,7 @@ it("applies a CRD beside its objects in one pass, with patches, a target namespa
   };
   const spec = {
     targetNamespace: "widgets",
-    patches: [{ target: { kind: "Widget" }, patch: "- {op: add, path: /spec/patched, value: true}" }],
+    patches: [{ target: { kind: "Widget" }, patch: "{kind: Widget, metadata: {name: any}, spec: {patched: true}}" }],
     postBuild: { substitute: { colour: "red" } },
   };
   const pipeline = await world.pipeline({

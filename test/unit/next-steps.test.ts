@@ -1,0 +1,94 @@
+import { expect, it } from "vitest";
+import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { nextSteps } from "../../shared/units/next-steps.ts";
+import { kustomization } from "../support/manifests.ts";
+
+const NOW = 1000;
+const idOf = (name) => `Kustomization/flux-system/${name}`;
+const READY = { state: "Ready", target: "new", reached: "healthy" };
+const BEHIND = { ...READY, target: "old" };
+const PRUNING = { ...READY, pruning: { state: "Progressing" } };
+const ROLLING = { state: "Progressing", target: "new", reached: "applied", nextAt: NOW + 1 };
+const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: NOW + 1 };
+
+function stepsOf(units) {
+  const views = Object.entries(units).map(([name, { status, parent, after = [], removed, invalid, ...facts }]) => [
+    idOf(name),
+    {
+      id: idOf(name),
+      declaration: { parent: parent && idOf(parent), removed, invalid },
+      unit: decodeFluxObject(kustomization(name, { dependsOn: after.map((other) => ({ name: other })) })),
+      location: removed ? undefined : { target: "new", artifact: {} },
+      status,
+      ...facts,
+    },
+  ]);
+  return [...nextSteps(new Map(views), NOW).values()];
+}
+
+it.each([
+  ["leaves a current unit alone", { a: { status: READY } }, "nothing"],
+  ["runs a unit whose interval has ended", { a: { status: READY, sweepDue: true } }, "reconcile"],
+  ["takes up an interrupted run", { a: { status: { ...READY, reached: "started" } } }, "reconcile"],
+  ["lets a failed unit back off", { a: { status: BROKEN } }, "nothing"],
+  ["tries a new revision in spite of a backoff", { a: { status: { ...BROKEN, target: "old" } } }, "reconcile"],
+  ["runs a parent before its child", { a: { status: BEHIND }, b: { status: BEHIND, parent: "a" } }, "reconcile hold"],
+  [
+    "runs the child of a broken parent",
+    { a: { status: BROKEN }, b: { status: BEHIND, parent: "a" } },
+    "nothing reconcile",
+  ],
+  [
+    "wants a dependency healthy on the new revision",
+    { a: { status: BEHIND }, b: { status: BEHIND, after: ["a"] } },
+    "reconcile hold",
+  ],
+  [
+    "repairs drift although a dependency is broken",
+    { a: { status: BROKEN }, b: { status: READY, sweepDue: true, after: ["a"] } },
+    "nothing reconcile",
+  ],
+  [
+    "frees a child that its parent depends on",
+    { a: { status: BEHIND, after: ["b"] }, b: { status: BEHIND, parent: "a" } },
+    "hold reconcile",
+  ],
+  ["prunes after the others' turn", { a: { status: PRUNING }, b: { status: BEHIND } }, "hold reconcile"],
+  [
+    "holds pruning for a unit whose dependency is rolling out",
+    { a: { status: PRUNING }, b: { status: ROLLING }, c: { after: ["b"] } },
+    "hold nothing hold",
+  ],
+  [
+    "prunes beside a unit whose dependency is broken",
+    { a: { status: PRUNING }, b: { status: BROKEN }, c: { after: ["b"] } },
+    "prune nothing hold",
+  ],
+  [
+    "does not prune under a broken parent",
+    { a: { status: BROKEN }, b: { status: PRUNING, parent: "a" } },
+    "nothing hold",
+  ],
+  ["does not prune by an outdated spec", { a: { status: PRUNING, invalid: "wrong" } }, "hold"],
+  ["removes a child before its parent", { a: { removed: true }, b: { removed: true, parent: "a" } }, "hold prune"],
+  [
+    "removes a dependent before its dependency",
+    { a: { removed: true }, b: { removed: true, after: ["a"] } },
+    "hold prune",
+  ],
+  ["removes a cycle", { a: { removed: true, after: ["b"] }, b: { removed: true, after: ["a"] } }, "prune prune"],
+])("%s", (_, units, steps) => {
+  expect(
+    stepsOf(units)
+      .map((step) => step.do)
+      .join(" "),
+  ).toBe(steps);
+});
+
+it("names a cycle of dependencies", () => {
+  const [step] = stepsOf({ a: { after: ["b"] }, b: { after: ["a"] } });
+  expect(step).toMatchObject({
+    state: "Failed",
+    message: expect.stringMatching(/system\/a → .*system\/b → .*system\/a/),
+  });
+});
