@@ -2,21 +2,20 @@ import { z } from "zod";
 import { durationSchema } from "./duration.ts";
 import { nameSchema, namespaceSchema, stringMapSchema, variablesSchema } from "./names.ts";
 
-export const patchSchema = z.strictObject({
-  patch: z.string(),
-  target: z
-    .strictObject({
-      group: z.string(),
-      version: z.string(),
-      kind: z.string(),
-      name: z.string(),
-      namespace: z.string(),
-      labelSelector: z.string(),
-      annotationSelector: z.string(),
-    })
-    .partial()
-    .optional(),
-});
+export const targetSchema = z
+  .strictObject({
+    group: z.string(),
+    version: z.string(),
+    kind: z.string(),
+    name: z.string(),
+    namespace: z.string(),
+    labelSelector: z.string(),
+    annotationSelector: z.string(),
+  })
+  .partial();
+export type Target = z.output<typeof targetSchema>;
+
+export const patchSchema = z.strictObject({ patch: z.string(), target: targetSchema.optional() });
 
 export const imageSchema = z.strictObject({
   name: z.string(),
@@ -30,7 +29,13 @@ export const commonMetadataSchema = z.strictObject({
   annotations: stringMapSchema.optional(),
 });
 
-export const dependencySchema = z.strictObject({ name: nameSchema, namespace: namespaceSchema.optional() });
+/** Without a kind, it names a unit of the dependent's own kind. */
+export const dependencySchema = z.strictObject({
+  apiVersion: z.string().optional(),
+  kind: z.enum(["Kustomization", "HelmRelease", "MachineGroup"]).optional(),
+  name: nameSchema,
+  namespace: namespaceSchema.optional(),
+});
 
 export const kustomizationSpecSchema = z.strictObject({
   sourceRef: z.strictObject({
