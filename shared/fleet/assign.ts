@@ -1,9 +1,10 @@
 import { decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
 import { matchesLabels } from "../model/label-selector.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
+import { DEFAULT_SETTINGS } from "../model/settings.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
-import type { FleetFiles } from "./read-fleet.ts";
+import { type FleetFiles, SETTINGS_ID } from "./read-fleet.ts";
 
 /** The objects in force: the valid ones, and the last good version of any that is invalid or may be unreadable. */
 export function objectsInForce(files: FleetFiles, lastGood: ReadonlyMap<string, Manifest>): Map<string, Manifest> {
@@ -33,6 +34,8 @@ function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[] {
 export function assign({ files, objects, previous, revision }: AssignInput): Map<string, AssignmentRecord> {
   const decoded = decodeAll(objects);
   const placements = decoded.filter((object) => object.kind === "Placement");
+  const stated = decoded.find((object) => object.kind === "Settings")?.spec;
+  const settingsInDoubt = files.unreadable || files.invalid.has(SETTINGS_ID);
   const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
   const inDoubt = (root: Manifest): boolean =>
     files.unreadable || files.invalid.has(rootIdOf(root).replace("Kustomization", "Placement"));
@@ -52,7 +55,8 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     const roots = [...kept, ...(root ? [root] : []), ...placed.map((placement) => placement.root)];
     const distinct = new Map(roots.map((manifest) => [rootIdOf(manifest), manifest]));
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
-    result.set(name, { connection, labels, vars, source, roots: sorted, ...revision });
+    const settings = stated ?? (settingsInDoubt && before && "roots" in before ? before.settings : DEFAULT_SETTINGS);
+    result.set(name, { connection, labels, vars, settings, source, roots: sorted, ...revision });
   }
   return result;
 }

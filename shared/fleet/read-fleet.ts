@@ -18,8 +18,12 @@ export interface FleetFiles {
   readonly problems: PlanRecord["problems"];
 }
 
+/** A fleet has one Settings, whatever its name. */
+export const SETTINGS_ID = "Settings";
+
 /** `KIND/NAMESPACE/NAME` for a Placement, whose root has that namespace, and `KIND/NAME` for the rest. */
 export function fleetIdOf({ kind, metadata }: Manifest): string {
+  if (kind === "Settings") return SETTINGS_ID;
   const scope = kind === "Placement" ? `${stringAt(metadata, "namespace") ?? FLUX_SYSTEM}/` : "";
   return `${kind}/${scope}${metadata.name}`;
 }

@@ -7,6 +7,7 @@ import { type JsonObject, objectAt } from "./json.ts";
 import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
 import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
+import { type Settings, settingsSchema } from "./settings.ts";
 import { FLEET_SOURCE_NAME, FLUX_SYSTEM } from "./unit-id.ts";
 import { validate } from "./validation.ts";
 
@@ -48,6 +49,8 @@ const clusterSchema = documentSchema(
 
 const placementSchema = documentSchema(z.looseObject({ clusterSelector: labelSelectorSchema, path: z.string() }));
 
+const settingsDocumentSchema = documentSchema(settingsSchema.prefault({}));
+
 export interface Cluster {
   readonly kind: "Cluster";
   readonly name: string;
@@ -65,7 +68,12 @@ export interface Placement {
   readonly root: Manifest;
 }
 
-export type FleetObject = Cluster | Placement;
+export interface FleetSettings {
+  readonly kind: "Settings";
+  readonly spec: Settings;
+}
+
+export type FleetObject = Cluster | Placement | FleetSettings;
 
 /** A root as the Flux Kustomization that it stands for. */
 export function rootManifest(namespace: string, name: string, source: string, spec: JsonObject): Manifest {
@@ -107,6 +115,7 @@ function decodePlacement(manifest: Manifest): Placement {
 const DECODERS = new Map<string, (manifest: Manifest) => FleetObject>([
   ["Cluster", decodeCluster],
   ["Placement", decodePlacement],
+  ["Settings", (manifest) => ({ kind: "Settings", spec: validate(settingsDocumentSchema, manifest).spec })],
 ]);
 
 export function isFleetKind(kind: string): boolean {

@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { InputError } from "./errors.ts";
 import { type GitRepositorySpec, gitRepositorySpecSchema } from "./git-repository.ts";
+import { type HelmRepositorySpec, helmRepositorySpecSchema } from "./helm-repository.ts";
 import { stringAt, valueAt } from "./json.ts";
 import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
 import { groupOf, type Manifest } from "./manifest.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
+import { type OciRepositorySpec, ociRepositorySpecSchema } from "./oci-repository.ts";
 import { unitIdOf } from "./unit-id.ts";
 import { validate } from "./validation.ts";
 
@@ -15,9 +17,11 @@ interface Named {
 
 export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec };
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
+export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
+export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
 
 export type Unit = Kustomization;
-export type Source = GitRepository;
+export type Source = GitRepository | HelmRepository | OciRepository;
 export type FluxObject = Unit | Source;
 
 export function isUnitKind(kind: string): boolean {
@@ -68,11 +72,23 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       unsupported: ["include", "sparseCheckout"],
       decode: decoder("GitRepository", gitRepositorySpecSchema),
     },
+    HelmRepository: {
+      apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
+      refused: ["accessFrom"],
+      unsupported: [],
+      decode: decoder("HelmRepository", helmRepositorySpecSchema),
+    },
+    OCIRepository: {
+      apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta2)?$/,
+      refused: ["verify", "serviceAccountName", "proxySecretRef"],
+      unsupported: [],
+      decode: decoder("OCIRepository", ociRepositorySpecSchema),
+    },
   }),
 );
 
 const IGNORED_KINDS = /^(Alert|Provider|Receiver|HelmChart|Image(Repository|Policy|UpdateAutomation))$/;
-const UNSUPPORTED_KINDS = /^(HelmRelease|(Helm|OCI)Repository|Bucket|ExternalArtifact|ArtifactGenerator)$/;
+const UNSUPPORTED_KINDS = /^(HelmRelease|Bucket|ExternalArtifact|ArtifactGenerator)$/;
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {

@@ -1,9 +1,23 @@
 import { z } from "zod";
 import { digestOf } from "./digest.ts";
 import type { GitRef } from "./git-repository.ts";
+import type { OciRepositorySpec } from "./oci-repository.ts";
+import { urlRewriteSchema } from "./url-rewrite.ts";
 
-/** A remote as one credential sees it. `secret` is a name in the secret store. */
-export const mirrorSchema = z.object({ kind: z.enum(["git"]), url: z.string(), secret: z.string().optional() });
+/** A remote as one credential sees it. The flags are true or absent, so that one mirror has one id. */
+export const mirrorSchema = z.object({
+  kind: z.enum(["git", "helm", "oci"]),
+  url: z.string(),
+  /** Names in the secret store. */
+  secret: z.string().optional(),
+  certSecret: z.string().optional(),
+  /** Registries are spoken to in plain HTTP. */
+  insecure: z.literal(true).optional(),
+  /** The credentials also go to other hosts that the index names. */
+  passCredentials: z.literal(true).optional(),
+  /** For the chart URLs in the index. */
+  rewrites: z.array(urlRewriteSchema).optional(),
+});
 export type Mirror = z.output<typeof mirrorSchema>;
 
 export function mirrorIdOf(mirror: Mirror): string {
@@ -13,8 +27,19 @@ export function mirrorIdOf(mirror: Mirror): string {
 /** Which content of a mirror is wanted. */
 export const selectorSchema = z.discriminatedUnion("by", [
   z.object({ by: z.enum(["branch", "tag", "semver", "name", "commit"]), value: z.string() }),
+  /** `value` is a version or a range. A pin has a version, and the digest if the repository gives one. */
+  z.object({ by: z.literal("chart"), chart: z.string(), value: z.string(), digest: z.string().optional() }),
+  /** `filter` narrows the tags of a range. `mediaType` chooses the layer. */
+  z.object({
+    by: z.enum(["ociTag", "ociSemver", "ociDigest"]),
+    value: z.string(),
+    filter: z.string().optional(),
+    mediaType: z.string().optional(),
+  }),
 ]);
 export type Selector = z.output<typeof selectorSchema>;
+export type ChartSelector = Extract<Selector, { by: "chart" }>;
+export type OciSelector = Extract<Selector, { by: `oci${string}` }>;
 
 /** Flux's order of precedence. */
 export function gitSelectorOf(ref: GitRef): Selector {
@@ -25,9 +50,17 @@ export function gitSelectorOf(ref: GitRef): Selector {
   return { by: "branch", value: "master" };
 }
 
+/** Flux's order of precedence. The layer's operation makes no difference, since a snapshot is always extracted. */
+export function ociSelectorOf({ ref, layerSelector }: OciRepositorySpec): OciSelector {
+  const mediaType = layerSelector.mediaType || undefined;
+  if (ref.digest) return { by: "ociDigest", value: ref.digest, mediaType };
+  if (ref.semver) return { by: "ociSemver", value: ref.semver, filter: ref.semverFilter || undefined, mediaType };
+  return { by: "ociTag", value: ref.tag || "latest", mediaType };
+}
+
 /** What a selector resolved to. */
 export const headSchema = z.object({
-  /** As users see it: `main@sha1:…`. */
+  /** As users see it: `main@sha1:…`, `latest@sha256:…`, or a chart's version. */
   revision: z.string(),
   /** The selector that yields exactly this content, for ever. It also names the snapshot. */
   pin: selectorSchema,

@@ -3,6 +3,7 @@ import { connectionSchema } from "../model/fleet-object.ts";
 import { jsonObjectSchema } from "../model/json.ts";
 import { manifestSchema } from "../model/manifest.ts";
 import { artifactSchema, selectorSchema } from "../model/mirror.ts";
+import { settingsSchema } from "../model/settings.ts";
 import { Shelf, type Slot } from "./records.ts";
 
 export const FLEET_PARTITION = "fleet";
@@ -11,6 +12,7 @@ const assignmentSchema = z.object({
   connection: connectionSchema,
   labels: z.record(z.string(), z.string()),
   vars: z.record(z.string(), z.string()),
+  settings: settingsSchema.prefault({}),
   /** Each root as a Flux Kustomization. */
   roots: z.array(manifestSchema),
   source: jsonObjectSchema.optional(),

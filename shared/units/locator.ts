@@ -13,7 +13,7 @@ import { NewerFormatError } from "../state/records.ts";
 import { changeOf } from "./declare.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
-import { type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
+import { rewriteRemote, type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
 
 /** What a unit is to be made from. */
 export interface Located {
@@ -123,7 +123,7 @@ export class Locator {
     const source = declared.manifest ? readManifest(declared.manifest) : (declared.invalid ?? "");
     if (typeof source === "string" || isUnit(source)) return waiting(`its source ${name} is invalid: ${source}`);
 
-    const spec = sourceSpecOf(unit, source);
+    const spec = this.#rewritten(sourceSpecOf(unit, source));
     const sourceSpec = digestOf(spec);
     const status = this.#ledger.statuses.get(id);
     const checked = status?.sourceSpec === sourceSpec;
@@ -137,6 +137,12 @@ export class Locator {
       ? await this.#fromAssignment(declaration.viaFleet && declared.viaFleet ? undefined : change)
       : await this.#fromMirror(source, spec, change);
     return "state" in found ? { ...found, unchecked: !checked } : { artifact: found, sourceSpec, assigned };
+  }
+
+  /** The fleet repository stays itself whatever the rewrites say, so that none can lock out its own fix. */
+  #rewritten(spec: SourceSpec): SourceSpec {
+    if (this.#namesFleet(spec)) return spec;
+    return { ...spec, remote: rewriteRemote(spec.remote, this.#assignment.settings.urlRewrites) };
   }
 
   #namesFleet({ remote, selector }: SourceSpec): boolean {
@@ -163,9 +169,11 @@ export class Locator {
     { remote, selector }: SourceSpec,
     change: string | undefined,
   ): Promise<Artifact | Absence> {
-    const { secretRef, interval } = source.spec;
-    const secret =
-      secretRef && (await findSecret(this.#ports.secrets, this.#ledger.cluster, source.namespace, secretRef.name));
-    return this.#subscriber.locate({ mirror: { ...remote, secret }, selector, intervalMs: interval, change });
+    const find = async (ref: { name: string } | undefined): Promise<string | undefined> =>
+      ref && findSecret(this.#ports.secrets, this.#ledger.cluster, source.namespace, ref.name);
+    const secret = await find(source.spec.secretRef);
+    const certSecret = source.kind === "GitRepository" ? undefined : await find(source.spec.certSecretRef);
+    const mirror = { ...remote, secret, certSecret };
+    return this.#subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });
   }
 }

@@ -74,7 +74,7 @@ class Tree {
     }
     const object = lifted && "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
     const source = object && !isUnit(object) ? object : undefined;
-    const ignore = source?.spec.ignore;
+    const ignore = source && "ignore" in source.spec ? source.spec.ignore : undefined;
     if (id === PATH_SOURCE_ID) return { snapshot: this.#options.checkout, ignore };
     if (source === undefined) throw new InputError(`its source ${describeUnit(id)} does not exist`);
     const spec = sourceSpecOf(unit, source);

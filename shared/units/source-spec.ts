@@ -1,12 +1,26 @@
+import { InputError } from "../model/errors.ts";
 import type { Source, Unit } from "../model/flux-object.ts";
-import { gitSelectorOf, type Mirror, type Selector } from "../model/mirror.ts";
+import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../model/mirror.ts";
 import { unitIdOf } from "../model/unit-id.ts";
+import { rewriteAddress, type UrlRewrite } from "../model/url-rewrite.ts";
+
+/** A mirror whose secrets have not been looked up yet. */
+type RemoteSpec = Omit<Mirror, "secret" | "certSecret">;
+
+export interface RemoteSelection {
+  readonly remote: RemoteSpec;
+  readonly selector: Selector;
+}
 
 /** Where a unit's files come from. A change of any of it calls for a fresh check of the remote. */
-export interface SourceSpec {
-  readonly remote: Omit<Mirror, "secret">;
-  readonly selector: Selector;
+export interface SourceSpec extends RemoteSelection {
   readonly path: string;
+}
+
+export interface WantedChart {
+  readonly chart: string;
+  /** A version or a range. Empty means `*`. */
+  readonly version?: string | undefined;
 }
 
 export function sourceIdOf(unit: Unit): string {
@@ -14,10 +28,32 @@ export function sourceIdOf(unit: Unit): string {
   return unitIdOf({ kind, namespace, name });
 }
 
-export function sourceSpecOf(unit: Unit, source: Source): SourceSpec {
+/**
+ * What to ask of which remote. Only a HelmRepository reads `wanted`: the other kinds name their content themselves.
+ * @throws InputError for a HelmRepository with no chart.
+ */
+export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelection {
+  const url = source.spec.url.replace(/\/+$/, "");
+  if (source.kind === "GitRepository") {
+    return { remote: { kind: "git", url }, selector: gitSelectorOf(source.spec.ref) };
+  }
+  const registry: RemoteSpec = { kind: "oci", url, insecure: source.spec.insecure || undefined };
+  if (source.kind === "OCIRepository") return { remote: registry, selector: ociSelectorOf(source.spec) };
+  if (wanted === undefined) throw new InputError("a HelmRepository can only be the source of a chart");
+  const passCredentials = source.spec.passCredentials || undefined;
   return {
-    remote: { kind: "git", url: source.spec.url.replace(/\/+$/, "") },
-    selector: gitSelectorOf(source.spec.ref),
-    path: unit.spec.path,
+    remote: source.spec.type === "oci" ? registry : { ...registry, kind: "helm", passCredentials },
+    selector: { by: "chart", chart: wanted.chart, value: wanted.version?.trim() || "*" },
   };
+}
+
+export function sourceSpecOf(unit: Unit, source: Source): SourceSpec {
+  return { ...selectFrom(source), path: unit.spec.path };
+}
+
+/** The remote that the fleet's URL rewrites put in its place. An index takes them along, for the chart URLs in it. */
+export function rewriteRemote(remote: RemoteSpec, rewrites: readonly UrlRewrite[]): RemoteSpec {
+  if (rewrites.length === 0) return remote;
+  const address = rewriteAddress(remote, rewrites);
+  return remote.kind === "helm" ? { ...remote, url: address.url, rewrites: [...rewrites] } : { ...remote, ...address };
 }

@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { urlRewriteSchema } from "./url-rewrite.ts";
+
+/**
+ * The spec of the fleet's one Settings object. Each assignment stores the result and reads it through this schema
+ * again, so every field needs a default, or must be optional, and none may be transformed.
+ */
+export const settingsSchema = z.strictObject({
+  urlRewrites: z.array(urlRewriteSchema).default([]),
+});
+export type Settings = z.output<typeof settingsSchema>;
+
+export const DEFAULT_SETTINGS: Settings = settingsSchema.parse({});
