@@ -180,6 +180,15 @@ resources:
               - { AttributeName: dueShard, KeyType: HASH }
               - { AttributeName: dueAt, KeyType: RANGE }
             Projection: { ProjectionType: KEYS_ONLY }
+    # Encrypts the secret text that the table holds, which is unreadable without it.
+    SealingKey:
+      Type: AWS::SecretsManager::Secret
+      DeletionPolicy: Retain
+      UpdateReplacePolicy: Retain
+      Properties:
+        Name: fairlead/${sls:stage}/sealing-key
+        # Changing these settings generates a new key.
+        GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
     Bucket:
       Type: AWS::S3::Bucket
       Properties:

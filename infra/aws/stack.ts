@@ -28,6 +28,7 @@ const keySchema = z.array(z.object({ AttributeName: z.string(), KeyType: z.enum(
 
 const resourceSchema = z.discriminatedUnion("Type", [
   z.object({ Type: z.literal("AWS::S3::Bucket") }),
+  z.object({ Type: z.literal("AWS::SecretsManager::Secret") }),
   z.object({
     Type: z.literal("AWS::SQS::Queue"),
     Properties: z.object({

@@ -13,6 +13,7 @@ import { FunctionPool } from "./function-pool.ts";
 import { Gateway } from "./gateway.ts";
 import { pollQueue } from "./queue-poller.ts";
 import { enterEnvironment, findRuntime, removeRuntimeFile, writeRuntimeFile } from "./runtime-file.ts";
+import { provideSealingKey } from "./sealing-key.ts";
 import { type Stores, startStores } from "./stores.ts";
 
 export interface RuntimeOptions {
@@ -107,6 +108,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
   const port = await gateway.listen(options.port);
   await mkdir(data, { recursive: true, mode: 0o700 });
   await mkdir(join(data, "secrets"), { recursive: true, mode: 0o700 });
+  await provideSealingKey(join(data, "secrets"));
 
   const { url, branch, path } = options.fleet;
   const stack = readStack("local", { repo: url, branch, path });
