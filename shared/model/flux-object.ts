@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { formatDuration, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type GitRepositorySpec, gitRepositorySpecSchema } from "./git-repository.ts";
+import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, helmReleaseSpecSchema } from "./helm-release.ts";
 import { type HelmRepositorySpec, helmRepositorySpecSchema } from "./helm-repository.ts";
 import { stringAt, valueAt } from "./json.ts";
 import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
@@ -16,11 +18,12 @@ interface Named {
 }
 
 export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec };
+export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec: HelmReleaseSpec };
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
 
-export type Unit = Kustomization;
+export type Unit = Kustomization | HelmRelease;
 export type Source = GitRepository | HelmRepository | OciRepository;
 export type FluxObject = Unit | Source;
 
@@ -66,6 +69,12 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       unsupported: ["postBuild.substituteFrom", "healthCheckExprs", "ignore", "buildMetadata"],
       decode: decoder("Kustomization", kustomizationSpecSchema),
     },
+    HelmRelease: {
+      apiVersions: /^helm\.toolkit\.fluxcd\.io\/v2(beta[12])?$/,
+      refused: ["serviceAccountName", "kubeConfig", "chart.spec.verify"],
+      unsupported: ["healthCheckExprs"],
+      decode: decoder("HelmRelease", helmReleaseSpecSchema),
+    },
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],
@@ -88,7 +97,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
 );
 
 const IGNORED_KINDS = /^(Alert|Provider|Receiver|HelmChart|Image(Repository|Policy|UpdateAutomation))$/;
-const UNSUPPORTED_KINDS = /^(HelmRelease|Bucket|ExternalArtifact|ArtifactGenerator)$/;
+const UNSUPPORTED_KINDS = /^(Bucket|ExternalArtifact|ArtifactGenerator)$/;
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {
@@ -124,10 +133,29 @@ export function decodeFluxObject(manifest: Manifest): FluxObject {
   return rules.decode(manifest);
 }
 
-/** What Fairlead accepts in the object although Flux would not. */
+const HELM_TIMEOUTS = [
+  "timeout",
+  ...["install", "upgrade", "test", "rollback", "uninstall"].map((a) => `${a}.timeout`),
+];
+
+/** What Fairlead accepts in the object although Flux would not, or cannot honour in full. */
 export function warningsOf(manifest: Manifest): string[] {
-  return ["interval", "retryInterval", "timeout"].flatMap((field) => {
-    const value = stringAt(manifest, "spec", field) ?? "";
-    return /\d[dw]/.test(value) ? [`spec.${field} is "${value}": Flux refuses days and weeks; hours suit both`] : [];
-  });
+  const warn = (fields: readonly string[], applies: (value: string) => boolean, warning: string): string[] =>
+    fields.flatMap((field) => {
+      const value = stringAt(manifest, "spec", ...field.split(".")) ?? "";
+      return applies(value) ? [`spec.${field} is "${value}": ${warning}`] : [];
+    });
+  return [
+    ...warn(
+      ["interval", "retryInterval", "timeout"],
+      (value) => /\d[dw]/.test(value),
+      "Flux refuses days and weeks; hours suit both",
+    ),
+    ...warn(
+      manifest.kind === "HelmRelease" ? HELM_TIMEOUTS : [],
+      (value) => (parseDuration(value) ?? 0) > HELM_RUN_LIMIT_MS,
+      `one run of Helm, with its hooks, is limited to ${formatDuration(HELM_RUN_LIMIT_MS)} by Lambda's 15m; ` +
+        "only the wait for readiness after it can be longer",
+    ),
+  ];
 }

@@ -9,7 +9,9 @@ import { nameSchema, namespaceSchema } from "./names.ts";
 const off = z.boolean().default(false);
 const MAX_RELEASE_NAME = 53;
 
-function referenceSchema<const Kinds extends readonly string[]>(kinds: Kinds) {
+function referenceSchema<const Kinds extends readonly string[]>(
+  kinds: Kinds,
+): z.ZodType<{ kind: Kinds[number]; name: string; namespace?: string | undefined }> {
   return z.strictObject({
     apiVersion: z.string().optional(),
     kind: z.enum(kinds),
@@ -31,6 +33,11 @@ export const chartSpecSchema = z.strictObject({
   ignoreMissingValuesFiles: off,
 });
 export type ChartSpec = z.output<typeof chartSpecSchema>;
+
+/** With the beta versions' single `valuesFile`, which comes first. */
+export function valuesFilesOf(chart: ChartSpec | undefined): string[] {
+  return [...(chart?.valuesFile ? [chart.valuesFile] : []), ...(chart?.valuesFiles ?? [])];
+}
 
 const valuesReferenceSchema = z.strictObject({
   kind: z.enum(["ConfigMap", "Secret"]),
@@ -177,6 +184,9 @@ export function releaseOf(unit: { namespace: string; name: string; spec: HelmRel
     storageNamespace,
   };
 }
+
+/** The longest that one run of Helm may take, hooks or tests included, within one invocation of 15 minutes. */
+export const HELM_RUN_LIMIT_MS = 780_000;
 
 export const RELEASE_NAME_LABEL = "helm.toolkit.fluxcd.io/name";
 export const RELEASE_NAMESPACE_LABEL = "helm.toolkit.fluxcd.io/namespace";

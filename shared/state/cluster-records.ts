@@ -4,6 +4,7 @@ import { manifestSchema } from "../model/manifest.ts";
 import { artifactSchema } from "../model/mirror.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { Shelf, type Slot } from "./records.ts";
+import { releaseRecordSchema } from "./release-record.ts";
 
 /** A root, or a lifted unit or source, as Git declares it. */
 const declarationSchema = z.object({
@@ -53,6 +54,7 @@ const unitStatusSchema = attemptSchema.extend({
   warnings: z.array(z.string()).optional(),
   /** The root `flux-system` with the fields that its own revision gives it. */
   own: manifestSchema.optional(),
+  release: releaseRecordSchema.optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
   hold: reportSchema.extend({ soon: z.boolean() }).optional(),
   /** Present while something is left to delete. */

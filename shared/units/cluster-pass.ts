@@ -10,6 +10,7 @@ import { type Assignment, assignments } from "../state/fleet-records.ts";
 import { declareRoots } from "./declare.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
+import { driverOf, readersOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
 import { Locator } from "./locator.ts";
 import { nextSteps } from "./next-steps.ts";
@@ -21,7 +22,6 @@ import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
 
 /** For each kind of unit, so that slow units of one kind never take the places of another. */
 const UNIT_CONCURRENCY = 8;
-const UNIT_BUDGET_MS = 120_000;
 const WAKE_POLL_MS = 500;
 const SURVEY_LIFE_MS = 10_000;
 
@@ -64,6 +64,9 @@ export class ClusterPass {
       subscriber,
       survey: (label, detail) => this.#survey(label, detail),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
+      noticeWritten: (refs) => {
+        for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
+      },
     };
     this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
     this.#assignment = assignment;
@@ -149,9 +152,11 @@ export class ClusterPass {
     const steps = nextSteps(views, now);
     const turns = [...views.values()].map((view) => ({ view, step: steps.get(view.id) ?? { do: "nothing" as const } }));
     const due = turns.filter(({ step }) => step.do === "reconcile" || step.do === "prune");
-    const outOfTime = due.length > 0 && this.#context.lease.remainingMs() < UNIT_BUDGET_MS;
-    if (!outOfTime && !this.#superseded && !this.#failure) {
-      for (const [kind, group] of Map.groupBy(due, ({ view }) => view.unit?.kind)) {
+    const remainingMs = this.#context.lease.remainingMs();
+    const fitting = due.filter(({ view }) => view.unit === undefined || driverOf(view.unit).budgetMs <= remainingMs);
+    const outOfTime = fitting.length < due.length;
+    if (!this.#superseded && !this.#failure) {
+      for (const [kind, group] of Map.groupBy(fitting, ({ view }) => view.unit?.kind)) {
         const taken = turns.filter(({ view }) => view.running && view.unit?.kind === kind).length;
         for (const { view, step } of group.slice(0, Math.max(0, UNIT_CONCURRENCY - taken)))
           this.#start(view, step, now);

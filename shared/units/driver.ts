@@ -2,12 +2,14 @@ import type { Health } from "../cluster/health-rules.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
 import type { Survey } from "../cluster/survey.ts";
 import type { Unit } from "../model/flux-object.ts";
+import type { ObjectRef } from "../model/manifest.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Located } from "./locator.ts";
+import type { Outcome, PruneOutcome } from "./outcome.ts";
 import type { ApplyPorts } from "./ports.ts";
 
 /** What the units of one pass over a cluster share. */
@@ -21,7 +23,12 @@ export interface PassContext {
   survey(label: string, detail: "metadata" | "whole"): Survey;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
+  /** Makes the units that read these objects due. Call it after writing them. */
+  noticeWritten(refs: readonly ObjectRef[]): void;
 }
+
+/** The parts of a unit's status that its driver keeps. */
+export type DriverFields = Pick<UnitStatus, "warnings" | "own" | "checks" | "release">;
 
 /** One run of one unit towards its target. */
 export interface UnitRun<U extends Unit> extends PassContext {
@@ -35,9 +42,9 @@ export interface UnitRun<U extends Unit> extends PassContext {
   /** Look for drift. */
   readonly sweep: boolean;
   /** Records the attempt. Call it before the first change to the cluster or to the unit's other records. */
-  begin(): Promise<void>;
+  begin(fields?: DriverFields): Promise<void>;
   /** Adds to the status that the run ends with. */
-  note(fields: Pick<UnitStatus, "warnings" | "own" | "checks">): void;
+  note(fields: DriverFields): void;
 }
 
 /** One attempt to delete what a unit no longer renders or, if it is removed, all that it owns. */
@@ -45,4 +52,18 @@ export interface PruneRun<U extends Unit> extends PassContext {
   readonly id: string;
   readonly unit: U;
   readonly removed: boolean;
+}
+
+/** How one unit is run, as its kind and spec say. */
+export interface Driver {
+  reconcile(run: Omit<UnitRun<Unit>, "unit">): Promise<Outcome>;
+  prune(run: Omit<PruneRun<Unit>, "unit">): Promise<PruneOutcome>;
+  /** The longest delay after a failure, if it is not the unit's interval. */
+  readonly retryIntervalMs: number | undefined;
+  /** How long its objects may take to become ready. */
+  readonly timeoutMs: number;
+  /** It starts only if this much of the invocation is left. */
+  readonly budgetMs: number;
+  /** The objects in the cluster that are among its inputs. */
+  readonly reads: readonly ObjectRef[];
 }

@@ -82,6 +82,7 @@ async function deploy(
     viaFleet: declaration.viaFleet && located.assigned,
   });
   if (applied.written.length > 0) {
+    run.noticeWritten(applied.entries.filter((entry) => entry.mark !== known.get(objectIdOf(entry))?.mark));
     const objects = summarise(applied.written);
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision: located.artifact.revision, objects });
   }

@@ -61,6 +61,7 @@ class Tree {
   }
 
   async #objectsOf(unit: Unit, isRoot: boolean): Promise<Manifest[]> {
+    if (unit.kind !== "Kustomization") throw new InputError(`the kind ${unit.kind} is not supported`);
     const { builds, vars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(unit);
     return (await renderKustomization(builds, { unit, snapshot, ignore, vars, isRoot, signal })).manifests;

@@ -4,14 +4,12 @@ import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
-import { reconcileKustomization } from "./kustomization-apply.ts";
-import { pruneKustomization } from "./kustomization-prune.ts";
+import { driverOf } from "./drivers.ts";
 import { readManifest } from "./ledger.ts";
 import { type Outcome, type Pace, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
 import { locatedOf, type UnitView } from "./unit-view.ts";
 
 const MIN_INTERVAL_MS = 1000;
-const MIN_TIMEOUT_MS = 30_000;
 const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", failures: 0 };
 
 /** The unit with the fields that its own revision gave it, if it is the root that can. */
@@ -25,13 +23,14 @@ export function intervalOf(unit: Unit, status: UnitStatus | undefined): number {
 }
 
 function paceOf({ ports }: PassContext, unit: Unit, status: UnitStatus | undefined): Pace {
-  const { interval, retryInterval, timeout } = asLastRead(unit, status).spec;
+  const current = asLastRead(unit, status);
+  const { retryIntervalMs, timeoutMs } = driverOf(current);
   return {
     now: ports.clock.now(),
     timing: ports.timing,
-    intervalMs: interval,
-    retryIntervalMs: retryInterval,
-    timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
+    intervalMs: current.spec.interval,
+    retryIntervalMs,
+    timeoutMs,
   };
 }
 
@@ -61,23 +60,26 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
     located,
     status,
     sweep: view.sweepDue,
-    begin: () =>
+    begin: (fields) =>
       ledger.statuses.update(id, (before) => {
+        Object.assign(notes, fields);
         // A retry stays Failed until it succeeds, and is due again by itself if this run dies.
-        if (before?.target === target && before.state === "Failed") return before;
+        if (before?.target === target && before.state === "Failed" && fields === undefined) return before;
         const started = { target, reached: "started" as const, message: `applying ${artifact.revision}` };
-        return { ...before, ...NOT_STARTED, ...started, unhealthySince: undefined, hold: undefined };
+        return { ...before, ...NOT_STARTED, ...started, ...fields, unhealthySince: undefined, hold: undefined };
       }),
     note: (fields) => Object.assign(notes, fields),
   };
-  const outcome = await reconcileKustomization(run).catch(
-    async (error: unknown): Promise<Outcome> => ({
-      kind: "failed",
-      message: await isolate(context, error),
-      reached: "attempted",
-      permanent: error instanceof InputError,
-    }),
-  );
+  const outcome = await driverOf(unit)
+    .reconcile(run)
+    .catch(
+      async (error: unknown): Promise<Outcome> => ({
+        kind: "failed",
+        message: await isolate(context, error),
+        reached: "attempted",
+        permanent: error instanceof InputError,
+      }),
+    );
   await ledger.statuses.update(id, (before) => {
     const noted = { ...NOT_STARTED, ...before, ...notes };
     return statusAfter(noted, outcome, located, paceOf(context, unit, noted));
@@ -99,9 +101,11 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
   const removed = declaration.removed === true;
   // Without a readable spec, or the protection that it asks for, nothing says that deleting is allowed.
   if (unit === undefined || declaration.refused) return ledger.forget(id);
-  const outcome = await pruneKustomization({ ...context, id, unit: asLastRead(unit, status), removed }).catch(
-    async (error: unknown): Promise<PruneOutcome> => ({ kind: "failed", message: await isolate(context, error) }),
-  );
+  const outcome = await driverOf(asLastRead(unit, status))
+    .prune({ ...context, id, removed })
+    .catch(
+      async (error: unknown): Promise<PruneOutcome> => ({ kind: "failed", message: await isolate(context, error) }),
+    );
   if (removed && outcome.kind === "done") return ledger.forget(id);
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({
     ...before,

@@ -1,5 +1,6 @@
 import { InputError } from "../model/errors.ts";
 import type { Source, Unit } from "../model/flux-object.ts";
+import { valuesFilesOf } from "../model/helm-release.ts";
 import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../model/mirror.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import { rewriteAddress, type UrlRewrite } from "../model/url-rewrite.ts";
@@ -15,6 +16,7 @@ export interface RemoteSelection {
 /** Where a unit's files come from. A change of any of it calls for a fresh check of the remote. */
 export interface SourceSpec extends RemoteSelection {
   readonly path: string;
+  readonly valuesFiles?: readonly string[];
 }
 
 export interface WantedChart {
@@ -24,8 +26,9 @@ export interface WantedChart {
 }
 
 export function sourceIdOf(unit: Unit): string {
-  const { kind, namespace = unit.namespace, name } = unit.spec.sourceRef;
-  return unitIdOf({ kind, namespace, name });
+  const ref =
+    unit.kind === "HelmRelease" ? (unit.spec.chart?.spec.sourceRef ?? unit.spec.chartRef) : unit.spec.sourceRef;
+  return ref ? unitIdOf({ ...ref, namespace: ref.namespace ?? unit.namespace }) : "";
 }
 
 /**
@@ -48,7 +51,9 @@ export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelectio
 }
 
 export function sourceSpecOf(unit: Unit, source: Source): SourceSpec {
-  return { ...selectFrom(source), path: unit.spec.path };
+  if (unit.kind === "Kustomization") return { ...selectFrom(source), path: unit.spec.path };
+  const chart = unit.spec.chart?.spec;
+  return { ...selectFrom(source, chart), path: chart?.chart ?? "", valuesFiles: valuesFilesOf(chart) };
 }
 
 /** The remote that the fleet's URL rewrites put in its place. An index takes them along, for the chart URLs in it. */

@@ -28,6 +28,10 @@ export class Sweeps {
     this.#checkedAt.set(id, now);
   }
 
+  makeDue(id: string): void {
+    this.#checkedAt.set(id, 0);
+  }
+
   makeAllDue(): void {
     this.#checkedAt.clear();
     this.#sweptAt = 0;

@@ -37,8 +37,8 @@ export function isCurrent(view: UnitView): boolean {
 }
 
 export function dependenciesOf(unit: Unit | undefined): string[] {
-  return (unit?.spec.dependsOn ?? []).map(({ name, namespace }) =>
-    unitIdOf({ kind: unit?.kind ?? "", namespace: namespace ?? unit?.namespace ?? "", name }),
+  return (unit?.spec.dependsOn ?? []).map(({ kind, name, namespace }) =>
+    unitIdOf({ kind: kind ?? unit?.kind ?? "", namespace: namespace ?? unit?.namespace ?? "", name }),
   );
 }
 

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { releaseRefSchema } from "../model/helm-release.ts";
+import { artifactSchema } from "../model/mirror.ts";
+
+const actionSchema = z.enum(["install", "upgrade"]);
+export type ReleaseAction = z.output<typeof actionSchema>;
+
+/** A chart as its source gave it. The digests are of the source spec, of the chart's own files, and of all its content. */
+const chartRecordSchema = z.object({
+  artifact: artifactSchema,
+  name: z.string(),
+  version: z.string(),
+  sourceSpec: z.string(),
+  files: z.string(),
+  content: z.string(),
+});
+export type ChartRecord = z.output<typeof chartRecordSchema>;
+
+/**
+ * What a HelmRelease's status adds to Helm's own history, which alone decides whether the release is upgraded.
+ * Losing this record can cost a retry or a remediation, and never an upgrade.
+ */
+export const releaseRecordSchema = z.object({
+  ref: releaseRefSchema,
+  /** The digest of the spec, chart and values that `failures` and `failure` are about. */
+  inputs: z.string(),
+  failures: z.number(),
+  /** How the last attempt failed, until the next one begins. */
+  failure: z.object({ action: actionSchema, message: z.string(), at: z.number(), remediated: z.boolean() }).optional(),
+  /** From before Helm starts until the verdict. `deployedAt` starts the wait for readiness. */
+  attempt: z.object({ action: actionSchema, revision: z.number(), deployedAt: z.number().optional() }).optional(),
+  /** The last revision that became ready and passed its tests. A rollback returns to it. */
+  good: z.number().optional(),
+  /** The chart that was last found deployed. */
+  chart: chartRecordSchema.optional(),
+  /** About generated values in the deployed revision. */
+  doubts: z.array(z.string()).optional(),
+  expiry: z.object({ object: z.string(), at: z.number() }).optional(),
+});
+export type ReleaseRecord = z.output<typeof releaseRecordSchema>;

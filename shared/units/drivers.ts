@@ -1,0 +1,43 @@
+import { InputError } from "../model/errors.ts";
+import { isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
+import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
+import type { Driver } from "./driver.ts";
+import { reconcileKustomization } from "./kustomization-apply.ts";
+import { pruneKustomization } from "./kustomization-prune.ts";
+import { type Ledger, readManifest } from "./ledger.ts";
+
+const MIN_TIMEOUT_MS = 30_000;
+const USUAL_BUDGET_MS = 120_000;
+
+function kustomizationDriver(unit: Kustomization): Driver {
+  const { interval, retryInterval, timeout } = unit.spec;
+  return {
+    reconcile: (run) => reconcileKustomization({ ...run, unit }),
+    prune: (run) => pruneKustomization({ ...run, unit }),
+    retryIntervalMs: retryInterval,
+    timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
+    budgetMs: USUAL_BUDGET_MS,
+    reads: [],
+  };
+}
+
+export function driverOf(unit: Unit): Driver {
+  switch (unit.kind) {
+    case "Kustomization":
+      return kustomizationDriver(unit);
+    case "HelmRelease": {
+      const refuse = (): Promise<never> => Promise.reject(new InputError("the kind HelmRelease is not supported"));
+      return { reconcile: refuse, prune: refuse, retryIntervalMs: undefined, timeoutMs: 0, budgetMs: 0, reads: [] };
+    }
+  }
+}
+
+/** The ids of the units that have any of these objects among their inputs. */
+export function readersOf({ declarations }: Ledger, refs: readonly ObjectRef[]): string[] {
+  const ids = new Set(refs.map(objectIdOf));
+  return declarations.entries().flatMap(([id, { manifest }]) => {
+    const object = manifest && readManifest(manifest);
+    const reads = typeof object === "object" && isUnit(object) ? driverOf(object).reads : [];
+    return reads.some((ref) => ids.has(objectIdOf(ref))) ? [id] : [];
+  });
+}
