@@ -1,5 +1,7 @@
-import { type Json, type JsonObject, listAt, numberAt, stringAt, valueAt } from "../model/json.ts";
+import { type JsonObject, listAt, numberAt, stringAt, valueAt } from "../model/json.ts";
 import { groupOf, type ObjectRef } from "../model/manifest.ts";
+import { conditionOf, explain } from "./conditions.ts";
+import { judgeRollout, rollsOutMachines } from "./provider-health.ts";
 
 export type Health = { readonly state: "Ready" } | { readonly state: "Progressing" | "Failed"; readonly why: string };
 
@@ -10,16 +12,6 @@ const SCHEDULING_GRACE_MS = 15_000;
 
 const progressing = (why: string): Health => ({ state: "Progressing", why });
 const failed = (why: string): Health => ({ state: "Failed", why });
-
-function conditionOf(object: JsonObject, type: string, status: string): Json | undefined {
-  return listAt(object, "status", "conditions").find(
-    (condition) => stringAt(condition, "type") === type && stringAt(condition, "status") === status,
-  );
-}
-
-function explain(condition: Json): string {
-  return stringAt(condition, "message") || stringAt(condition, "reason") || `${stringAt(condition, "type")}`;
-}
 
 /** The first of the status's counts that falls short, in words. */
 function shortfall(object: JsonObject, wanted: number, counts: Readonly<Record<string, string>>): Health | undefined {
@@ -170,5 +162,6 @@ export function judgeHealth({ apiVersion, kind }: ObjectRef, object: JsonObject 
   if (reconciling) return progressing(explain(reconciling));
   const stalled = conditionOf(object, "Stalled", "True");
   if (stalled) return failed(explain(stalled));
+  if (rollsOutMachines({ apiVersion, kind })) return judgeRollout(object);
   return (RULES.get(`${groupOf(apiVersion)}/${kind}`) ?? anyKind)(object, now) ?? READY;
 }

@@ -83,11 +83,16 @@ export class ClusterObjects {
     return objectAt(await this.api.request({ method: "PATCH", path, body: manifest, contentType }));
   }
 
+  /** Unlike an apply, it never changes an object that exists: the cluster answers 409. */
+  async create(manifest: Manifest, { dryRun }: { dryRun: boolean }): Promise<void> {
+    const collection = (await this.#pathOf(refOf(manifest))).replace(/\/[^/]*$/, "");
+    const path = `${collection}?fieldManager=${FIELD_MANAGER}&fieldValidation=Strict${dryRun ? "&dryRun=All" : ""}`;
+    await this.api.request({ method: "POST", path, body: manifest });
+  }
+
   /** Dry-runs the creation of an object that exists. Validation comes first, so only the name's clash may remain. */
   async assertCreatable(manifest: Manifest): Promise<void> {
-    const collection = (await this.#pathOf(refOf(manifest))).replace(/\/[^/]*$/, "");
-    const path = `${collection}?dryRun=All&fieldValidation=Strict`;
-    await unless([409], this.api.request({ method: "POST", path, body: manifest }));
+    await unless([409], this.create(manifest, { dryRun: true }));
   }
 
   async patch(ref: ObjectRef, operations: Json[], manager = FIELD_MANAGER): Promise<JsonObject> {

@@ -6,7 +6,8 @@ import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, helmReleaseSpecSchema } from "
 import { type HelmRepositorySpec, helmRepositorySpecSchema } from "./helm-repository.ts";
 import { stringAt, valueAt } from "./json.ts";
 import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
-import { groupOf, type Manifest } from "./manifest.ts";
+import { decodeMachineGroup, isMachineGroup, type MachineGroup } from "./machine-group.ts";
+import { groupOf, type Manifest, type ObjectRef } from "./manifest.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
 import { type OciRepositorySpec, ociRepositorySpecSchema } from "./oci-repository.ts";
 import { unitIdOf } from "./unit-id.ts";
@@ -23,12 +24,13 @@ export type GitRepository = Named & { readonly kind: "GitRepository"; readonly s
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
 
-export type Unit = Kustomization | HelmRelease;
+export type SourcedUnit = Kustomization | HelmRelease;
+export type Unit = SourcedUnit | MachineGroup;
 export type Source = GitRepository | HelmRepository | OciRepository;
 export type FluxObject = Unit | Source;
 
 export function isUnitKind(kind: string): boolean {
-  return kind === "Kustomization" || kind === "HelmRelease";
+  return kind === "Kustomization" || kind === "HelmRelease" || kind === "MachineGroup";
 }
 
 export function isUnit(object: FluxObject): object is Unit {
@@ -37,6 +39,11 @@ export function isUnit(object: FluxObject): object is Unit {
 
 export function isFluxGroup(apiVersion: string): boolean {
   return /\.fluxcd\.io$/.test(groupOf(apiVersion));
+}
+
+/** Whether such an object in rendered output is Fairlead's to keep, and not the cluster's. */
+export function isLiftedKind(ref: Pick<ObjectRef, "apiVersion" | "kind">): boolean {
+  return isFluxGroup(ref.apiVersion) || isMachineGroup(ref);
 }
 
 /** A security field that cannot be honoured. Its object stops, and its last good version is not used in its place. */
@@ -75,6 +82,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       unsupported: ["healthCheckExprs"],
       decode: decoder("HelmRelease", helmReleaseSpecSchema),
     },
+    MachineGroup: { apiVersions: /^fairlead\.dev\/v1$/, refused: [], unsupported: [], decode: decodeMachineGroup },
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],

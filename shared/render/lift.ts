@@ -1,5 +1,5 @@
 import { InputError, messageOf } from "../model/errors.ts";
-import { decodeFluxObject, identify, isFluxGroup, isIgnoredKind, RefusedError } from "../model/flux-object.ts";
+import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
 import { stringifyJson } from "../model/json.ts";
 import { describeObject, hasMarker, type Manifest, refOf } from "../model/manifest.ts";
 import { FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
@@ -43,7 +43,7 @@ export function lift(manifests: readonly Manifest[]): Lifting {
   const lifting: Lifting = { objects: [], lifted: [], failures: [], warnings: [] };
   for (const manifest of manifests) {
     const name = describeObject(refOf(manifest));
-    if (!isFluxGroup(manifest.apiVersion)) {
+    if (!isLiftedKind(manifest)) {
       lifting.objects.push(manifest);
     } else if (isIgnoredKind(manifest.kind)) {
       lifting.warnings.push(`${name} is left out: the kind is not supported`);

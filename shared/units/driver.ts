@@ -28,7 +28,7 @@ export interface PassContext {
 }
 
 /** The parts of a unit's status that its driver keeps. */
-export type DriverFields = Pick<UnitStatus, "warnings" | "own" | "checks" | "release">;
+export type DriverFields = Pick<UnitStatus, "warnings" | "own" | "checks" | "unhealthySince" | "release">;
 
 /** One run of one unit towards its target. */
 export interface UnitRun<U extends Unit> extends PassContext {

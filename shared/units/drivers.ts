@@ -1,10 +1,12 @@
 import { InputError } from "../model/errors.ts";
 import { isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
+import { type MachineGroup, templatesOf } from "../model/machine-group.ts";
 import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
 import type { Driver } from "./driver.ts";
 import { reconcileKustomization } from "./kustomization-apply.ts";
 import { pruneKustomization } from "./kustomization-prune.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
+import { pruneMachineGroup, reconcileMachineGroup } from "./machine-group.ts";
 
 const MIN_TIMEOUT_MS = 30_000;
 const USUAL_BUDGET_MS = 120_000;
@@ -21,10 +23,23 @@ function kustomizationDriver(unit: Kustomization): Driver {
   };
 }
 
+function machineGroupDriver(unit: MachineGroup): Driver {
+  return {
+    reconcile: (run) => reconcileMachineGroup({ ...run, unit }),
+    prune: (run) => pruneMachineGroup({ ...run, unit }),
+    retryIntervalMs: undefined,
+    timeoutMs: unit.spec.timeout,
+    budgetMs: USUAL_BUDGET_MS,
+    reads: templatesOf(unit),
+  };
+}
+
 export function driverOf(unit: Unit): Driver {
   switch (unit.kind) {
     case "Kustomization":
       return kustomizationDriver(unit);
+    case "MachineGroup":
+      return machineGroupDriver(unit);
     case "HelmRelease": {
       const refuse = (): Promise<never> => Promise.reject(new InputError("the kind HelmRelease is not supported"));
       return { reconcile: refuse, prune: refuse, retryIntervalMs: undefined, timeoutMs: 0, budgetMs: 0, reads: [] };

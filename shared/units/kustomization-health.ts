@@ -1,7 +1,7 @@
 import { checkHealth, type HealthCheck } from "../cluster/health.ts";
 import { isAlwaysHealthy } from "../cluster/health-rules.ts";
 import { digestOf } from "../model/digest.ts";
-import { isFluxGroup, isUnitKind, type Kustomization } from "../model/flux-object.ts";
+import { isLiftedKind, isUnitKind, type Kustomization } from "../model/flux-object.ts";
 import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../model/manifest.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Inventory } from "../state/inventories.ts";
@@ -25,7 +25,7 @@ function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthC
     name,
   }));
   const isLifted = ({ apiVersion, kind }: ObjectRef): boolean =>
-    isFluxGroup(apiVersion) || (apiVersion === "apps/v1" && isUnitKind(kind));
+    isLiftedKind({ apiVersion, kind }) || (apiVersion === "apps/v1" && isUnitKind(kind));
   const vanishing = new Set(entries.filter(({ mayVanish }) => mayVanish).map(objectIdOf));
   return {
     objects: refs.filter((ref) => !isLifted(ref)).map((ref) => ({ ...ref, mayVanish: vanishing.has(objectIdOf(ref)) })),

@@ -1,6 +1,6 @@
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
-import { isUnit, type Source, type Unit } from "../model/flux-object.ts";
+import { isUnit, type Source, type SourcedUnit, type Unit } from "../model/flux-object.ts";
 import { stringAt } from "../model/json.ts";
 import type { Artifact, Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
@@ -30,10 +30,10 @@ export interface Located {
 /** `unchecked`: the source spec has changed, and no fresh check has been seen for it. */
 export type Location = Located | (Absence & { readonly unchecked?: boolean });
 
-interface Subject {
+interface Subject<U extends Unit = SourcedUnit> {
   readonly id: string;
   readonly declaration: Declaration;
-  readonly unit: Unit;
+  readonly unit: U;
 }
 
 type Found = Pick<Located, "artifact" | "sourceSpec" | "assigned"> | Exclude<Location, Located>;
@@ -63,12 +63,15 @@ export class Locator {
   }
 
   /** The answer of `locate`, unless the unit or its source has been declared anew since. */
-  known({ declaration, unit }: Subject): Location | undefined {
+  known({ declaration, unit }: Subject<Unit>): Location | undefined {
+    if (unit.kind === "MachineGroup") return this.#fromParent(declaration);
     const known = this.#known.get(declaration);
     return known?.source === this.#ledger.declarations.get(sourceIdOf(unit)) ? known?.location : undefined;
   }
 
-  async locate(subject: Subject): Promise<void> {
+  async locate({ unit, ...declared }: Subject<Unit>): Promise<void> {
+    if (unit.kind === "MachineGroup") return;
+    const subject = { ...declared, unit };
     const source = this.#ledger.declarations.get(sourceIdOf(subject.unit));
     const location = await this.#locate(subject, source).catch((error: unknown): Location => {
       if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
@@ -79,6 +82,14 @@ export class Locator {
       };
     });
     this.#known.set(subject.declaration, { source, location });
+  }
+
+  /** A unit with no source moves with its parent, whose every revision may have changed the objects that it reads. */
+  #fromParent({ manifest, parent }: Declaration): Located {
+    const status = parent === undefined ? undefined : this.#ledger.statuses.get(parent);
+    const artifact = status?.artifact ?? this.#assignment.artifact;
+    const target = digestOf([manifest, parent, status?.target, artifact.revision]);
+    return { artifact, ignore: undefined, sourceSpec: "", assigned: false, target };
   }
 
   async #locate(subject: Subject, given: Declaration | undefined): Promise<Location> {

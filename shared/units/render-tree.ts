@@ -1,7 +1,14 @@
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
-import { decodeFluxObject, isUnit, isUnitKind, type Source, type Unit, warningsOf } from "../model/flux-object.ts";
+import {
+  decodeFluxObject,
+  isUnit,
+  isUnitKind,
+  type Source,
+  type SourcedUnit,
+  warningsOf,
+} from "../model/flux-object.ts";
 import type { Manifest } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitRefOf } from "../model/unit-id.ts";
@@ -40,7 +47,7 @@ class Tree {
   /** Whether rendering the object needs nothing that is still to be declared. */
   isReady(lifted: Lifted): boolean {
     const object = "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
-    if (object === undefined || !isUnit(object)) return true;
+    if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return true;
     return sourceIdOf(object) === PATH_SOURCE_ID || this.declared.has(sourceIdOf(object));
   }
 
@@ -49,7 +56,7 @@ class Tree {
     if ("invalid" in lifted) return { ...empty, error: lifted.invalid };
     const unit = decodeFluxObject(lifted.manifest);
     const warnings = warningsOf(lifted.manifest);
-    if (!isUnit(unit)) return { ...empty, warnings };
+    if (!isUnit(unit) || unit.kind === "MachineGroup") return { ...empty, warnings };
     try {
       const objects = await this.#objectsOf(unit, lifted.id === PATH_ROOT_ID);
       const lifting = lift(objects);
@@ -60,14 +67,14 @@ class Tree {
     }
   }
 
-  async #objectsOf(unit: Unit, isRoot: boolean): Promise<Manifest[]> {
+  async #objectsOf(unit: SourcedUnit, isRoot: boolean): Promise<Manifest[]> {
     if (unit.kind !== "Kustomization") throw new InputError(`the kind ${unit.kind} is not supported`);
     const { builds, vars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(unit);
     return (await renderKustomization(builds, { unit, snapshot, ignore, vars, isRoot, signal })).manifests;
   }
 
-  async #filesOf(unit: Unit): Promise<{ snapshot: Snapshot; ignore: string | undefined }> {
+  async #filesOf(unit: SourcedUnit): Promise<{ snapshot: Snapshot; ignore: string | undefined }> {
     const id = sourceIdOf(unit);
     const lifted = this.declared.get(id);
     if (lifted && "invalid" in lifted && (id !== PATH_SOURCE_ID || lifted.refused)) {

@@ -1,5 +1,5 @@
 import { InputError } from "../model/errors.ts";
-import type { Source, Unit } from "../model/flux-object.ts";
+import type { Source, SourcedUnit, Unit } from "../model/flux-object.ts";
 import { valuesFilesOf } from "../model/helm-release.ts";
 import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../model/mirror.ts";
 import { unitIdOf } from "../model/unit-id.ts";
@@ -25,7 +25,9 @@ export interface WantedChart {
   readonly version?: string | undefined;
 }
 
+/** Empty for a unit that has no source. */
 export function sourceIdOf(unit: Unit): string {
+  if (unit.kind === "MachineGroup") return "";
   const ref =
     unit.kind === "HelmRelease" ? (unit.spec.chart?.spec.sourceRef ?? unit.spec.chartRef) : unit.spec.sourceRef;
   return ref ? unitIdOf({ ...ref, namespace: ref.namespace ?? unit.namespace }) : "";
@@ -50,7 +52,7 @@ export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelectio
   };
 }
 
-export function sourceSpecOf(unit: Unit, source: Source): SourceSpec {
+export function sourceSpecOf(unit: SourcedUnit, source: Source): SourceSpec {
   if (unit.kind === "Kustomization") return { ...selectFrom(source), path: unit.spec.path };
   const chart = unit.spec.chart?.spec;
   return { ...selectFrom(source, chart), path: chart?.chart ?? "", valuesFiles: valuesFilesOf(chart) };

@@ -8,7 +8,7 @@ const LAYERS = [
   ["functions", "infra"],
   ["shared/wiring"],
   ["shared/fleet", "shared/units"],
-  ["shared/helm"],
+  ["shared/helm", "shared/machines"],
   ["shared/sources", "shared/render", "shared/cluster"],
   ["shared/scheduling"],
   ["shared/state", "shared/queues"],

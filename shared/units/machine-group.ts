@@ -1,0 +1,38 @@
+import { advanceGroup, dismantleGroup, type Site } from "../machines/advance.ts";
+import { digestOf } from "../model/digest.ts";
+import type { MachineGroup } from "../model/machine-group.ts";
+import type { ObjectRef } from "../model/manifest.ts";
+import type { PruneRun, UnitRun } from "./driver.ts";
+import type { Outcome, PruneOutcome } from "./outcome.ts";
+
+type Run = UnitRun<MachineGroup> | PruneRun<MachineGroup>;
+
+async function siteOf({ id, unit, ledger, objects }: Run): Promise<Omit<Site, "begin">> {
+  const known = (await ledger.inventories.load(id)).entries;
+  const remember = async (refs: readonly ObjectRef[]): Promise<void> => {
+    // The Cluster is listed only to tell that it was seen. It is not the group's.
+    const entries = refs.map((ref) => (ref.kind === "Cluster" ? { ...ref, skipped: true } : ref));
+    if (digestOf(entries) === digestOf(known)) return;
+    await ledger.inventories.save(id, { children: [], staleChildren: [], entries });
+  };
+  return { objects, group: unit, known, remember };
+}
+
+/** Takes one step. The group is Progressing, and so due again in a moment, until none is left. */
+export async function reconcileMachineGroup(run: UnitRun<MachineGroup>): Promise<Outcome> {
+  const progress = await advanceGroup({ ...(await siteOf(run)), begin: () => run.begin() });
+  if (progress.kind === "complete") return { kind: "applied", health: { state: "Ready" }, stale: false };
+  const { kind, message } = progress;
+  // The timeout is for one step: a large group may take hours in all, and a pause as long as it likes.
+  if (kind !== "waiting") run.note({ unhealthySince: undefined });
+  if (kind === "blocked") return { kind: "waiting", absence: { state: "Waiting", message, soon: false } };
+  if (kind === "stepped")
+    run.ports.log.info("machines changed", { cluster: run.ledger.cluster, unit: run.id, step: message });
+  return { kind: "applied", health: { state: "Progressing", why: message }, stale: false };
+}
+
+export async function pruneMachineGroup(run: PruneRun<MachineGroup>): Promise<PruneOutcome> {
+  if (!run.removed || run.unit.spec.suspend) return { kind: "done" };
+  const message = await dismantleGroup(await siteOf(run));
+  return message === undefined ? { kind: "done" } : { kind: "terminating", message };
+}
