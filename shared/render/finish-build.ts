@@ -12,6 +12,7 @@ import {
   refOf,
 } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
+import { withContentNames } from "./content-names.ts";
 import { isFluxInstallation } from "./flux-installation.ts";
 import { isList } from "./list.ts";
 import { substitute } from "./substitute.ts";
@@ -111,14 +112,14 @@ function isEncrypted(manifest: Manifest): boolean {
 }
 
 /**
- * Turns a build into one unit's final objects: substitution, then common metadata and the owner labels.
+ * Turns a build into one unit's final objects: substitution, common metadata and the owner labels, then content names.
  * `built` is left as it is, but the result shares nested data with it, so copy before changing anything.
  * @throws InputError naming the object as it was before substitution, so never with a variable's value.
  */
 export function finishBuild(built: readonly BuiltObject[], options: FinishOptions): Manifest[] {
   const variables = options.variables && prepareVariables(options.variables);
   const seen = new Map<string, string>();
-  return built.map((object) => {
+  const manifests = built.map((object) => {
     const name = describeObject(refOf(object.manifest));
     if (isEncrypted(object.manifest))
       throw new InputError(`${name} is encrypted with SOPS, and decryption is not supported yet`);
@@ -128,4 +129,5 @@ export function finishBuild(built: readonly BuiltObject[], options: FinishOption
     seen.set(id, name);
     return withMetadata(manifest, options);
   });
+  return withContentNames(manifests);
 }
