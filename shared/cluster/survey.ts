@@ -1,5 +1,5 @@
 import { digestOf } from "../model/digest.ts";
-import { type JsonObject, objectAt, stringAt } from "../model/json.ts";
+import { type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
 import type { ObjectRef } from "../model/manifest.ts";
 import { unless } from "./api.ts";
 import type { Resource } from "./discovery.ts";
@@ -12,7 +12,10 @@ import type { ClusterObjects } from "./objects.ts";
 export function markOf(object: JsonObject): string {
   const metadata = objectAt(object, "metadata");
   const { uid, generation, resourceVersion, labels, annotations, finalizers, ownerReferences } = metadata;
-  return digestOf([uid, generation ?? resourceVersion, labels, annotations, finalizers, ownerReferences]).slice(0, 16);
+  // Some kinds, such as PriorityClass, have a generation that never rises. An edit still shows in who owns which field.
+  const owners = listAt(metadata, "managedFields").filter((entry) => stringAt(entry, "subresource") !== "status");
+  const version = generation === undefined ? resourceVersion : [generation, owners];
+  return digestOf([uid, version, labels, annotations, finalizers, ownerReferences]).slice(0, 16);
 }
 
 /** A look at many objects for one list per kind. Each kind is listed when it is first asked for, and not again. */
