@@ -2,8 +2,8 @@ import type { z } from "zod";
 import { InputError, shorten } from "./errors.ts";
 import { isObject, type Json, stringifyJson } from "./json.ts";
 
-/** Fields whose content is the user's own data, where `null` has a meaning. */
-const OPAQUE_FIELDS: ReadonlySet<string> = new Set(["values"]);
+/** Fields in which `null` is not absence: it has a meaning in `values`, and a selector without a term matches more. */
+const OPAQUE_FIELDS: ReadonlySet<string> = new Set(["values", "matchLabels"]);
 
 /** An API server treats `field:` with no value as absent. */
 function withoutNulls(value: Json): Json {
@@ -30,6 +30,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
   }
   if (issue.code === "invalid_key") return `${field}: ${issue.issues[0]?.message}`;
   if (issue.input === undefined && issue.code !== "custom") return `${field} is required`;
+  if (issue.input === null) return `${field} has no value`;
   const composite = typeof issue.input === "object" || issue.input === undefined;
   const value = composite ? "" : ` is ${shorten(stringifyJson(issue.input), 120)}`;
   return `${field}${value}: ${issue.message.replace(/^Invalid (input|option): /, "")}`;
