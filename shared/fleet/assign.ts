@@ -37,8 +37,12 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
   const stated = decoded.find((object) => object.kind === "Settings")?.spec;
   const settingsInDoubt = files.unreadable || files.invalid.has(SETTINGS_ID);
   const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
-  const inDoubt = (root: Manifest): boolean =>
-    files.unreadable || files.invalid.has(rootIdOf(root).replace("Kustomization", "Placement"));
+  // A Placement that has never been valid may be the new name of one that is gone.
+  const mayBeRenamed = files.invalid.values().some((id) => id.startsWith("Placement/") && !objects.has(id));
+  const inDoubt = (root: Manifest): boolean => {
+    const id = rootIdOf(root).replace("Kustomization", "Placement");
+    return files.unreadable || files.invalid.has(id) || (mayBeRenamed && !objects.has(id));
+  };
 
   const result = new Map<string, AssignmentRecord>();
   for (const [name, before] of previous) {

@@ -22,6 +22,10 @@ const declarationSchema = z.object({
   viaFleet: z.boolean(),
   /** Git no longer declares it. The record goes when what it deployed is gone. */
   removed: z.boolean().optional(),
+  /** The units that lost something in the commit that added this one. It may have moved here, so they wait to prune. */
+  succeeds: z.array(z.string()).optional(),
+  /** Its parent has taken it over from another unit, and has yet to declare its own version. */
+  inherited: z.boolean().optional(),
 });
 export type Declaration = z.output<typeof declarationSchema>;
 

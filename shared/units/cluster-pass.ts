@@ -176,7 +176,12 @@ export class ClusterPass {
       .catch((error: unknown) => {
         this.#failure ??= { error };
       })
-      .finally(() => this.#running.delete(view.id));
+      .finally(() => {
+        this.#running.delete(view.id);
+        // A prune may have handed a child to a unit that has run already.
+        if (step.do === "prune") this.#ranSinceWake.clear();
+        else if (view.sweepDue) this.#sweeps.ended(view.id, this.#context.ports.clock.now());
+      });
     this.#running.set(view.id, ended);
   }
 

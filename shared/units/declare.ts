@@ -9,26 +9,28 @@ import type { Assignment } from "../state/fleet-records.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** Who declares something, and through which event. */
-export type Origin = Pick<Declaration, "parent" | "change" | "viaFleet">;
+export type Origin = Pick<Declaration, "parent" | "change" | "viaFleet" | "succeeds">;
 
 const WRITE_CONCURRENCY = 16;
 
 /** An invalid version leaves the last good one in place. */
 export function redeclare(before: Declaration | undefined, lifted: Lifted, origin: Origin): Declaration {
   const { parent } = origin;
+  const { succeeds } = before ?? origin;
   if ("invalid" in lifted) {
     const { change, viaFleet } = before ?? origin;
     return {
       parent,
       change,
       viaFleet,
+      succeeds,
       invalid: lifted.invalid,
       refused: lifted.refused || undefined,
       manifest: before?.manifest,
     };
   }
   const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
-  return { parent, change, viaFleet, manifest: lifted.manifest };
+  return { parent, change, viaFleet, succeeds, manifest: lifted.manifest };
 }
 
 /** The event that an assignment stands for. */
@@ -37,16 +39,16 @@ export function changeOf({ artifact }: Assignment): string {
 }
 
 export async function declareRoots({ declarations }: Ledger, assignment: Assignment): Promise<void> {
-  const origin = { change: changeOf(assignment), viaFleet: true };
   const roots = new Map(assignment.roots.map((manifest) => [unitIdOf(refOf(manifest)), manifest]));
+  const leaving = declarations.entries().filter(([id, { parent }]) => parent === undefined && !roots.has(id));
+  const origin = { change: changeOf(assignment), viaFleet: true, succeeds: leaving.map(([id]) => id) };
   await pMap(
     roots,
     ([id, manifest]) => declarations.update(id, (before) => redeclare(before, { id, manifest }, origin)),
     { concurrency: WRITE_CONCURRENCY },
   );
-  for (const [id, declaration] of declarations.entries()) {
-    if (declaration.parent === undefined && !roots.has(id))
-      await declarations.set(id, { ...declaration, removed: true });
+  for (const [id] of leaving) {
+    await declarations.update(id, (now) => (now && now.parent === undefined ? { ...now, removed: true } : now));
   }
 }
 
@@ -88,17 +90,28 @@ export async function declareChildren(
   });
 }
 
-/** Begins the removal of those children that are still the parent's. Answers the ones that are not gone yet. */
-export async function removeChildren(
-  { declarations }: Ledger,
-  parent: string,
-  ids: readonly string[],
-): Promise<string[]> {
+/** Another unit that renders the child too, and that does not lie under it. */
+function otherParentOf({ declarations, inventories }: Ledger, child: string, parent: string): string | undefined {
+  const isUnderChild = (id: string): boolean => lineageOf(id, (at) => declarations.get(at)?.parent).includes(child);
+  const renders = (id: string): boolean => inventories.summary(id)?.children.includes(child) === true;
+  return declarations
+    .entries()
+    .find(([id, { removed }]) => id !== parent && !removed && renders(id) && !isUnderChild(id))?.[0];
+}
+
+/**
+ * Begins the removal of those children that are still the parent's, or hands them to another unit that renders them.
+ * Answers the ones that are not gone yet.
+ */
+export async function removeChildren(ledger: Ledger, parent: string, ids: readonly string[]): Promise<string[]> {
+  const { declarations } = ledger;
   const isDoomed = (declaration: Declaration | undefined): declaration is Declaration =>
     declaration?.parent === parent && !isProtected(declaration.manifest);
   const remove = (id: string): Promise<void> =>
     declarations.update(id, (declaration) => {
       if (!isDoomed(declaration)) return declaration;
+      const other = otherParentOf(ledger, id, parent);
+      if (other) return { ...declaration, parent: other, inherited: true, removed: undefined };
       return isUnitKind(unitRefOf(id).kind) ? { ...declaration, removed: true } : undefined;
     });
   await pMap(ids, remove, { concurrency: WRITE_CONCURRENCY });

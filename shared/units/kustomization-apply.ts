@@ -22,7 +22,7 @@ const MAX_WARNINGS = 20;
 export function isIntact({ declarations }: Ledger, inventory: InventorySummary | undefined): boolean {
   const isDeclared = (id: string): boolean => {
     const declaration = declarations.get(id);
-    return declaration ? !declaration.removed : declarations.blocked(id) !== undefined;
+    return declaration ? !declaration.removed && !declaration.inherited : declarations.blocked(id) !== undefined;
   };
   return inventory?.hash !== undefined && inventory.children.every(isDeclared);
 }
@@ -80,6 +80,7 @@ async function deploy(
     parent: id,
     change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
     viaFleet: declaration.viaFleet && located.assigned,
+    succeeds: stale.length + staleChildren.length > 0 ? [id] : undefined,
   });
   if (applied.written.length > 0) {
     run.noticeWritten(applied.entries.filter((entry) => entry.mark !== known.get(objectIdOf(entry))?.mark));

@@ -1,4 +1,4 @@
-import { describeUnit } from "../model/unit-id.ts";
+import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
 import { dependenciesOf, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
 
@@ -12,6 +12,14 @@ function wantsPrune(view: UnitView, now: number): boolean {
 
 function isBroken(view: UnitView): boolean {
   return view.declaration.invalid !== undefined || (isCurrent(view) && view.status?.reached === "attempted");
+}
+
+/** Whether what left one unit may be meant for the other, which came in the same commit and has never rendered. */
+function mayHaveMoved(from: UnitView, { id, declaration, status }: UnitView): boolean {
+  if (!declaration.succeeds?.includes(from.id) || declaration.removed) return false;
+  if (unitRefOf(id).kind !== "Kustomization" || status?.artifact || status?.reached === "rendered") return false;
+  // A child that is to go itself takes nothing over.
+  return declaration.parent !== from.id || (!from.declaration.removed && from.children.includes(id));
 }
 
 /** The units being removed that must be gone before this one: its children, and those that depend on it. */
@@ -50,6 +58,10 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
     // It may also be on its way to a unit that a broken parent has not been able to declare.
     const broken = view.declaration.removed ? undefined : [view, ...steps.ancestorsOf(view.id)].find(isBroken);
     if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false);
+    const successor = all.find((other) => mayHaveMoved(view, other));
+    if (successor) {
+      return waitFor(`waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`, false);
+    }
     return awaitRemoval(view, leaving) ?? { do: "prune" };
   }
 

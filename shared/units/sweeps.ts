@@ -28,6 +28,11 @@ export class Sweeps {
     this.#checkedAt.set(id, now);
   }
 
+  /** An interval that ended during a check is covered by it, or a slow unit would run without a break. */
+  ended(id: string, now: number): void {
+    if (this.#checkedAt.get(id)) this.checked(id, now);
+  }
+
   makeDue(id: string): void {
     this.#checkedAt.set(id, 0);
   }

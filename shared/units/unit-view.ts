@@ -18,6 +18,8 @@ export interface UnitView {
   readonly sweepDue: boolean;
   /** A record that its last apply wrote is missing. */
   readonly damaged: boolean;
+  /** The ids of what it lifted when it last rendered. */
+  readonly children: readonly string[];
   /** It has run since the cluster was last woken. */
   readonly ranSinceWake: boolean;
 }

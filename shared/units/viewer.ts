@@ -50,6 +50,7 @@ function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
     running: facts.running.has(id),
     sweepDue: unit !== undefined && sweeps.isDue(id, intervalOf(unit, status), now),
     damaged: unit?.kind === "Kustomization" && isApplied(status) && !isIntact(ledger, ledger.inventories.summary(id)),
+    children: ledger.inventories.summary(id)?.children ?? [],
     ranSinceWake: facts.ranSinceWake.has(id),
   };
 }

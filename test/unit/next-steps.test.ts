@@ -12,17 +12,19 @@ const ROLLING = { state: "Progressing", target: "new", reached: "applied", nextA
 const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: NOW + 1 };
 
 function stepsOf(units) {
-  const views = Object.entries(units).map(([name, { status, parent, after = [], removed, invalid, ...facts }]) => [
-    idOf(name),
-    {
-      id: idOf(name),
-      declaration: { parent: parent && idOf(parent), removed, invalid },
-      unit: decodeFluxObject(kustomization(name, { dependsOn: after.map((other) => ({ name: other })) })),
-      location: removed ? undefined : { target: "new", artifact: {} },
-      status,
-      ...facts,
-    },
-  ]);
+  const views = Object.entries(units).map(
+    ([name, { status, parent, after = [], removed, invalid, succeeds, ...facts }]) => [
+      idOf(name),
+      {
+        id: idOf(name),
+        declaration: { parent: parent && idOf(parent), removed, invalid, succeeds: succeeds?.map(idOf) },
+        unit: decodeFluxObject(kustomization(name, { dependsOn: after.map((other) => ({ name: other })) })),
+        location: removed ? undefined : { target: "new", artifact: {} },
+        status,
+        ...facts,
+      },
+    ],
+  );
   return [...nextSteps(new Map(views), NOW).values()];
 }
 
@@ -70,6 +72,31 @@ it.each([
     "nothing hold",
   ],
   ["does not prune by an outdated spec", { a: { status: PRUNING, invalid: "wrong" } }, "hold"],
+  [
+    "keeps a removed root until the one that came in its place has rendered",
+    { a: { removed: true }, b: { status: BROKEN, succeeds: ["a"] } },
+    "hold nothing",
+  ],
+  [
+    "does not prune while a child that came in the same commit is broken",
+    { a: { status: PRUNING, children: [idOf("b")] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
+    "hold nothing",
+  ],
+  [
+    "prunes once that child has been dropped again",
+    { a: { status: PRUNING, children: [] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
+    "prune nothing",
+  ],
+  [
+    "removes the parent of such a child",
+    { a: { removed: true, children: [idOf("b")] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
+    "prune nothing",
+  ],
+  [
+    "prunes beside a child that was broken before",
+    { a: { status: PRUNING, children: [idOf("b")] }, b: { status: BROKEN, parent: "a" } },
+    "prune nothing",
+  ],
   ["removes a child before its parent", { a: { removed: true }, b: { removed: true, parent: "a" } }, "hold prune"],
   [
     "removes a dependent before its dependency",
