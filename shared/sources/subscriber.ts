@@ -3,6 +3,7 @@ import { type Key, mirrorKey } from "../model/key.ts";
 import { type Artifact, type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import type { Ports } from "../scheduling/ports.ts";
 import { wake } from "../scheduling/wake.ts";
 import {
   type MirrorState,
@@ -39,6 +40,15 @@ interface View {
 }
 
 const RESTORE_INTERVAL_MS = 3_600_000;
+
+/** A failing mirror that has lost its last subscriber is woken to retire, or it would be reported until its next retry. */
+export async function unsubscribe(ports: Ports, key: Key, mirrorId: string): Promise<void> {
+  const { records } = ports;
+  const subscriptions = subscriptionsOf(mirrorId);
+  await records.delete(subscriptions.slot(key));
+  if ((await records.read(mirrorStateSlot(mirrorId)))?.value.error === undefined) return;
+  if ((await records.list(subscriptions)).found.size === 0) await wake(ports, mirrorKey(mirrorId));
+}
 
 /** A key's side of its mirrors, for the length of one pass. Calls may overlap. */
 export class Subscriber {
@@ -95,9 +105,8 @@ export class Subscriber {
   /** Keeps only what was used since the last refresh. Answers the mirrors that are still subscribed to. */
   settle(subscribed: readonly string[]): Promise<string[]> {
     return this.#inTurn(async () => {
-      const { records } = this.#ports;
       for (const mirrorId of subscribed.filter((id) => !this.#views.has(id))) {
-        await records.delete(subscriptionsOf(mirrorId).slot(this.#key));
+        await unsubscribe(this.#ports, this.#key, mirrorId);
       }
       for (const view of this.#views.values()) await this.#store(view, view.used);
       return [...this.#views.keys()].sort();

@@ -3,11 +3,21 @@ import { join } from "node:path";
 import { GetSecretValueCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AWS_CLIENT_OPTIONS, isAwsError } from "../model/aws-client.ts";
 import type { Clock } from "../model/clock.ts";
-import { codeOf } from "../model/errors.ts";
+import { codeOf, InputError } from "../model/errors.ts";
 
 /** Names are paths such as `sources/NAMESPACE/NAME`, built only from validated parts. */
 export interface Secrets {
+  /** @throws InputError if this one secret cannot be read, so that only what uses it fails. */
   get(name: string): Promise<string | undefined>;
+}
+
+/** `InvalidRequestException` is the answer for a secret that is marked for deletion. */
+const REFUSALS = ["EACCES", "EISDIR", "AccessDeniedException", "DecryptionFailure", "InvalidRequestException"];
+
+function classify(name: string, error: unknown): unknown {
+  const refusal = REFUSALS.find((code) => codeOf(error) === code || isAwsError(error, code));
+  if (refusal === undefined) return error;
+  return new InputError(`the secret ${name} cannot be read (${refusal}); check it and its rights`, { cause: error });
 }
 
 /** The secret NAME is the file `NAME.secret`; the suffix lets one name be the prefix of another. */
@@ -20,7 +30,7 @@ export function folderSecrets(directory: string): Secrets {
     get: (name) =>
       readFile(secretFile(directory, name), "utf8").catch((error: unknown) => {
         if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
-        throw error;
+        throw classify(name, error);
       }),
   };
 }
@@ -39,7 +49,7 @@ export function secretsManagerSecrets(prefix: string, clock: Clock): Secrets {
         ({ SecretString }) => SecretString,
         (error: unknown) => {
           if (isAwsError(error, "ResourceNotFoundException")) return undefined;
-          throw error;
+          throw classify(name, error);
         },
       );
       answers.set(name, { value, at: clock.now() });

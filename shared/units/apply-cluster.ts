@@ -4,18 +4,19 @@ import { PLAN_KEY, subjectOf } from "../model/key.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { wake } from "../scheduling/wake.ts";
+import { unsubscribe } from "../sources/subscriber.ts";
 import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
-import { subscriptionsOf } from "../state/mirror-records.ts";
 import { ConflictError, type Records } from "../state/records.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { Ledger } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
 
 /** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
-async function forgetCluster(records: Records, lease: Lease, ledger: Ledger): Promise<void> {
+async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): Promise<void> {
+  const { records } = ports;
   const { cluster, status, declarations, statuses, inventories } = ledger;
-  for (const mirrorId of status.mirrors) await records.delete(subscriptionsOf(mirrorId).slot(lease.key));
+  for (const mirrorId of status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
   for (const id of inventories.ids()) await inventories.delete(id);
   for (const [id] of statuses.entries()) await statuses.delete(id);
   for (const [id] of declarations.entries()) await declarations.delete(id);
@@ -77,7 +78,7 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     return { dueAt: clock.now() + timing.checkMs };
   }
   if ("removed" in stored.value) {
-    await forgetCluster(records, lease, ledger);
+    await forgetCluster(ports, lease, ledger);
     await records.delete(assignments.slot(cluster), stored);
     return "never";
   }

@@ -1,0 +1,67 @@
+import { once } from "node:events";
+import { mkdir } from "node:fs/promises";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { secretFile } from "../../shared/state/secrets.ts";
+import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
+import { useWorld } from "../support/world.ts";
+
+const world = useWorld(["a"], { controllers: false });
+const root = (...objects) => ({
+  "fleet/a.yaml": yaml(cluster("a", { path: "./root" })),
+  "root/all.yaml": yaml(...objects),
+});
+
+it("repairs an edit that leaves the generation alone, beside a faulty source, and stops reporting that once it is fixed", async () => {
+  const app = await world.repository({ "app/map.yaml": yaml(configMap("app")) });
+  const priority = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", metadata: { name: "low" }, value: 1 };
+  const files = (url, spec) =>
+    root(
+      { ...priority, description: "git" },
+      gitRepository("app", url, spec),
+      kustomization("app", { sourceRef: { kind: "GitRepository", name: "app" } }),
+    );
+  const pipeline = await world.pipeline(files(`${app.url}-misspelt`), { tick: "1h" });
+  await expect.poll(() => pipeline.problems()).toEqual([expect.stringContaining("a source cannot be fetched")]);
+  await pipeline.ready(await pipeline.push(files(app.url)));
+  await expect.poll(() => pipeline.problems()).toEqual([]);
+
+  await mkdir(secretFile(join(pipeline.data, "secrets"), "sources/flux-system/unreadable"), { recursive: true });
+  await pipeline.repository.commit(files(app.url, { secretRef: { name: "unreadable" } }));
+  await pipeline.sync();
+  await world.kubectl("a", "patch", "priorityclass", "low", "-p", '{"description":"hand"}');
+  await pipeline.sync();
+  expect((await world.get("a", "/apis/scheduling.k8s.io/v1/priorityclasses/low")).description).toBe("git");
+  expect(await pipeline.unit("a", "app")).toMatchObject({
+    state: "Failed",
+    message: expect.stringContaining("sources/flux-system/unreadable cannot be read"),
+  });
+});
+
+it("ends a pass although a unit takes longer than its interval", async () => {
+  const silent = createServer((socket) => socket.on("error", () => socket.destroy()).resume()).listen(0, "127.0.0.1");
+  await once(silent, "listening");
+  onTestFinished(() => void silent.close());
+  const webhook = {
+    name: "silent.example.test",
+    clientConfig: { url: `https://127.0.0.1:${silent.address().port}` },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }],
+    objectSelector: { matchLabels: { slow: "yes" } },
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+    timeoutSeconds: 1,
+  };
+  const kind = "ValidatingWebhookConfiguration";
+  const pipeline = await world.pipeline(
+    root({ apiVersion: "admissionregistration.k8s.io/v1", kind, metadata: { name: "silent" }, webhooks: [webhook] }),
+  );
+  await pipeline.ready(pipeline.repository.first);
+  await pipeline.push({
+    "root/slow.yaml": yaml(kustomization("slow", { interval: "1s" })),
+    "slow/map.yaml": yaml(configMap("slow", {}, { labels: { slow: "yes" } })),
+  });
+  await pipeline.unitIs("a", "slow", { state: "Failed", message: expect.stringContaining("silent.example.test") });
+  const { stderr } = await pipeline.cli("sync", "--wait", "--timeout", "40s");
+  expect(stderr).not.toContain("Still under way");
+});
