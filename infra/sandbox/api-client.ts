@@ -41,7 +41,8 @@ export async function requestApi(
 
 /** Yields a watch event for each object at `path` and then for each change, until the connection ends. */
 export async function* watchApi(access: ApiAccess, path: string, signal: AbortSignal): AsyncGenerator<Json> {
-  const response = await send(access, `${path}?watch=true`, { method: "GET", signal });
+  // On etcd 3.4, a watch from the latest version fails unless an object of its kind happens to change meanwhile.
+  const response = await send(access, `${path}?watch=true&resourceVersion=0`, { method: "GET", signal });
   try {
     if (response.statusCode !== 200) throw new Error(`Watching ${path} gave HTTP ${response.statusCode}`);
     for await (const line of createInterface({ input: response })) yield parseJson(line);
