@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import { type Json, listAt, stringAt } from "../model/json.ts";
 
 export interface ApiRequest {
@@ -10,12 +11,24 @@ export interface ApiRequest {
   readonly idleMs?: number;
 }
 
+/** A tool's request, as it is. */
+export interface ForwardedRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: Buffer;
+  readonly signal: AbortSignal;
+}
+
 /** Raw JSON to and from one API server. */
 export interface ClusterApi {
   /** @throws ApiError if the server refuses, and UnreachableError if it does not answer or know our credentials. */
   request(request: ApiRequest): Promise<Json>;
-  /** A kubeconfig for tools, with the current credentials inline. */
-  kubeconfig(): Promise<string>;
+  /**
+   * Adds our credentials. Any status is an answer, and its body streams, so a watch works.
+   * @throws UnreachableError if the server does not answer.
+   */
+  forward(request: ForwardedRequest): Promise<IncomingMessage>;
   close(): void;
 }
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import type { Connection } from "../model/fleet-object.ts";
-import { exchange, type HttpAnswer } from "../model/http-exchange.ts";
+import { exchange, type HttpAnswer, openExchange } from "../model/http-exchange.ts";
 import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Secrets } from "../state/secrets.ts";
@@ -16,6 +16,11 @@ export interface Kubeconfigs {
   readonly secrets: Secrets;
   /** Serves each connection that names no secret. Only a local runtime has one. */
   readonly file: string | undefined;
+}
+
+interface Credentials {
+  readonly options: RequestOptions;
+  readonly headers: Record<string, string>;
 }
 
 const IDLE_MS = 65_000;
@@ -65,38 +70,6 @@ function bodyOf({ body }: HttpAnswer): Json {
   }
 }
 
-function base64Of(pem: unknown): string | undefined {
-  return typeof pem === "string" || Buffer.isBuffer(pem) ? Buffer.from(pem).toString("base64") : undefined;
-}
-
-function inlineKubeconfig(config: KubeConfig, options: RequestOptions, authorization: unknown): string {
-  const { server, skipTLSVerify, tlsServerName, proxyUrl } = config.getCurrentCluster() ?? {};
-  const cluster = {
-    server,
-    "certificate-authority-data": skipTLSVerify ? undefined : base64Of(options.ca),
-    "insecure-skip-tls-verify": skipTLSVerify,
-    "tls-server-name": tlsServerName,
-    "proxy-url": proxyUrl,
-  };
-  const { username, password, impersonateUser } = config.getCurrentUser() ?? {};
-  const user = {
-    token: typeof authorization === "string" ? authorization.replace(/^Bearer /, "") : undefined,
-    "client-certificate-data": base64Of(options.cert),
-    "client-key-data": base64Of(options.key),
-    username,
-    password,
-    as: impersonateUser,
-  };
-  return JSON.stringify({
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name: "target", cluster }],
-    users: [{ name: "target", user }],
-    contexts: [{ name: "target", context: { cluster: "target", user: "target" } }],
-    "current-context": "target",
-  });
-}
-
 /**
  * Opens one keep-alive agent to a cluster. No request is made yet.
  * @throws InputError if the kubeconfig cannot be used.
@@ -109,29 +82,35 @@ export async function connect(
   const config = await loadConfig(kubeconfigs, connection.kubeconfig);
   const server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
   let agent: Agent | undefined;
-  let credentials:
-    | { at: number; value: Promise<{ options: RequestOptions; headers: Record<string, string> }> }
-    | undefined;
+  let credentials: { at: number; value: Promise<Credentials> } | undefined;
 
-  async function readCredentials(): Promise<{ options: RequestOptions; headers: Record<string, string> }> {
+  async function readCredentials(): Promise<Credentials> {
     const headers: Record<string, string> = {};
     const options: RequestOptions = { headers };
     await config.applyToHTTPSOptions(options);
     // The library builds the agent, with any proxy, but leaves it closing each connection.
-    if (options.agent instanceof Agent) agent = Object.assign(options.agent, { keepAlive: true, maxSockets: 32 });
+    if (options.agent instanceof Agent) agent = Object.assign(options.agent, { keepAlive: true });
     return { options, headers };
   }
 
-  function currentCredentials(): ReturnType<typeof readCredentials> {
+  function currentCredentials(): Promise<Credentials> {
     if (credentials === undefined || Date.now() - credentials.at > CREDENTIALS_LIFE_MS) {
       credentials = { at: Date.now(), value: readCredentials() };
     }
     return credentials.value;
   }
 
-  async function send({ method, path, body, contentType, accept, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
+  async function reach<T>(call: (credentials: Credentials) => Promise<T>): Promise<T> {
     try {
-      const { options, headers: own } = await currentCredentials();
+      return await call(await currentCredentials());
+    } catch (error) {
+      signal.throwIfAborted();
+      throw new UnreachableError(`${printableUrl(server)}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  function send({ method, path, body, contentType, accept, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
+    return reach(({ options, headers: own }) => {
       const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
       const headers = {
         ...own,
@@ -140,11 +119,8 @@ export async function connect(
         ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
       };
       const limits = { idleMs, maxBytes: MAX_ANSWER_BYTES };
-      return await exchange(new URL(server + path), { ...options, method, headers, signal }, payload, limits);
-    } catch (error) {
-      signal.throwIfAborted();
-      throw new UnreachableError(`${printableUrl(server)}: ${messageOf(error)}`, { cause: error });
-    }
+      return exchange(new URL(server + path), { ...options, method, headers, signal }, payload, limits);
+    });
   }
 
   return {
@@ -160,10 +136,11 @@ export async function connect(
       if (body === null) throw new UnreachableError(`${printableUrl(server)} did not answer with JSON`);
       return body;
     },
-    async kubeconfig() {
-      const { options, headers } = await currentCredentials();
-      return inlineKubeconfig(config, options, headers.Authorization);
-    },
+    forward: ({ method, path, headers, body, signal: ended }) =>
+      reach(async ({ options, headers: own }) => {
+        const all = { ...options, method, headers: { ...headers, ...own }, signal: AbortSignal.any([signal, ended]) };
+        return openExchange(new URL(server + path), all, body);
+      }),
     close: () => agent?.destroy(),
   };
 }

@@ -1,4 +1,4 @@
-import { type IncomingHttpHeaders, request as requestHttp } from "node:http";
+import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp } from "node:http";
 import { type RequestOptions, request as requestHttps } from "node:https";
 import { formatDuration } from "./duration.ts";
 import { codeOf, InputError } from "./errors.ts";
@@ -17,30 +17,16 @@ export interface ExchangeLimits {
 
 class StaleSocketError extends Error {}
 
-function attempt(
-  url: URL,
-  options: RequestOptions,
-  body: Buffer | undefined,
-  limits: ExchangeLimits,
-): Promise<HttpAnswer> {
+function attempt(url: URL, options: RequestOptions, body: Buffer | undefined): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
-    const send = url.protocol === "https:" ? requestHttps : requestHttp;
-    const request = send(url, { ...options, timeout: limits.idleMs }, (response) => {
-      const chunks: Buffer[] = [];
-      let bytes = 0;
-      response.on("data", (chunk: Buffer) => {
-        chunks.push(chunk);
-        bytes += chunk.length;
-        if (bytes <= limits.maxBytes) return;
-        reject(new InputError(`the answer is larger than the limit of ${Math.round(limits.maxBytes / 2 ** 20)} MiB`));
-        request.destroy();
-      });
-      response.on("error", reject);
-      response.on("end", () =>
-        resolve({ status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) }),
-      );
+    let answer: IncomingMessage | undefined;
+    const request = (url.protocol === "https:" ? requestHttps : requestHttp)(url, options, (response) => {
+      answer = response;
+      resolve(response);
     });
-    request.on("timeout", () => request.destroy(new Error(`no answer for ${formatDuration(limits.idleMs)}`)));
+    request.on("timeout", () =>
+      (answer ?? request).destroy(new Error(`no answer for ${formatDuration(options.timeout ?? 0)}`)),
+    );
     request.on("error", (error) => {
       const stale = request.reusedSocket && ["ECONNRESET", "EPIPE"].includes(codeOf(error) ?? "");
       reject(stale ? new StaleSocketError(error.message) : error);
@@ -50,22 +36,38 @@ function attempt(
 }
 
 /**
- * One request and its whole answer. A pooled socket that the server had closed, as happens while a function is frozen,
- * is replaced, so the request must be safe to repeat.
+ * One request, and its answer as a stream. A pooled socket that the server had closed, as happens while a function is
+ * frozen, is replaced, so the request must be safe to repeat.
+ */
+export async function openExchange(url: URL, options: RequestOptions, body?: Buffer): Promise<IncomingMessage> {
+  for (;;) {
+    try {
+      return await attempt(url, options, body);
+    } catch (error) {
+      // Each stale socket leaves the pool, and a new one is never called stale, so this ends.
+      if (!(error instanceof StaleSocketError)) throw error;
+    }
+  }
+}
+
+/**
+ * One request that is safe to repeat, and its whole answer.
  * @throws InputError past the size limit, and the socket's own error otherwise.
  */
 export async function exchange(
   url: URL,
   options: RequestOptions,
   body: Buffer | undefined,
-  limits: ExchangeLimits,
+  { idleMs, maxBytes }: ExchangeLimits,
 ): Promise<HttpAnswer> {
-  for (;;) {
-    try {
-      return await attempt(url, options, body, limits);
-    } catch (error) {
-      // Each stale socket leaves the pool, and a new one is never called stale, so this ends.
-      if (!(error instanceof StaleSocketError)) throw error;
-    }
+  const response = await openExchange(url, { ...options, timeout: idleMs }, body);
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of response) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > maxBytes)
+      throw new InputError(`the answer is larger than the limit of ${Math.round(maxBytes / 2 ** 20)} MiB`);
   }
+  return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
 }
