@@ -1,4 +1,5 @@
 import { pruneObjects } from "../cluster/prune.ts";
+import { templatesInUse } from "../machines/retired-templates.ts";
 import type { Kustomization } from "../model/flux-object.ts";
 import { objectIdOf } from "../model/manifest.ts";
 import { removeChildren } from "./declare.ts";
@@ -42,7 +43,9 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
   const children = removed ? [...inventory.children, ...inventory.staleChildren] : inventory.staleChildren;
   if ((await removeChildren(ledger, id, children)).length > 0) return { kind: "again" };
 
-  const doomed = inventory.entries.filter(({ stale }) => stale || removed);
+  const unwanted = inventory.entries.filter(({ stale }) => stale || removed);
+  const inUse = await templatesInUse(objects, { stale: unwanted, wanted }, ports.clock.now());
+  const doomed = unwanted.filter((entry) => !inUse.has(entry));
   const guards = {
     owner: unit,
     wantedUids: new Set(wanted.map(({ uid }) => uid)),
@@ -51,11 +54,12 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
   const awaitTermination = removed && unit.spec.deletionPolicy === "WaitForTermination";
   const { kept, deleted, terminating, failures } = await pruneObjects(objects, doomed, guards, awaitTermination);
   if (deleted.length > 0) ports.log.info("pruned", { cluster: ledger.cluster, unit: id, objects: summarise(deleted) });
-  const rest = { staleChildren: [], entries: [...wanted, ...kept] };
+  const rest = { staleChildren: [], entries: [...wanted, ...kept, ...inUse.keys()] };
   await ledger.inventories.save(id, removed ? { children: [], ...rest } : { ...inventory, ...rest });
 
   if (failures.length > 0) return { kind: "failed", message: summarise(failures) };
   if (terminating.length > 0)
     return { kind: "terminating", message: `waiting for the end of ${summarise(terminating)}` };
+  if (inUse.size > 0) return { kind: "terminating", message: summarise([...inUse.values()]) };
   return { kind: "done" };
 }

@@ -107,8 +107,11 @@ export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome,
       return undefined;
     case "again":
       return { state: "Progressing", message: "pruning", failures: 0 };
-    case "terminating":
-      return { ...failure(outcome.message, before?.failures ?? 0, pace), state: "Progressing" };
+    case "terminating": {
+      // Nothing is wrong, so the end of a long wait must not go unseen for as long again.
+      const eager = { ...pace, retryIntervalMs: Math.min(pace.intervalMs, pace.timing.tickMs) };
+      return { ...failure(outcome.message, before?.failures ?? 0, eager), state: "Progressing" };
+    }
     case "failed":
       return failure(outcome.message, before?.failures ?? 0, pace);
   }
