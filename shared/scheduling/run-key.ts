@@ -17,6 +17,8 @@ export type Pass = (lease: Lease) => Promise<NextRun>;
 
 /** With less time left than this, a new wake-up goes to a new invocation. */
 const MIN_PASS_MS = 60_000;
+/** A run that kills its worker records nothing. After this many, the message fails in its place, and so backs off. */
+const MAX_CRASHES = 3;
 
 interface Run {
   readonly claim: Claim;
@@ -94,6 +96,9 @@ export async function runKey(
     if (item === undefined) return;
     lease = new Lease(ports, claim, { wakes: item.wakes, expiresAt, deadline });
     await runWhileWoken(ports, { claim, lease, messageId: message.id, retryMs }, async (held) => {
+      if (item.crashes >= MAX_CRASHES && held.wakes === item.wakes) {
+        throw new Error(`${item.crashes} runs in a row died; look in the ${queue} function's log for a lack of memory`);
+      }
       const next = await pass(held);
       if (item.failure !== undefined) await records.delete(deadLetters.slot(claim.key));
       return next;

@@ -20,6 +20,8 @@ const keyItemSchema = z.object({
   retryMessage: z.string().optional().catch(undefined),
   /** Dead letters since the last good run. */
   deaths: z.number().catch(0),
+  /** Runs that never released their lease, since the last good run, wake-up or dead letter. */
+  crashes: z.number().catch(0),
 });
 export type KeyItem = z.output<typeof keyItemSchema>;
 
@@ -40,7 +42,10 @@ export interface Keys {
   get(key: Key): Promise<KeyItem | undefined>;
   /** Makes the key due, creating it if need be. Answers the new wake count. */
   wake(key: Key, now: number): Promise<number>;
-  /** Takes the lease if it is free and the key is due, or if `messageId` is the retry that the key waits for. */
+  /**
+   * Takes the lease if it is free and the key is due, or if `messageId` is the retry that the key waits for.
+   * Taking over an expired lease counts a crash.
+   */
   acquire(claim: Claim, messageId: string, now: number, until: number): Promise<KeyItem | undefined>;
   /** Undefined if the lease is no longer this claim's. */
   renew(claim: Claim, until: number): Promise<KeyItem | undefined>;
@@ -66,6 +71,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
     change: string,
     condition: string | undefined,
     values: Record<string, string | number>,
+    ReturnValues: "ALL_NEW" | "ALL_OLD" = "ALL_NEW",
   ): Promise<KeyItem | undefined> {
     const command = new UpdateCommand({
       TableName,
@@ -74,7 +80,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
       ConditionExpression: condition,
       ExpressionAttributeValues: values,
       ExpressionAttributeNames: change.includes("#format") ? { "#format": "format" } : undefined,
-      ReturnValues: "ALL_NEW",
+      ReturnValues,
     });
     const result = await ifConditionHolds(client.send(command));
     return result && keyItemSchema.parse(result.Attributes ?? {});
@@ -84,7 +90,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
     const shard = String(Number.parseInt(sha256(key).slice(0, 4), 16) % SHARDS.length);
     const item = await update(
       key,
-      `SET wakes = ${count} + :one, dueAt = :zero, dueShard = :shard, #format = :format REMOVE retryMessage`,
+      `SET wakes = ${count} + :one, dueAt = :zero, dueShard = :shard, #format = :format REMOVE retryMessage, crashes`,
       undefined,
       { ":now": now, ":one": 1, ":zero": 0, ":shard": shard, ":format": FORMAT },
     );
@@ -104,13 +110,20 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
         if (isAwsError(error, "ValidationException")) return wake(key, now, ":now");
         throw error;
       }),
-    acquire: ({ key, token }, messageId, now, until) =>
-      update(
+    async acquire({ key, token }, messageId, now, until) {
+      const before = await update(
         key,
         "SET leaseToken = :token, leaseUntil = :until, dueAt = :until REMOVE retryMessage",
         "leaseToken = :token OR (NOT leaseUntil > :now AND (dueAt <= :now OR retryMessage = :message))",
         { ":token": token, ":until": until, ":now": now, ":message": messageId },
-      ),
+        "ALL_OLD",
+      );
+      if (before?.leaseToken === undefined || before.leaseToken === token) return before;
+      return update(key, "SET crashes = :count", "leaseToken = :token", {
+        ":count": before.crashes + 1,
+        ":token": token,
+      });
+    },
     renew: ({ key, token }, until) =>
       update(key, "SET leaseUntil = :until, dueAt = :until", "leaseToken = :token", {
         ":token": token,
@@ -119,7 +132,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
     async release({ key, token }, { dueAt, handled, failure }) {
       const outcome = failure
         ? `, failure = :reason, retryMessage = :message ${FREE}`
-        : ` ${FREE}, failure, retryMessage, deaths`;
+        : ` ${FREE}, failure, retryMessage, deaths, crashes`;
       const item = await update(key, `SET dueAt = :due, handled = :handled${outcome}`, unwoken, {
         ":token": token,
         ":due": dueAt,
@@ -143,7 +156,10 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
     },
     async postpone(key, messageId, deaths, dueAt) {
       const values = { ":due": dueAt, ":deaths": deaths, ":message": messageId };
-      return (await update(key, "SET dueAt = :due, deaths = :deaths", "retryMessage = :message", values)) !== undefined;
+      return (
+        (await update(key, "SET dueAt = :due, deaths = :deaths REMOVE crashes", "retryMessage = :message", values)) !==
+        undefined
+      );
     },
     async due(before) {
       const shards = await Promise.all(

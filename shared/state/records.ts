@@ -9,6 +9,13 @@ import type { Address, Item, Table } from "./table.ts";
 /** The newest record format that this release reads, and the one that it writes. */
 export const FORMAT = 1;
 
+/** Leaves room in an item of 400 KB for its address and attributes. */
+export const MAX_RECORD_BYTES = 390_000;
+
+export function fitsRecord(value: unknown): boolean {
+  return Buffer.byteLength(stringifyJson(value)) <= MAX_RECORD_BYTES;
+}
+
 /** Where a record lives, and what it holds. */
 export interface Slot<T> extends Address {
   readonly schema: z.ZodType<T>;
