@@ -6,7 +6,7 @@ import { sourcePorts } from "../shared/wiring/source-ports.ts";
 const sources = sourcePorts("fetch");
 const ports: FetchPorts = {
   ...sources,
-  checkRemote: (mirror, selectors, signal) => checkRemote(sources.secrets, mirror, selectors, signal),
+  checkRemote: (...check) => checkRemote(sources.secrets, ...check),
 };
 
 export const handler: QueueHandler = queueHandler(ports, "fetch", (lease) => fetchMirror(ports, lease));

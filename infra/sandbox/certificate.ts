@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
@@ -14,7 +15,7 @@ export async function createLoopbackCertificate(): Promise<Certificate> {
   return withPrivateFolder(async (directory) => {
     const args = [
       ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", "key"],
-      ["-config", "/dev/null", "-subj", "/CN=sandbox", "-addext", "subjectAltName=IP:127.0.0.1"],
+      ["-config", "/dev/null", "-subj", `/CN=${randomUUID()}`, "-addext", "subjectAltName=IP:127.0.0.1"],
       ["-addext", "basicConstraints=critical,CA:true"],
     ].flat();
     const signal = AbortSignal.timeout(60_000);

@@ -10,6 +10,8 @@ export interface ServerSpec {
   readonly flags: Readonly<Record<string, string | number | boolean>>;
   /** The whole environment. Nothing is inherited, so neither a proxy nor an `ETCD_` variable can redirect a server. */
   readonly env?: Readonly<Record<string, string>>;
+  /** Whom to run it as, if not this process's user. */
+  readonly user?: { readonly uid: number; readonly gid: number } | undefined;
   /** Receives the server's output. Emptied at each start. */
   readonly logFile: string;
   /** Asked repeatedly, with the output so far. A rejection means "not yet". */
@@ -46,6 +48,7 @@ export async function startServerProcess(spec: ServerSpec): Promise<ServerProces
   const log = openSync(spec.logFile, "w");
   const child = spawn("/bin/sh", ["-c", WATCHDOG, "watchdog", spec.command, ...flags], {
     env: { ...spec.env },
+    ...spec.user,
     stdio: ["pipe", log, log],
     // Out of Ctrl-C's reach, so that whoever uses the server can stop first.
     detached: true,

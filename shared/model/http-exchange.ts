@@ -13,6 +13,8 @@ export interface ExchangeLimits {
   /** The longest silence, while connecting or at any later point. */
   readonly idleMs: number;
   readonly maxBytes: number;
+  /** Reads the body of a 200 answer as it arrives, under limits of its own. The answer's `body` is then empty. */
+  readonly consume?: ((response: IncomingMessage) => Promise<void>) | undefined;
 }
 
 class StaleSocketError extends Error {}
@@ -58,9 +60,13 @@ export async function exchange(
   url: URL,
   options: RequestOptions,
   body: Buffer | undefined,
-  { idleMs, maxBytes }: ExchangeLimits,
+  { idleMs, maxBytes, consume }: ExchangeLimits,
 ): Promise<HttpAnswer> {
   const response = await openExchange(url, { ...options, timeout: idleMs }, body);
+  if (consume && response.statusCode === 200) {
+    await consume(response).finally(() => response.destroy());
+    return { status: 200, headers: response.headers, body: Buffer.alloc(0) };
+  }
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of response) {

@@ -5,19 +5,11 @@ import { isOciUrl, remoteAccessFields } from "./remote-access.ts";
 export const OCI_TAG = /^\w[\w.+-]{0,127}$/;
 export const OCI_DIGEST = /^sha256:[0-9a-f]{64}$/;
 
-function isPattern(text: string): boolean {
-  try {
-    return Boolean(new RegExp(text));
-  } catch {
-    return false;
-  }
-}
-
 const ociRefSchema = z
   .strictObject({
     digest: z.string().refine((text) => text === "" || OCI_DIGEST.test(text), "expected sha256: and 64 hex digits"),
     semver: versionRangeSchema,
-    semverFilter: z.string().refine(isPattern, "expected a regular expression"),
+    semverFilter: z.string(),
     tag: z
       .string("expected a string; put the value in quotes")
       .refine((text) => text === "" || OCI_TAG.test(text), "expected a tag such as 1.2.0; a range belongs in semver"),

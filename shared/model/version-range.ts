@@ -15,6 +15,11 @@ export function parseVersion(text: string): SemVer | undefined {
   }
 }
 
+/** Whether all three numbers are there. Among tags nothing less is a version, or a date or a build number would win. */
+export function isFullVersion(text: string): boolean {
+  return /^v?\d+\.\d+\./.test(text) && parseVersion(text) !== undefined;
+}
+
 interface Term {
   readonly operator: string;
   readonly bound: SemVer;
@@ -103,12 +108,12 @@ export function parseVersionRange(text: string): ((version: SemVer) => boolean) 
     );
 }
 
-/** The highest of the candidates that lies in the range. Candidates that are not versions are passed over. */
-export function highestInRange(candidates: Iterable<string>, range: string): string | undefined {
+/** The highest of the tags that lies in the range. Tags that are not full versions are passed over. */
+export function highestInRange(tags: Iterable<string>, range: string): string | undefined {
   const inRange = parseVersionRange(range);
   let best: { text: string; version: SemVer } | undefined;
-  for (const text of candidates) {
-    const version = parseVersion(text);
+  for (const text of tags) {
+    const version = isFullVersion(text) ? parseVersion(text) : undefined;
     if (version === undefined || !inRange?.(version)) continue;
     if (best === undefined || (version.compare(best.version) || version.compareBuild(best.version)) > 0) {
       best = { text, version };

@@ -1,8 +1,20 @@
+import type { Json } from "../model/json.ts";
 import type { Mirror, Selector } from "../model/mirror.ts";
 import type { Secrets } from "../state/secrets.ts";
-import { readCredentials } from "./credentials.ts";
+import { type Credentials, readCredentials } from "./credentials.ts";
 import { checkGitRemote } from "./git-remote.ts";
+import { checkHelmRemote } from "./helm-remote.ts";
+import { checkOciRemote } from "./oci-remote.ts";
 import type { Remote } from "./remote.ts";
+
+/** The certificate secret, if there is one, takes the place of any certificates in the other. */
+async function credentialsOf(secrets: Secrets, { secret, certSecret }: Mirror): Promise<Credentials> {
+  const credentials = await readCredentials(secrets, secret);
+  if (certSecret === undefined) return credentials;
+  const tls = await readCredentials(secrets, certSecret);
+  const { "ca.crt": ca, caFile, "tls.crt": cert, certFile, "tls.key": key, keyFile } = tls;
+  return { ...credentials, "ca.crt": ca, caFile, "tls.crt": cert, certFile, "tls.key": key, keyFile };
+}
 
 /** Begins one check of a remote, for the given selectors. Throws if the remote as a whole cannot be used. */
 export async function checkRemote(
@@ -10,6 +22,16 @@ export async function checkRemote(
   mirror: Mirror,
   selectors: readonly Selector[],
   signal: AbortSignal,
+  memo?: Json,
 ): Promise<Remote> {
-  return checkGitRemote(mirror, selectors, await readCredentials(secrets, mirror.secret), signal);
+  const check = { mirror, selectors, signal, memo };
+  const credentials = await credentialsOf(secrets, mirror);
+  switch (mirror.kind) {
+    case "git":
+      return checkGitRemote(mirror, selectors, credentials, signal);
+    case "helm":
+      return checkHelmRemote(check, credentials);
+    case "oci":
+      return checkOciRemote(check, credentials);
+  }
 }

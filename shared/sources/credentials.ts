@@ -13,6 +13,11 @@ const credentialsSchema = z
     caFile: z.string(),
     "tls.crt": z.string(),
     "tls.key": z.string(),
+    certFile: z.string(),
+    keyFile: z.string(),
+    ".dockerconfigjson": z.unknown(),
+    /** The secret is a Docker config itself. */
+    auths: z.unknown(),
   })
   .partial();
 export type Credentials = z.output<typeof credentialsSchema>;

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf, shorten } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
 import { keySchema, subjectOf } from "../model/key.ts";
 import type { Head, Mirror, Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
@@ -20,10 +21,15 @@ import {
 import type { Stored } from "../state/records.ts";
 import type { Item } from "../state/table.ts";
 import type { SourcePorts } from "./ports.ts";
-import type { Remote } from "./remote.ts";
+import { CorruptDownloadError, type Remote } from "./remote.ts";
 
 export interface FetchPorts extends SourcePorts {
-  readonly checkRemote: (mirror: Mirror, selectors: readonly Selector[], signal: AbortSignal) => Promise<Remote>;
+  readonly checkRemote: (
+    mirror: Mirror,
+    selectors: readonly Selector[],
+    signal: AbortSignal,
+    memo: Json | undefined,
+  ) => Promise<Remote>;
 }
 
 /** Forgetting a request only costs another check. */
@@ -43,14 +49,14 @@ async function refreshHead(ports: FetchPorts, check: Check, selector: Selector):
   const { mirror, remote, before, served, missing } = check;
   const known = before.heads[digestOf(selector)];
   const head = known && "pin" in known ? known : undefined;
-  let revision: string | undefined;
+  let pinId: string | undefined;
   try {
     const resolution = await remote.resolve(selector);
-    const { pin } = resolution;
-    revision = resolution.revision;
+    const { pin, revision } = resolution;
+    pinId = digestOf(pin);
     // A revision that could not be stored is downloaded again only when somebody asks.
-    if (known && "error" in known && known.revision === revision && served === before.served) return known;
-    const unmoved = head?.revision === revision && digestOf(head.pin) === digestOf(pin);
+    if (known && "error" in known && known.unusable === pinId && served === before.served) return known;
+    const unmoved = head?.revision === revision && digestOf(head.pin) === pinId;
     if (unmoved && (!missing.has(digestOf(selector)) || (await snapshots.isStored(mirror, pin)))) return head;
     const previous = head && { pin: head.pin, load: () => snapshots.load(mirror, head.pin) };
     await snapshots.store(mirror, pin, await remote.download(pin, previous));
@@ -58,7 +64,8 @@ async function refreshHead(ports: FetchPorts, check: Check, selector: Selector):
     return unmoved ? head : { ...resolution, since: clock.now() };
   } catch (error) {
     const passing = !(error instanceof InputError);
-    return { error: shorten(messageOf(error), 500), passing, revision: passing ? undefined : revision };
+    const unusable = passing || error instanceof CorruptDownloadError ? undefined : pinId;
+    return { error: shorten(messageOf(error), 500), passing, unusable };
   }
 }
 
@@ -71,7 +78,7 @@ async function checkMirror(
   const served = lease.wakes;
   const wanted = new Map(subscriptions.flatMap(({ wants }) => Object.entries(wants)));
   const selectors = [...wanted.values()].map(({ selector }) => selector);
-  const remote = await ports.checkRemote(mirror, selectors, lease.signal);
+  const remote = await ports.checkRemote(mirror, selectors, lease.signal, before.memo);
   const check = { mirror, remote, before, served, missing: new Set(subscriptions.flatMap(({ missing }) => missing)) };
   const heads = await pMap(
     selectors,
@@ -79,7 +86,7 @@ async function checkMirror(
     { concurrency: remote.concurrency },
   );
   lease.signal.throwIfAborted();
-  return { heads: Object.fromEntries(heads), served };
+  return { heads: Object.fromEntries(heads), served, memo: remote.memo };
 }
 
 /** Stores the state, and then wakes the subscribers that it concerns. A run that dies in between leaves that to the next. */
@@ -139,8 +146,8 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
   const before = stored?.value ?? { heads: {}, served: 0 };
   const after = await checkMirror(ports, lease, subscriptions, { mirror, before }).catch(async (error: unknown) => {
     lease.signal.throwIfAborted();
-    const { heads, served } = before;
-    await publish(ports, mirrorId, stored, { heads, served, error: shorten(messageOf(error), 500) });
+    const { heads, served, memo } = before;
+    await publish(ports, mirrorId, stored, { heads, served, memo, error: shorten(messageOf(error), 500) });
     throw error;
   });
   await publish(ports, mirrorId, stored, after);

@@ -1,6 +1,7 @@
 import { getCACertificates } from "node:tls";
+import type { z } from "zod";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
-import { exchange, type HttpAnswer } from "../model/http-exchange.ts";
+import { type ExchangeLimits, exchange, type HttpAnswer } from "../model/http-exchange.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Credentials } from "./credentials.ts";
 
@@ -12,6 +13,7 @@ export interface RemoteRequest {
   readonly authorization?: string | undefined;
   readonly body?: Buffer | undefined;
   readonly maxBytes: number;
+  readonly consume?: ExchangeLimits["consume"];
 }
 
 /** `url` is where the redirects ended. */
@@ -32,16 +34,16 @@ export function remoteHttp(credentials: Credentials, signal: AbortSignal): Remot
   const ca = credentials["ca.crt"] ?? credentials.caFile;
   const tls = {
     ca: ca === undefined ? undefined : [...getCACertificates(), ca],
-    cert: credentials["tls.crt"],
-    key: credentials["tls.key"],
+    cert: credentials["tls.crt"] ?? credentials.certFile,
+    key: credentials["tls.key"] ?? credentials.keyFile,
   };
 
   async function send(url: URL, request: RemoteRequest): Promise<HttpAnswer> {
-    const { method = "GET", authorization, body, maxBytes } = request;
+    const { method = "GET", authorization, body, maxBytes, consume } = request;
     const trusted = authorization !== undefined && sharesCredentials(new URL(request.url), url);
     const headers = { "user-agent": "fairlead", ...request.headers, ...(trusted && { authorization }) };
     try {
-      return await exchange(url, { method, headers, signal, ...tls }, body, { idleMs: IDLE_MS, maxBytes });
+      return await exchange(url, { method, headers, signal, ...tls }, body, { idleMs: IDLE_MS, maxBytes, consume });
     } catch (error) {
       signal.throwIfAborted();
       const message = `${printableUrl(url)}: ${messageOf(error)}`;
@@ -65,6 +67,15 @@ export function remoteHttp(credentials: Credentials, signal: AbortSignal): Remot
     }
     throw new UnreachableError(`${printableUrl(request.url)} redirects more than ${MAX_REDIRECTS} times`);
   };
+}
+
+/** @throws UnreachableError that says what was `expected`, and never quotes the answer. */
+export function jsonOf<T>({ url, body }: RemoteAnswer, schema: z.ZodType<T>, expected: string): T {
+  try {
+    return schema.parse(JSON.parse(body.toString()));
+  } catch {
+    throw new UnreachableError(`${printableUrl(url)} did not answer with ${expected}`);
+  }
 }
 
 /** The error for an answer that is not a success. */

@@ -1,4 +1,6 @@
-import type { Head, Selector } from "../model/mirror.ts";
+import { InputError } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
+import type { Head, Mirror, Selector } from "../model/mirror.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 
 export type Resolution = Pick<Head, "revision" | "pin">;
@@ -9,12 +11,29 @@ export interface Previous {
   load(): Promise<Snapshot | undefined>;
 }
 
+export interface RemoteCheck {
+  readonly mirror: Mirror;
+  readonly selectors: readonly Selector[];
+  readonly signal: AbortSignal;
+  /** What the last good check left. */
+  readonly memo: Json | undefined;
+}
+
 /** A remote as one check saw it. Both calls throw InputError where trying again would not help. */
 export interface Remote {
   /** How many selectors may be worked on at once. */
   readonly concurrency: number;
+  /** What makes the next check cheaper. It is stored in clear, and may be lost. */
+  readonly memo?: Json | undefined;
   resolve(selector: Selector): Promise<Resolution>;
   download(pin: Selector, previous: Previous | undefined): Promise<Snapshot>;
+}
+
+/** What was downloaded is not what was promised. The same pin may yet give the right content at the next check. */
+export class CorruptDownloadError extends InputError {}
+
+export function digestMismatch(name: string, actual: string, expected: string): CorruptDownloadError {
+  return new CorruptDownloadError(`${name} has the digest ${actual}, not ${expected} as listed; publish it again`);
 }
 
 /** What one snapshot may hold. */

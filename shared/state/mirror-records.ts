@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { digestOf } from "../model/digest.ts";
+import { jsonSchema } from "../model/json.ts";
 import { mirrorKey } from "../model/key.ts";
 import { headSchema, type Mirror, mirrorSchema, selectorSchema } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
@@ -32,8 +33,8 @@ const missSchema = z.object({
   error: z.string(),
   /** Trying again soon may help. */
   passing: z.boolean(),
-  /** The revision that could not be stored. */
-  revision: z.string().optional(),
+  /** The digest of the pin whose content could not be stored. */
+  unusable: z.string().optional(),
 });
 export type Miss = z.output<typeof missSchema>;
 
@@ -42,6 +43,8 @@ const mirrorStateSchema = z.object({
   heads: z.record(z.string(), z.union([headSchema, missSchema])),
   /** The mirror's wake count as it was before the last good check began. */
   served: z.number(),
+  /** What the last good check left for the next. */
+  memo: jsonSchema.optional(),
   /** Why the latest check failed. */
   error: z.string().optional(),
   /** Present until every subscriber that it concerns has been woken. */

@@ -1,0 +1,70 @@
+import { posix } from "node:path";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
+import { entriesSync } from "tar";
+import { sha256 } from "../model/digest.ts";
+import { codeOf, InputError, messageOf, shorten } from "../model/errors.ts";
+import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
+import { SNAPSHOT_LIMITS } from "./remote.ts";
+
+/** The most that is downloaded for one chart or layer. */
+export const MAX_ARCHIVE_BYTES = 128 * 2 ** 20;
+
+type Limits = Readonly<Record<keyof typeof SNAPSHOT_LIMITS, number>>;
+
+const FILE_TYPES: ReadonlySet<string> = new Set(["File", "OldFile", "ContiguousFile"]);
+
+function tooLarge(limits: Limits): InputError {
+  return new InputError(`its files exceed ${limits.bytes / 2 ** 20} MiB`);
+}
+
+/** Archives made on Windows may hold backslashes. */
+function pathInside(given: string): string {
+  const path = posix.normalize(given.replaceAll("\\", "/"));
+  if (/^(\/|\.\.(\/|$))/.test(path)) throw new InputError(`the path ${shorten(given, 200)} leads out of it`);
+  return path;
+}
+
+function readFiles(tar: Buffer, limits: Limits): Snapshot {
+  const files = new Map<string, SnapshotFile>();
+  let bytes = 0;
+  for (const entry of entriesSync(tar, { strict: true })) {
+    const linked = entry.type === "Link" ? files.get(pathInside(entry.linkpath ?? "")) : undefined;
+    bytes += linked?.content.length ?? entry.size;
+    if (bytes > limits.bytes) throw tooLarge(limits);
+    if (linked) files.set(pathInside(entry.path), linked);
+    else if (FILE_TYPES.has(entry.type)) {
+      const content = Buffer.from(entry.bytes());
+      files.set(pathInside(entry.path), { digest: sha256(content), content });
+    }
+    if (files.size > limits.files) throw new InputError(`it has more than ${limits.files} files`);
+  }
+  return files;
+}
+
+/**
+ * The regular files of a tar archive, gzipped or not. Nothing touches the disk, and symbolic links are left out.
+ * @throws InputError that starts with `name`.
+ */
+export async function extractArchive(
+  archive: Buffer,
+  name: string,
+  limits: Limits = SNAPSHOT_LIMITS,
+): Promise<Snapshot> {
+  try {
+    const isGzip = archive[0] === 0x1f && archive[1] === 0x8b;
+    const tar = isGzip ? await promisify(gunzip)(archive, { maxOutputLength: limits.bytes }) : archive;
+    return readFiles(tar, limits);
+  } catch (caught) {
+    const error = codeOf(caught) === "ERR_BUFFER_TOO_LARGE" ? tooLarge(limits) : caught;
+    const verdict = error instanceof InputError ? "cannot be used" : "is not a whole tar archive";
+    throw new InputError(`${name} ${verdict}: ${shorten(messageOf(error), 300)}`, { cause: error });
+  }
+}
+
+/** @throws InputError also if the archive does not hold a chart, in a folder of any name. */
+export async function extractChart(archive: Buffer, name: string): Promise<Snapshot> {
+  const files = await extractArchive(archive, name);
+  if (files.keys().some((path) => /^[^/]+\/Chart\.yaml$/.test(path))) return files;
+  throw new InputError(`${name} is not a chart: it has no folder with a Chart.yaml`);
+}

@@ -1,0 +1,107 @@
+import { digestOf, sha256 } from "../model/digest.ts";
+import { InputError, messageOf } from "../model/errors.ts";
+import type { ChartSelector, Mirror, Selector } from "../model/mirror.ts";
+import { printableUrl } from "../model/repository-url.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { type Address, rewriteAddress } from "../model/url-rewrite.ts";
+import { extractChart, MAX_ARCHIVE_BYTES } from "./archive.ts";
+import { authorizationOf, type Credentials } from "./credentials.ts";
+import { checkIndex } from "./helm-index.ts";
+import type { IndexEntry } from "./index-choice.ts";
+import { chooseChartLayer } from "./oci-manifest.ts";
+import { tagOfVersion } from "./oci-tags.ts";
+import { RegistryRepository } from "./registry-repository.ts";
+import { CorruptDownloadError, digestMismatch, type Remote, type RemoteCheck } from "./remote.ts";
+import { type RemoteHttp, refusalOf, remoteHttp, sharesCredentials } from "./remote-http.ts";
+
+const OCI_REFERENCE = /^(oci:\/\/[^/]+\/[^:@]+)(?::([^@]+))?(?:@(.+))?$/;
+
+interface Access {
+  readonly mirror: Mirror;
+  readonly credentials: Credentials;
+  readonly http: RemoteHttp;
+}
+
+/** As in Helm, a relative URL is relative to the repository's folder, and takes its query along. */
+export function resolveInRepository(repository: string, reference: string): string {
+  if (/^[a-z]+:\/\//i.test(reference)) return reference;
+  const base = new URL(repository);
+  base.pathname = base.pathname.replace(/\/*$/, "/");
+  const url = URL.parse(reference, base.href);
+  if (url && base.search && url.origin === base.origin) url.search = base.search;
+  return url?.href ?? reference;
+}
+
+function credentialsFor({ mirror, credentials }: Access, url: string): Credentials {
+  return mirror.passCredentials || sharesCredentials(new URL(mirror.url), new URL(url)) ? credentials : {};
+}
+
+async function downloadFile(access: Access, url: string, { digest }: IndexEntry): Promise<Snapshot> {
+  const name = printableUrl(url);
+  const authorization = authorizationOf(credentialsFor(access, url));
+  const answer = await access.http({ url, authorization, maxBytes: MAX_ARCHIVE_BYTES });
+  if (answer.status !== 200) throw refusalOf(answer);
+  const actual = `sha256:${sha256(answer.body)}`;
+  if (digest !== undefined && actual !== digest) throw digestMismatch(name, actual, digest);
+  return extractChart(answer.body, name).catch((error: unknown) => {
+    throw digest === undefined ? new CorruptDownloadError(messageOf(error)) : error;
+  });
+}
+
+async function downloadFromRegistry(access: Access, address: Address, entry: IndexEntry): Promise<Snapshot> {
+  const name = printableUrl(address.url);
+  const [, url, tag = entry.version, pinned] = OCI_REFERENCE.exec(address.url) ?? [];
+  if (url === undefined) throw new InputError(`the index gives the URL ${name}, which names no repository`);
+  const index = new URL(access.mirror.url);
+  const { host, hostname } = new URL(url);
+  const insecure = address.insecure ?? (index.protocol === "http:" && index.hostname === hostname);
+  const credentials = credentialsFor(access, `${insecure ? "http" : "https"}://${host}`);
+  const repository = new RegistryRepository(access.http, { url, insecure }, credentials);
+  const manifestDigest = await repository.digestOf(pinned ?? tagOfVersion(tag));
+  const layer = chooseChartLayer(await repository.layers(manifestDigest), name);
+  // Publishers differ in which of the two they list.
+  if (entry.digest !== undefined && ![layer.digest, manifestDigest].includes(entry.digest)) {
+    throw digestMismatch(name, layer.digest, entry.digest);
+  }
+  return extractChart(await repository.blob(layer), name);
+}
+
+function downloadChart(access: Access, entry: IndexEntry): Promise<Snapshot> {
+  const { url, insecure, rewrites = [] } = access.mirror;
+  const given = { url: resolveInRepository(url, entry.url), insecure };
+  // A relative URL follows the repository's own, which has been rewritten already.
+  const address = given.url === entry.url ? rewriteAddress(given, rewrites) : given;
+  const scheme = URL.parse(address.url)?.protocol;
+  if (scheme === "oci:") return downloadFromRegistry(access, address, entry);
+  if (scheme === "http:" || scheme === "https:") return downloadFile(access, address.url, entry);
+  throw new InputError(`the index gives the URL ${printableUrl(address.url)}; expected http://, https:// or oci://`);
+}
+
+/** Reads a chart repository's index, once. Nothing else is asked of it until a download. */
+export async function checkHelmRemote(check: RemoteCheck, credentials: Credentials): Promise<Remote> {
+  const { mirror, signal } = check;
+  const access = { mirror, credentials, http: remoteHttp(credentials, signal) };
+  const selectors = check.selectors.filter((selector) => selector.by === "chart");
+  const url = resolveInRepository(mirror.url, "index.yaml");
+  const authorization = authorizationOf(credentials);
+  const { choices, memo } = await checkIndex(access.http, { url, authorization, selectors, memo: check.memo });
+
+  const pinned = new Map<string, IndexEntry>();
+  function entryOf(selector: Selector): IndexEntry {
+    const entry = choices[digestOf(selector)] ?? pinned.get(digestOf(selector));
+    if (typeof entry === "object") return entry;
+    throw new InputError(entry ?? "a chart repository serves only charts");
+  }
+  return {
+    concurrency: 4,
+    memo,
+    async resolve(selector) {
+      const entry = entryOf(selector);
+      const chart = selector.by === "chart" ? selector.chart : "";
+      const pin: ChartSelector = { by: "chart", chart, value: entry.version, digest: entry.digest };
+      pinned.set(digestOf(pin), entry);
+      return { revision: entry.version, pin };
+    },
+    download: async (pin) => downloadChart(access, entryOf(pin)),
+  };
+}

@@ -1,0 +1,42 @@
+import { createServer } from "node:http";
+import { onTestFinished } from "vitest";
+import { listenOnLoopback } from "../../infra/local/listen.ts";
+import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
+import { checkRemote } from "../../shared/sources/check-remote.ts";
+
+/** The files of the smallest chart that tells its content apart. */
+export const chartFiles = (name, version, text = version) => ({
+  "Chart.yaml": `apiVersion: v2\nname: ${name}\nversion: ${version}\n`,
+  "values.yaml": `text: ${text}\n`,
+});
+
+export const chartSelector = (chart, value = "*") => ({ by: "chart", chart, value });
+
+/** Begins a check. The mirror's `secret` and `certSecret` are given by their content. */
+export function check({ secret, certSecret, ...remote }, selectors, memo) {
+  const secrets = { get: async (name) => JSON.stringify({ secret, certSecret }[name]) };
+  const mirror = { ...remote, secret: secret && "secret", certSecret: certSecret && "certSecret" };
+  return checkRemote(secrets, mirror, selectors, AbortSignal.timeout(120_000), memo);
+}
+
+/** Resolves one selector and downloads it. `files` are texts by path. */
+export async function pull(mirror, selector) {
+  const remote = await check(mirror, [selector]);
+  const resolution = await remote.resolve(selector);
+  const snapshot = await remote.download(resolution.pin, undefined);
+  return { ...resolution, files: Object.fromEntries([...snapshot].map(([path, { content }]) => [path, `${content}`])) };
+}
+
+/** A chart repository that stops when the test ends. */
+export async function chartRepository(options) {
+  const repository = await startChartRepository(options);
+  onTestFinished(() => repository.stop());
+  return repository;
+}
+
+/** A loopback server that stops when the test ends. Returns its URL. */
+export async function serve(listener) {
+  const server = createServer(listener);
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${await listenOnLoopback(server)}`;
+}
