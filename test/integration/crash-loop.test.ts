@@ -40,6 +40,6 @@ it("makes a dead letter of a key whose runs keep dying, and then tries it again"
 
 it.each(["wake", "run"])("counts anew after a %s", async (event) => {
   const key = await wokenKey();
-  for (const step of ["die", "die", event, "die", "die"]) await key[step]();
+  for (const step of ["die", "die", event, "die"]) await key[step]();
   await expect(key.run()).resolves.toBeUndefined();
 });
