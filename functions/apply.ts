@@ -9,7 +9,7 @@ import { sourcePorts } from "../shared/wiring/source-ports.ts";
 
 const env = readEnvironment(z.object({ FAIRLEAD_TOOLS: z.string(), FAIRLEAD_KUBECONFIG: z.string().optional() }));
 const sources = sourcePorts("apply");
-const kubeconfigs = { secrets: sources.secrets, file: env.FAIRLEAD_KUBECONFIG };
+const kubeconfigs = { secrets: sources.secrets, records: sources.records, file: env.FAIRLEAD_KUBECONFIG };
 const ports: ApplyPorts = {
   ...sources,
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),

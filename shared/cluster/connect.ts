@@ -9,11 +9,15 @@ import type { Connection } from "../model/fleet-object.ts";
 import { exchange, type HttpAnswer, openExchange } from "../model/http-exchange.ts";
 import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { printableUrl } from "../model/repository-url.ts";
+import { readImportedKubeconfig } from "../state/import-records.ts";
+import type { Records } from "../state/records.ts";
 import type { Secrets } from "../state/secrets.ts";
 import { ApiError, type ApiRequest, type ClusterApi } from "./api.ts";
 
 export interface Kubeconfigs {
   readonly secrets: Secrets;
+  /** Holds the imported ones, sealed. */
+  readonly records: Records;
   /** Serves each connection that names no secret. Only a local runtime has one. */
   readonly file: string | undefined;
 }
@@ -28,7 +32,11 @@ const MAX_ANSWER_BYTES = 256 * 2 ** 20;
 const THROTTLED_ATTEMPTS = 5;
 const CREDENTIALS_LIFE_MS = 60_000;
 
-async function readKubeconfig({ secrets, file }: Kubeconfigs, secret: string | undefined): Promise<string> {
+async function readKubeconfig(
+  { secrets, records, file }: Kubeconfigs,
+  { secret, imported }: Connection["kubeconfig"],
+): Promise<string> {
+  if (imported) return readImportedKubeconfig(records, secrets, imported);
   if (secret !== undefined) {
     const text = await secrets.get(`kubeconfigs/${secret}`);
     if (text === undefined) throw new InputError(`the secret store has no kubeconfigs/${secret}; add it`);
@@ -40,11 +48,9 @@ async function readKubeconfig({ secrets, file }: Kubeconfigs, secret: string | u
   return readFile(file, "utf8");
 }
 
-async function loadConfig(
-  kubeconfigs: Kubeconfigs,
-  { secret, context }: Connection["kubeconfig"],
-): Promise<KubeConfig> {
-  const text = await readKubeconfig(kubeconfigs, secret);
+async function loadConfig(kubeconfigs: Kubeconfigs, wanted: Connection["kubeconfig"]): Promise<KubeConfig> {
+  const { secret, context } = wanted;
+  const text = await readKubeconfig(kubeconfigs, wanted);
   const config = new KubeConfig();
   try {
     config.loadFromString(text);

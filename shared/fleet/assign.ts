@@ -1,4 +1,4 @@
-import { decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
+import { type Cluster, decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
 import { matchesLabels } from "../model/label-selector.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import { DEFAULT_SETTINGS } from "../model/settings.ts";
@@ -19,7 +19,7 @@ export interface AssignInput {
   readonly revision: Pick<Assignment, "artifact" | "selector">;
 }
 
-function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[] {
+export function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[] {
   return [...objects.values()].flatMap((manifest) => {
     try {
       return [decodeFleetObject(manifest)];
@@ -30,10 +30,26 @@ function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[] {
   });
 }
 
+/** The root that an object of the fleet path gives the cluster, if any. */
+function rootFor({ name, namespace, labels }: Cluster, object: FleetObject): Manifest[] {
+  switch (object.kind) {
+    case "Placement":
+      return matchesLabels(object.clusterSelector, labels) ? [object.root] : [];
+    case "ClusterResourceSet": {
+      const inReach = namespace === undefined || namespace === object.namespace;
+      return inReach && matchesLabels(object.clusterSelector, labels) ? [object.root] : [];
+    }
+    case "ClusterImport":
+      return object.spec.managementCluster === name ? [object.root] : [];
+    default:
+      return [];
+  }
+}
+
 /** Every cluster's assignment. A cluster or a root is removed only where the files clearly say so. */
 export function assign({ files, objects, previous, revision }: AssignInput): Map<string, AssignmentRecord> {
   const decoded = decodeAll(objects);
-  const placements = decoded.filter((object) => object.kind === "Placement");
+  const others = decoded.filter((object) => object.kind !== "Cluster");
   const stated = decoded.find((object) => object.kind === "Settings")?.spec;
   const settingsInDoubt = files.unreadable || files.invalid.has(SETTINGS_ID);
   const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
@@ -50,13 +66,12 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     if (!mayRemain) result.set(name, { removed: true });
     else if (before) result.set(name, "removed" in before ? before : { ...before, ...revision });
   }
-  for (const { name, labels, connection, vars, source, root } of decoded.filter(
-    (object) => object.kind === "Cluster",
-  )) {
+  for (const cluster of decoded.filter((object) => object.kind === "Cluster")) {
+    const { name, labels, connection, vars, source, root } = cluster;
     const before = previous.get(name);
     const kept = before && "roots" in before ? before.roots.filter(inDoubt) : [];
-    const placed = placements.filter(({ clusterSelector }) => matchesLabels(clusterSelector, labels));
-    const roots = [...kept, ...(root ? [root] : []), ...placed.map((placement) => placement.root)];
+    const placed = others.flatMap((object) => rootFor(cluster, object));
+    const roots = [...kept, ...(root ? [root] : []), ...placed];
     const distinct = new Map(roots.map((manifest) => [rootIdOf(manifest), manifest]));
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
     const settings = stated ?? (settingsInDoubt && before && "roots" in before ? before.settings : DEFAULT_SETTINGS);

@@ -19,6 +19,7 @@ import {
 import { mirrorDirectory } from "../state/mirror-records.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
 import { type AssignInput, assign, objectsInForce } from "./assign.ts";
+import { forgetListings, readListings, withImported } from "./imports.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
 
 export interface FleetLocation {
@@ -58,16 +59,18 @@ async function keepLastGood({ records }: SourcePorts, files: FleetFiles): Promis
 /** Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule. */
 async function publish(planning: Planning, files: FleetFiles, revision: AssignInput["revision"]): Promise<void> {
   const { ports, plan, updatePlan } = planning;
-  const [objects, shelf, scheduled, mirrors] = await Promise.all([
+  const [objects, shelf, scheduled, mirrors, listings] = await Promise.all([
     keepLastGood(ports, files),
     OpenShelf.open(ports.records, assignments),
     ports.keys.due(Number.MAX_SAFE_INTEGER).then((all) => new Set(all.map(({ key }) => key))),
     ports.records.list(mirrorDirectory),
+    readListings(ports.records),
   ]);
   const clusters = [...scheduled].filter((key) => queueOf(key) === "apply").map(subjectOf);
   const previous = new Map<string, AssignmentRecord | undefined>(clusters.map((name) => [name, undefined]));
   for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
-  const next = assign({ files, objects, previous, revision });
+  const imported = withImported({ files, objects, previous, revision }, listings);
+  const next = assign(imported.input);
   const changed = [...next].filter(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
   );
@@ -81,8 +84,9 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   ];
   const lost = expected.filter((key) => !scheduled.has(key));
   await wakeAll(ports, [...new Set([...announced.map(([name]) => clusterKey(name)), ...lost])]);
+  await forgetListings(ports.records, imported.unused);
 
-  const problems = files.problems
+  const problems = [...files.problems, ...imported.problems]
     .slice(0, MAX_PROBLEMS)
     .map((problem) => ({ ...problem, message: shorten(problem.message, 1000) }));
   await updatePlan({ revision: revision.artifact.revision, problems, unannounced: false, waiting: undefined });

@@ -1,13 +1,15 @@
 import { posix } from "node:path";
 import { messageOf } from "../model/errors.ts";
 import { decodeFleetObject, FLEET_API_VERSION, isFleetKind } from "../model/fleet-object.ts";
-import { type Json, listAt, objectAt, stringAt } from "../model/json.ts";
+import { type Json, stringAt } from "../model/json.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { nameSchema } from "../model/names.ts";
+import { SET_NAMESPACE } from "../model/resource-set.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { FLUX_SYSTEM } from "../model/unit-id.ts";
-import { parseYaml } from "../model/yaml.ts";
+import { fleetDocumentsIn, resourceKeyOf } from "../render/set-payload.ts";
 import type { PlanRecord } from "../state/fleet-records.ts";
+import { findResources, type ResourceDocument } from "./set-resources.ts";
 
 export interface FleetFiles {
   /** By id. */
@@ -21,10 +23,21 @@ export interface FleetFiles {
 /** A fleet has one Settings, whatever its name. */
 export const SETTINGS_ID = "Settings";
 
-/** `KIND/NAMESPACE/NAME` for a Placement, whose root has that namespace, and `KIND/NAME` for the rest. */
+export function importIdOf(name: string): string {
+  return `ClusterImport/${FLUX_SYSTEM}/${name}`;
+}
+
+const DEFAULT_NAMESPACES = new Map([
+  ["Placement", FLUX_SYSTEM],
+  ["ClusterResourceSet", SET_NAMESPACE],
+]);
+
+/** `KIND/NAMESPACE/NAME` for what becomes a root in that namespace, and `KIND/NAME` for the rest. */
 export function fleetIdOf({ kind, metadata }: Manifest): string {
   if (kind === "Settings") return SETTINGS_ID;
-  const scope = kind === "Placement" ? `${stringAt(metadata, "namespace") ?? FLUX_SYSTEM}/` : "";
+  if (kind === "ClusterImport") return importIdOf(metadata.name);
+  const fallback = DEFAULT_NAMESPACES.get(kind);
+  const scope = fallback ? `${stringAt(metadata, "namespace") ?? fallback}/` : "";
   return `${kind}/${scope}${metadata.name}`;
 }
 
@@ -35,8 +48,10 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
   const report = (message: string, cluster?: string): void => {
     files.problems.push({ message: `${place}: ${message}`, cluster });
   };
-  if (kind && apiVersion && !isFleetKind(kind) && !apiVersion.startsWith("fairlead")) {
-    report(`${kind} ${name} is left out: the fleet path holds only objects of ${FLEET_API_VERSION}`);
+  if (kind && apiVersion && !isFleetKind(kind) && !/^(fairlead|addons\.cluster\.x-k8s\.io)/.test(apiVersion)) {
+    report(
+      `${kind} ${name} is left out: the fleet path holds only objects of ${FLEET_API_VERSION}, and ClusterResourceSets`,
+    );
     return;
   }
   if (!isManifest(value)) {
@@ -64,6 +79,33 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
   }
 }
 
+/** Gives each set its resources, and reports the ones that no set names. */
+function joinSets(
+  files: FleetFiles,
+  places: ReadonlyMap<string, string>,
+  resources: ReadonlyMap<string, ResourceDocument[]>,
+): void {
+  const isSet = (id: string): boolean => id.startsWith("ClusterResourceSet/");
+  const unnamed = new Map(files.unreadable || [...files.invalid].some(isSet) ? [] : resources);
+  for (const [id, set] of [...files.valid].filter(([id]) => isSet(id))) {
+    const { manifest, named, missing, faults } = findResources(set, resources);
+    for (const key of named) unnamed.delete(key);
+    for (const message of [...faults, ...missing]) {
+      files.problems.push({ message: `${places.get(id)}: ${set.kind} ${set.metadata.name}: ${message}` });
+    }
+    files.valid.set(id, manifest);
+    if (faults.length === 0) continue;
+    files.valid.delete(id);
+    files.invalid.add(id);
+  }
+  for (const { value, file, line } of [...unnamed.values()].flat()) {
+    const name = `${stringAt(value, "kind")} ${stringAt(value, "metadata", "name")}`;
+    files.problems.push({
+      message: `${file}:${line}: ${name} is left out: no ClusterResourceSet of its namespace names it`,
+    });
+  }
+}
+
 /** Reads every YAML file under the fleet path, each on its own. */
 export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
   const folder = posix.join("/", fleetPath, "/").slice(1);
@@ -74,18 +116,20 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
     files.problems.push({ message: `the fleet path ${fleetPath} does not exist in the repository` });
   }
   const places = new Map<string, string>();
+  const resources = new Map<string, ResourceDocument[]>();
   const isHidden = (path: string): boolean => /(^|\/)\./.test(path.slice(folder.length));
   for (const [file, { content }] of inFolder.filter(([path]) => /\.ya?ml$/i.test(path) && !isHidden(path))) {
     try {
-      for (const { value, line } of parseYaml(content, { file })) {
-        const items =
-          stringAt(value, "kind") === "List" ? listAt(value, "items").map((item) => objectAt(item)) : [value];
-        for (const item of items) addDocument(files, places, item, `${file}:${line}`);
+      for (const { value, line } of fleetDocumentsIn(file, content)) {
+        const key = resourceKeyOf(value);
+        if (key === undefined) addDocument(files, places, value, `${file}:${line}`);
+        else resources.set(key, [...(resources.get(key) ?? []), { value, file, line }]);
       }
     } catch (error) {
       files.unreadable = true;
       files.problems.push({ message: messageOf(error) });
     }
   }
+  joinSets(files, places, resources);
   return files;
 }

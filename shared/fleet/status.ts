@@ -4,6 +4,7 @@ import { messageOf } from "../model/errors.ts";
 import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { clusterKey, PLAN_KEY } from "../model/key.ts";
 import { mirrorIdOf } from "../model/mirror.ts";
+import type { Binding } from "../model/resource-set.ts";
 import {
   type ClusterState,
   describeUnit,
@@ -30,6 +31,8 @@ export interface UnitReport extends UnitRef, Report {
   /** The revision last applied in full; empty before the first. */
   readonly revision: string;
   readonly warnings: string[];
+  /** Of a ClusterResourceSet. */
+  readonly resources?: Omit<Binding, "lifted">[] | undefined;
 }
 
 export interface ClusterReport {
@@ -66,7 +69,10 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
   const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
   if (isWellSource && warnings.length === 0) return [];
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
-  return [{ ...ref, state, message, revision: status?.artifact?.revision ?? "", warnings }];
+  const resources = status?.bound?.resources.map(({ lifted: _, ...binding }) => binding);
+  return [
+    { ...ref, state, message, revision: status?.artifact?.revision ?? "", warnings, ...(resources && { resources }) },
+  ];
 }
 
 function summaryOf(units: readonly UnitReport[], caughtUp: boolean): Report {

@@ -1,12 +1,14 @@
 import { z } from "zod";
+import { type ClusterImportSpec, clusterImportSpecSchema, importedKubeconfigSchema } from "./cluster-import.ts";
 import { durationSchema } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { decodeFluxObject } from "./flux-object.ts";
 import { gitRefSchema, httpUrlSchema } from "./git-repository.ts";
-import { type JsonObject, objectAt } from "./json.ts";
+import { type JsonObject, objectAt, stringAt } from "./json.ts";
 import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
 import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
+import { decodeResourceSet, type ResourceSet } from "./resource-set.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
 import { FLEET_SOURCE_NAME, FLUX_SYSTEM } from "./unit-id.ts";
 import { validate } from "./validation.ts";
@@ -14,7 +16,11 @@ import { validate } from "./validation.ts";
 export const FLEET_API_VERSION = "fairlead.dev/v1";
 
 export const connectionSchema = z.strictObject({
-  kubeconfig: z.strictObject({ secret: nameSchema.optional(), context: z.string().optional() }),
+  kubeconfig: z.strictObject({
+    secret: nameSchema.optional(),
+    context: z.string().optional(),
+    imported: importedKubeconfigSchema.optional(),
+  }),
 });
 export type Connection = z.output<typeof connectionSchema>;
 
@@ -49,11 +55,15 @@ const clusterSchema = documentSchema(
 
 const placementSchema = documentSchema(z.looseObject({ clusterSelector: labelSelectorSchema, path: z.string() }));
 
+const importSchema = documentSchema(clusterImportSpecSchema);
+
 const settingsDocumentSchema = documentSchema(settingsSchema.prefault({}));
 
 export interface Cluster {
   readonly kind: "Cluster";
   readonly name: string;
+  /** Limits the sets that can select it. A Cluster that names none is open to all. */
+  readonly namespace: string | undefined;
   readonly labels: Record<string, string>;
   readonly connection: Connection;
   readonly vars: Record<string, string>;
@@ -68,12 +78,20 @@ export interface Placement {
   readonly root: Manifest;
 }
 
+export interface ClusterImport {
+  readonly kind: "ClusterImport";
+  readonly name: string;
+  readonly spec: ClusterImportSpec;
+  /** Does the listing, on the management cluster. */
+  readonly root: Manifest;
+}
+
 export interface FleetSettings {
   readonly kind: "Settings";
   readonly spec: Settings;
 }
 
-export type FleetObject = Cluster | Placement | FleetSettings;
+export type FleetObject = Cluster | Placement | ResourceSet | ClusterImport | FleetSettings;
 
 /** A root as the Flux Kustomization that it stands for. */
 export function rootManifest(namespace: string, name: string, source: string, spec: JsonObject): Manifest {
@@ -93,6 +111,7 @@ function decodeCluster(manifest: Manifest): Cluster {
   return {
     kind: "Cluster",
     name: metadata.name,
+    namespace: stringAt(manifest, "metadata", "namespace"),
     labels: metadata.labels,
     connection,
     vars,
@@ -112,9 +131,22 @@ function decodePlacement(manifest: Manifest): Placement {
   return { kind: "Placement", clusterSelector: spec.clusterSelector, root };
 }
 
+function decodeImport(manifest: Manifest): ClusterImport {
+  const {
+    metadata: { name },
+    spec,
+  } = validate(importSchema, manifest);
+  const { managementCluster: _, template: _template, ...query } = objectAt(manifest, "spec");
+  const kind = "ClusterImport";
+  const root = { apiVersion: FLEET_API_VERSION, kind, metadata: { namespace: FLUX_SYSTEM, name }, spec: query };
+  return { kind, name, spec, root };
+}
+
 const DECODERS = new Map<string, (manifest: Manifest) => FleetObject>([
   ["Cluster", decodeCluster],
   ["Placement", decodePlacement],
+  ["ClusterResourceSet", decodeResourceSet],
+  ["ClusterImport", decodeImport],
   ["Settings", (manifest) => ({ kind: "Settings", spec: validate(settingsDocumentSchema, manifest).spec })],
 ]);
 

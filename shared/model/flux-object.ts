@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type ImportRootSpec, importRootSpecSchema } from "./cluster-import.ts";
 import { formatDuration, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type GitRepositorySpec, gitRepositorySpecSchema } from "./git-repository.ts";
@@ -10,6 +11,7 @@ import { decodeMachineGroup, isMachineGroup, type MachineGroup } from "./machine
 import { groupOf, type Manifest, type ObjectRef } from "./manifest.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
 import { type OciRepositorySpec, ociRepositorySpecSchema } from "./oci-repository.ts";
+import { SET_API_VERSIONS, type SetRootSpec, setRootSpecSchema } from "./resource-set.ts";
 import { unitIdOf } from "./unit-id.ts";
 import { validate } from "./validation.ts";
 
@@ -23,14 +25,16 @@ export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec:
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
+export type SetRoot = Named & { readonly kind: "ClusterResourceSet"; readonly spec: SetRootSpec };
+export type ImportRoot = Named & { readonly kind: "ClusterImport"; readonly spec: ImportRootSpec };
 
-export type SourcedUnit = Kustomization | HelmRelease;
+export type SourcedUnit = Kustomization | HelmRelease | SetRoot | ImportRoot;
 export type Unit = SourcedUnit | MachineGroup;
 export type Source = GitRepository | HelmRepository | OciRepository;
 export type FluxObject = Unit | Source;
 
 export function isUnitKind(kind: string): boolean {
-  return kind === "Kustomization" || kind === "HelmRelease" || kind === "MachineGroup";
+  return ["Kustomization", "HelmRelease", "MachineGroup", "ClusterResourceSet", "ClusterImport"].includes(kind);
 }
 
 export function isUnit(object: FluxObject): object is Unit {
@@ -83,6 +87,19 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       decode: decoder("HelmRelease", helmReleaseSpecSchema),
     },
     MachineGroup: { apiVersions: /^fairlead\.dev\/v1$/, refused: [], unsupported: [], decode: decodeMachineGroup },
+    // These two are only ever roots: no lifted object has their API version and kind.
+    ClusterResourceSet: {
+      apiVersions: SET_API_VERSIONS,
+      refused: [],
+      unsupported: [],
+      decode: decoder("ClusterResourceSet", setRootSpecSchema),
+    },
+    ClusterImport: {
+      apiVersions: /^fairlead\.dev\/v1$/,
+      refused: [],
+      unsupported: [],
+      decode: decoder("ClusterImport", importRootSpecSchema),
+    },
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],

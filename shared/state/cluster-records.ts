@@ -2,6 +2,7 @@ import { z } from "zod";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
 import { artifactSchema } from "../model/mirror.ts";
+import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { Shelf, type Slot } from "./records.ts";
 import { releaseRecordSchema } from "./release-record.ts";
@@ -59,6 +60,8 @@ const unitStatusSchema = attemptSchema.extend({
   /** The root `flux-system` with the fields that its own revision gives it. */
   own: manifestSchema.optional(),
   release: releaseRecordSchema.optional(),
+  /** A set's resources, and the UID of the cluster that they were applied to. */
+  bound: z.object({ uid: z.string().optional(), resources: z.array(bindingSchema) }).optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
   hold: reportSchema.extend({ soon: z.boolean() }).optional(),
   /** Present while something is left to delete. */

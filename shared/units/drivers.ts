@@ -3,10 +3,12 @@ import { isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
 import { type MachineGroup, templatesOf } from "../model/machine-group.ts";
 import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
 import type { Driver } from "./driver.ts";
+import { reconcileImport } from "./import-listing.ts";
 import { reconcileKustomization } from "./kustomization-apply.ts";
 import { pruneKustomization } from "./kustomization-prune.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { pruneMachineGroup, reconcileMachineGroup } from "./machine-group.ts";
+import { reconcileSet } from "./set-apply.ts";
 
 const MIN_TIMEOUT_MS = 30_000;
 const USUAL_BUDGET_MS = 120_000;
@@ -34,10 +36,26 @@ function machineGroupDriver(unit: MachineGroup): Driver {
   };
 }
 
+/** A set or an import, which judges no health and never deletes anything from the cluster. */
+function keepingDriver(reconcile: Driver["reconcile"]): Driver {
+  return {
+    reconcile,
+    prune: () => Promise.resolve({ kind: "done" }),
+    retryIntervalMs: undefined,
+    timeoutMs: MIN_TIMEOUT_MS,
+    budgetMs: USUAL_BUDGET_MS,
+    reads: [],
+  };
+}
+
 export function driverOf(unit: Unit): Driver {
   switch (unit.kind) {
     case "Kustomization":
       return kustomizationDriver(unit);
+    case "ClusterResourceSet":
+      return keepingDriver((run) => reconcileSet({ ...run, unit }));
+    case "ClusterImport":
+      return keepingDriver((run) => reconcileImport({ ...run, unit }));
     case "MachineGroup":
       return machineGroupDriver(unit);
     case "HelmRelease": {

@@ -53,7 +53,7 @@ export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelectio
 }
 
 export function sourceSpecOf(unit: SourcedUnit, source: Source): SourceSpec {
-  if (unit.kind === "Kustomization") return { ...selectFrom(source), path: unit.spec.path };
+  if (unit.kind !== "HelmRelease") return { ...selectFrom(source), path: unit.spec.path };
   const chart = unit.spec.chart?.spec;
   return { ...selectFrom(source, chart), path: chart?.chart ?? "", valuesFiles: valuesFilesOf(chart) };
 }

@@ -1,0 +1,117 @@
+import { fillPattern, type ImportedKubeconfig } from "../model/cluster-import.ts";
+import { type ClusterImport, FLEET_API_VERSION } from "../model/fleet-object.ts";
+import type { Manifest } from "../model/manifest.ts";
+import { nameSchema } from "../model/names.ts";
+import type { PlanRecord } from "../state/fleet-records.ts";
+import { listingIdOf, type Member } from "../state/import-records.ts";
+
+export interface EnrolInput {
+  readonly imports: readonly ClusterImport[];
+  /** Whether an import of this name may be meant to exist, although no version of it can be read. */
+  readonly isInvalid: (importName: string) => boolean;
+  /** The names of the Clusters in Git. */
+  readonly declared: ReadonlySet<string>;
+  /** The members of each whole listing, by its id. One whose record is lost is undefined. */
+  readonly listings: ReadonlyMap<string, ReadonlyMap<string, Member | undefined>>;
+  /** The clusters that are enrolled now, by name. */
+  readonly enrolled: ReadonlyMap<string, ImportedKubeconfig>;
+}
+
+export interface Enrolment {
+  /** Each imported cluster as the Cluster that it stands for. */
+  readonly clusters: Manifest[];
+  /** Enrolled clusters that nothing can be said about. They stay as they are. */
+  readonly inDoubt: string[];
+  readonly problems: PlanRecord["problems"];
+}
+
+interface Candidate {
+  readonly name: string;
+  readonly from: ClusterImport;
+  readonly listing: string;
+  readonly member: string;
+  readonly record: Member | undefined;
+  readonly capi: { readonly namespace: string; readonly name: string };
+}
+
+export function listingOf({ spec, name }: ClusterImport): string {
+  return listingIdOf(spec.managementCluster, name);
+}
+
+function candidatesOf(from: ClusterImport, { listings }: EnrolInput): Candidate[] {
+  const listing = listingOf(from);
+  return [...(listings.get(listing) ?? [])].map(([member, record]) => {
+    const [namespace = "", name = ""] = member.split("/");
+    const capi = { namespace, name };
+    return { name: fillPattern(from.spec.template.name ?? name, capi), from, listing, member, record, capi };
+  });
+}
+
+function manifestOf({ name, from, listing, member, record, capi }: Candidate): Manifest | undefined {
+  if (record?.version === undefined) return undefined;
+  const { labels, path, vars } = from.spec.template;
+  return {
+    apiVersion: FLEET_API_VERSION,
+    kind: "Cluster",
+    metadata: { name, namespace: capi.namespace, labels: { ...record.labels, ...labels } },
+    spec: {
+      connection: { kubeconfig: { imported: { listing, member, version: record.version } } },
+      path: path && fillPattern(path, capi),
+      vars: Object.fromEntries(Object.entries(vars).map(([key, value]) => [key, fillPattern(value, capi)])),
+    },
+  };
+}
+
+/** Whether no whole listing can have shown that the cluster is gone. */
+function isUnaccountedFor({ listing }: ImportedKubeconfig, { imports, listings, isInvalid }: EnrolInput): boolean {
+  if (imports.some((from) => listingOf(from) === listing)) return !listings.has(listing);
+  // An import that was renamed, or moved to another management cluster, has yet to list it again.
+  return isInvalid(listing.split("/")[1] ?? "") || imports.some((from) => !listings.has(listingOf(from)));
+}
+
+/** A name stays with the cluster that has it, so that a newcomer can never take over its roots and credentials. */
+function holderOf(name: string, rivals: readonly Candidate[], input: EnrolInput): Candidate | undefined {
+  const before = input.enrolled.get(name);
+  const same = rivals.filter(({ member }) => member === before?.member);
+  const kept = same.find(({ listing }) => listing === before?.listing) ?? same[0];
+  if (kept || (before && isUnaccountedFor(before, input))) return kept;
+  return rivals.find(({ record }) => record?.version !== undefined) ?? rivals[0];
+}
+
+function problemOf({ from, member }: Candidate, text: string, cluster?: string): Enrolment["problems"][number] {
+  return { message: `ClusterImport ${from.name}: ${member}: ${text}`, cluster };
+}
+
+function leftOut(candidate: Candidate, holder: Candidate | undefined): Enrolment["problems"] {
+  const { name, from, member } = candidate;
+  const { managementCluster } = from.spec;
+  // A management cluster that manages itself, or a cluster that two imports select, is in the fleet already.
+  const isHolder = holder?.member === member && holder.from.spec.managementCluster === managementCluster;
+  if (isHolder || name === managementCluster) return [];
+  const why = nameSchema.safeParse(name).success
+    ? `the fleet has another cluster "${name}"`
+    : `"${name}" is no valid name`;
+  return [problemOf(candidate, `it is left out, since ${why}; change spec.template.name`)];
+}
+
+/** The clusters that the imports enrol. One leaves only when a whole listing lacks it, or its import is gone. */
+export function enrol(input: EnrolInput): Enrolment {
+  const result: Enrolment = { clusters: [], inDoubt: [], problems: [] };
+  const candidates = Map.groupBy(
+    input.imports.flatMap((from) => candidatesOf(from, input)),
+    ({ name }) => name,
+  );
+  for (const name of new Set([...candidates.keys(), ...input.enrolled.keys()])) {
+    const [rivals, before] = [candidates.get(name) ?? [], input.enrolled.get(name)];
+    const isFree = !input.declared.has(name) && nameSchema.safeParse(name).success;
+    const holder = isFree ? holderOf(name, rivals, input) : undefined;
+    const manifest = holder && manifestOf(holder);
+    if (manifest) result.clusters.push(manifest);
+    else if (isFree && before && (holder?.member === before.member || isUnaccountedFor(before, input))) {
+      result.inDoubt.push(name);
+    }
+    if (holder?.record?.refused) result.problems.push(problemOf(holder, holder.record.refused, name));
+    result.problems.push(...rivals.flatMap((rival) => leftOut(rival, holder)));
+  }
+  return result;
+}
