@@ -14,6 +14,12 @@ export function isObject(value: Json | undefined): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Assigns a field whose name a user chose, which may be `__proto__`. */
+export function setField(object: JsonObject, key: string, value: Json | undefined): void {
+  if (key !== "__proto__") object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 function isJson(value: unknown): value is Json {
   if (typeof value === "object")
     return value === null || Object.values(value).every((v) => v === undefined || isJson(v));

@@ -1,3 +1,5 @@
+import { sha256 } from "./digest.ts";
+
 export interface SnapshotFile {
   /** Identifies the content: equal digests mean equal bytes. For Git it is the blob's id. */
   readonly digest: string;
@@ -6,3 +8,7 @@ export interface SnapshotFile {
 
 /** The regular files of one revision, by path from its root (`apps/web/deployment.yaml`). It never changes. */
 export type Snapshot = ReadonlyMap<string, SnapshotFile>;
+
+export function fileOf(content: Buffer | string): SnapshotFile {
+  return { digest: sha256(content), content: typeof content === "string" ? Buffer.from(content) : content };
+}

@@ -3,7 +3,12 @@ import { InputError, shorten } from "./errors.ts";
 import { isObject, type Json, stringifyJson } from "./json.ts";
 
 /** Fields in which `null` is not absence: it has a meaning in `values`, and a selector without a term matches more. */
-const OPAQUE_FIELDS: ReadonlySet<string> = new Set(["values", "matchLabels"]);
+const OPAQUE_FIELDS: ReadonlySet<string> = new Set([
+  "values",
+  "patchesStrategicMerge",
+  "patchesJson6902",
+  "matchLabels",
+]);
 
 /** An API server treats `field:` with no value as absent. */
 function withoutNulls(value: Json): Json {

@@ -11,7 +11,7 @@ import {
   type YAMLMap,
 } from "yaml";
 import { InputError } from "./errors.ts";
-import { isObject, type Json, type JsonObject } from "./json.ts";
+import { isObject, type Json, type JsonObject, setField } from "./json.ts";
 import { indentContinuationLines } from "./yaml-indent.ts";
 import { type Dialect, readPlainScalar } from "./yaml-scalar.ts";
 
@@ -47,11 +47,6 @@ interface Reading {
   readonly anchors: Map<string, Json>;
   aliasBudget: number;
   errorAt(offset: number, cause: string): InputError;
-}
-
-function setField(object: JsonObject, key: string, value: Json | undefined): void {
-  if (key !== "__proto__") object[key] = value;
-  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 /** An alias yields a copy, so that changing one place never changes another. */

@@ -39,16 +39,21 @@ export class Builds {
     return this.#recent.get(plan.key) ?? this.#building.run(plan.key, () => this.#fetchOrBuild(plan, signal));
   }
 
+  /** kustomize's own output, kept nowhere: for files that may hold secrets. */
+  buildUncached(plan: Omit<BuildPlan, "key">, signal: AbortSignal): Promise<string> {
+    return this.#limit(() =>
+      runKustomize(plan, {
+        binDirectory: this.#binDirectory,
+        signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]),
+      }),
+    );
+  }
+
   async #fetchOrBuild(plan: BuildPlan, signal: AbortSignal): Promise<readonly BuiltObject[]> {
     const name = `builds/${GENERATION}/${plan.key}`;
     let output = unpack(await this.#bucket?.get(name));
     if (output === undefined) {
-      output = await this.#limit(() =>
-        runKustomize(plan, {
-          binDirectory: this.#binDirectory,
-          signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]),
-        }),
-      );
+      output = await this.buildUncached(plan, signal);
       await this.#bucket?.put(name, gzipSync(output));
     }
     const built = parseBuild(output);

@@ -1,5 +1,5 @@
 import { InputError } from "../model/errors.ts";
-import { type Json, type JsonObject, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
+import { type Json, listAt, stringAt, valueAt } from "../model/json.ts";
 import type { KustomizationSpec } from "../model/kustomization.ts";
 import {
   describeObject,
@@ -15,6 +15,7 @@ import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { withContentNames } from "./content-names.ts";
 import { isFluxInstallation } from "./flux-installation.ts";
 import { isList } from "./list.ts";
+import { withMetadata } from "./object-metadata.ts";
 import { substitute } from "./substitute.ts";
 
 export interface BuiltObject {
@@ -86,24 +87,10 @@ function substituted({ manifest, text }: BuiltObject, variables: Readonly<Record
   }
 }
 
-/** A label such as `shard: ${shard}` loses its quotes in the build, yet can only be meant as text. */
-function asText(map: JsonObject): JsonObject {
-  const textOf = (value: Json): Json => (typeof value === "object" ? (value ?? "") : String(value));
-  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, textOf(value ?? null)]));
-}
-
-function withMetadata(manifest: Manifest, { owner, commonMetadata }: FinishOptions): Manifest {
-  const metadata = { ...manifest.metadata };
-  // The owner labels come last: pruning trusts them.
-  metadata.labels = {
-    ...asText(objectAt(metadata, "labels")),
-    ...commonMetadata?.labels,
-    [OWNER_NAME_LABEL]: owner.name,
-    [OWNER_NAMESPACE_LABEL]: owner.namespace,
-  };
-  const annotations = { ...asText(objectAt(metadata, "annotations")), ...commonMetadata?.annotations };
-  if (Object.keys(annotations).length > 0) metadata.annotations = annotations;
-  return { ...manifest, metadata };
+/** The owner labels come last: pruning trusts them. */
+function withOwner(manifest: Manifest, { owner, commonMetadata = {} }: FinishOptions): Manifest {
+  const labels = { ...commonMetadata.labels, [OWNER_NAME_LABEL]: owner.name, [OWNER_NAMESPACE_LABEL]: owner.namespace };
+  return withMetadata(manifest, { ...commonMetadata, labels });
 }
 
 function isEncrypted(manifest: Manifest): boolean {
@@ -127,7 +114,7 @@ export function finishBuild(built: readonly BuiltObject[], options: FinishOption
     const id = objectIdOf(refOf(manifest));
     if (seen.has(id)) throw new InputError(`${seen.get(id)} and ${name} are the same object; rename or remove one`);
     seen.set(id, name);
-    return withMetadata(manifest, options);
+    return withOwner(manifest, options);
   });
   return withContentNames(manifests);
 }

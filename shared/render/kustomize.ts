@@ -1,27 +1,11 @@
-import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import pMap from "p-map";
-import { codeOf, InputError, shorten } from "../model/errors.ts";
+import { InputError, shorten } from "../model/errors.ts";
 import { type Json, listAt, valueAt } from "../model/json.ts";
 import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { parseYaml } from "../model/yaml.ts";
-import { resolveInside } from "./build-inputs.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import { isList } from "./list.ts";
-
-const PATH_ERRORS: ReadonlySet<string | undefined> = new Set(["EEXIST", "EISDIR", "ENOTDIR", "ENAMETOOLONG"]);
-
-async function writeSourceFile(source: string, path: string, content: Buffer): Promise<void> {
-  if (resolveInside(".", path) !== path) throw new InputError(`${path}: this is not a path inside the repository`);
-  try {
-    await mkdir(dirname(join(source, path)), { recursive: true });
-    // Where the disk ignores case, a file that was not checked could otherwise replace one that was.
-    await writeFile(join(source, path), content, { flag: "wx" });
-  } catch (error) {
-    if (!PATH_ERRORS.has(codeOf(error))) throw error;
-    throw new InputError(`${path}: the name is too long, or clashes with another`, { cause: error });
-  }
-}
+import { writeFiles } from "./write-files.ts";
 
 function missingField(value: Json): string | undefined {
   if (isList(value)) return listAt(value, "items").map(missingField).find(Boolean);
@@ -29,7 +13,7 @@ function missingField(value: Json): string | undefined {
 }
 
 /** kustomize counts lines from the start of a document, and often names no file. Throws if a file is to blame. */
-function blameFile({ files, resourceFiles }: BuildPlan, stderr: string): void {
+function blameFile({ files, resourceFiles }: Omit<BuildPlan, "key">, stderr: string): void {
   const isMentioned = (file: string): boolean => ["/", "'", '"'].some((lead) => stderr.includes(lead + basename(file)));
   // A repeated key is only noticed as the output is written, when its file is long forgotten.
   const isAnonymous = /already defined|unsupported value/.test(stderr);
@@ -70,15 +54,14 @@ function causeOf(stderr: string, source: string): string {
  * The plan must come from `planBuild`, or name no path that a user wrote: kustomize itself is not restricted.
  * @throws InputError if kustomize refuses the files; paths in it start at the repository's root.
  */
-export function runKustomize(plan: BuildPlan, options: { binDirectory: string; signal: AbortSignal }): Promise<string> {
+export function runKustomize(
+  plan: Omit<BuildPlan, "key">,
+  options: { binDirectory: string; signal: AbortSignal },
+): Promise<string> {
   return withPrivateFolder(async (directory) => {
     // Apart from HOME, so that a repository cannot supply kustomize's own configuration.
     const source = join(directory, "source");
-    // Every write has ended before a failure is thrown, so none can outlive the folder.
-    await pMap(plan.files, ([path, content]) => writeSourceFile(source, path, content), {
-      concurrency: 16,
-      stopOnError: false,
-    }).catch((error: unknown) => Promise.reject(error instanceof AggregateError ? error.errors[0] : error));
+    await writeFiles(source, plan.files);
 
     const args = ["build", "--load-restrictor=LoadRestrictionsNone", join(source, plan.root)];
     const { exitCode, stdout, stderr } = await runTool({ ...options, tool: "kustomize", args, directory });

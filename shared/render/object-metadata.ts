@@ -1,0 +1,19 @@
+import { type Json, type JsonObject, objectAt } from "../model/json.ts";
+import type { KustomizationSpec } from "../model/kustomization.ts";
+import type { Manifest } from "../model/manifest.ts";
+
+/** A label such as `shard: ${shard}` loses its quotes in the build, yet can only be meant as text. */
+function asText(map: JsonObject): JsonObject {
+  const textOf = (value: Json): Json => (typeof value === "object" ? (value ?? "") : String(value));
+  return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, textOf(value ?? null)]));
+}
+
+/** A copy of the object with these labels and annotations, which win over its own. */
+export function withMetadata(manifest: Manifest, added: NonNullable<KustomizationSpec["commonMetadata"]>): Manifest {
+  const metadata = { ...manifest.metadata };
+  for (const place of ["labels", "annotations"] as const) {
+    const entries = { ...asText(objectAt(metadata, place)), ...added[place] };
+    if (Object.keys(entries).length > 0) metadata[place] = entries;
+  }
+  return { ...manifest, metadata };
+}

@@ -1,0 +1,31 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import pMap from "p-map";
+import { codeOf, InputError } from "../model/errors.ts";
+import { resolveInside } from "./build-inputs.ts";
+
+const PATH_ERRORS: ReadonlySet<string | undefined> = new Set(["EEXIST", "EISDIR", "ENOTDIR", "ENAMETOOLONG"]);
+
+async function writeSourceFile(source: string, path: string, content: Buffer): Promise<void> {
+  if (resolveInside(".", path) !== path) throw new InputError(`${path}: this is not a path inside the repository`);
+  try {
+    await mkdir(dirname(join(source, path)), { recursive: true });
+    // Where the disk ignores case, a file that was not checked could otherwise replace one that was.
+    await writeFile(join(source, path), content, { flag: "wx" });
+  } catch (error) {
+    if (!PATH_ERRORS.has(codeOf(error))) throw error;
+    throw new InputError(`${path}: the name is too long, or clashes with another`, { cause: error });
+  }
+}
+
+/**
+ * Writes a source's files under a folder, for a tool to read.
+ * @throws InputError for a path that leaves the folder or that the disk cannot hold.
+ */
+export async function writeFiles(source: string, files: Iterable<readonly [string, Buffer]>): Promise<void> {
+  // Every write has ended before a failure is thrown, so none can outlive the folder.
+  await pMap(files, ([path, content]) => writeSourceFile(source, path, content), {
+    concurrency: 16,
+    stopOnError: false,
+  }).catch((error: unknown) => Promise.reject(error instanceof AggregateError ? error.errors[0] : error));
+}

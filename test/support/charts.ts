@@ -1,0 +1,39 @@
+import { join } from "node:path";
+import { installTools } from "../../infra/tools/install.ts";
+import { openChart, writeChart } from "../../shared/helm/chart.ts";
+import { fileOf } from "../../shared/model/snapshot.ts";
+import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
+import { stringifyYaml } from "../../shared/model/yaml.ts";
+
+export const snapshotOf = (files) => new Map(Object.entries(files).map(([path, content]) => [path, fileOf(content)]));
+
+export const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([path, content]) => [`${folder}/${path}`, content]));
+
+export const chartFiles = (name, metadata = {}, files = {}) => ({
+  "Chart.yaml": stringifyYaml({ apiVersion: "v2", name, version: "1.0.0", ...metadata }),
+  ...files,
+});
+
+/** Opens the chart in the folder `app` of a repository. */
+export const open = (files, input = {}) =>
+  openChart({
+    snapshot: snapshotOf(files),
+    path: "app",
+    valuesFiles: [],
+    ignoreMissingValuesFiles: false,
+    versionSuffix: undefined,
+    loadDependency: (want) => Promise.reject(new Error(`${want.chart} was asked for`)),
+    ...input,
+  });
+
+/** The real `helm template` on these files, with `values` as its values file. */
+export async function helmTemplate(files, values = "", flags = []) {
+  const binDirectory = await installTools("engine");
+  return withPrivateFolder(async (directory) => {
+    await writeChart({ files }, join(directory, "chart"));
+    const args = ["template", "web", "./chart", "--values=-", ...flags];
+    const signal = new AbortController().signal;
+    return runTool({ binDirectory, tool: "helm", args, directory, signal, input: values });
+  });
+}
