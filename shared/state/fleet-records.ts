@@ -5,6 +5,7 @@ import { manifestSchema } from "../model/manifest.ts";
 import { artifactSchema, selectorSchema } from "../model/mirror.ts";
 import { settingsSchema } from "../model/settings.ts";
 import { Shelf, type Slot } from "./records.ts";
+import { seatSchema } from "./rollout-records.ts";
 
 export const FLEET_PARTITION = "fleet";
 
@@ -19,6 +20,7 @@ const assignmentSchema = z.object({
   /** The revision of the fleet repository that this cluster is to run, and the branch that it came from. */
   artifact: artifactSchema,
   selector: selectorSchema,
+  seat: seatSchema.optional(),
 });
 export type Assignment = z.output<typeof assignmentSchema>;
 
@@ -43,6 +45,8 @@ const planSchema = z.object({
   revision: z.string().optional(),
   /** `cluster` names the Cluster that a problem makes Invalid. */
   problems: z.array(z.object({ message: z.string(), cluster: z.string().optional() })),
+  /** There may be records of a Rollout, even if the fleet has none any more. */
+  gated: z.boolean().optional(),
   /** Assignments may have changed without their clusters being woken. */
   unannounced: z.boolean(),
 });

@@ -9,6 +9,7 @@ import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts"
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
 import { ConflictError, type Records } from "../state/records.ts";
 import { ClusterPass } from "./cluster-pass.ts";
+import { Gate } from "./gate.ts";
 import { Ledger } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
 
@@ -47,6 +48,13 @@ async function findTwin(records: Records, cluster: string, uid: string): Promise
   }
 }
 
+/** Tells the cluster's Rollout, if it has one. A pass may have taken up a newer assignment than it began with. */
+async function reportFault(ports: ApplyPorts, cluster: string, error: Error, begun: boolean): Promise<void> {
+  const assignment = (await ports.records.read(assignments.slot(cluster)))?.value;
+  if (assignment === undefined || "removed" in assignment) return;
+  await (await Gate.open(ports, cluster, assignment))?.reportFault(messageOf(error), begun);
+}
+
 async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment: Assignment): Promise<NextRun> {
   const objects = new ClusterObjects(await ports.connect(assignment.connection, lease.signal));
   try {
@@ -57,7 +65,17 @@ async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment
     if (twin)
       throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
     await ledger.updateStatus({ fault: undefined });
-    return await new ClusterPass(ports, lease, { ledger, objects, assignment }).run();
+    const gate = await Gate.open(ports, ledger.cluster, assignment);
+    if (assignment.seat?.withheld) {
+      await gate?.reportIdle();
+      return { dueAt: ports.clock.now() + ports.timing.checkMs };
+    }
+    return await new ClusterPass(ports, lease, { ledger, objects, assignment, gate })
+      .run()
+      .catch(async (error: unknown) => {
+        if (gate && error instanceof UnreachableError) await reportFault(ports, ledger.cluster, error, true);
+        throw error;
+      });
   } finally {
     objects.api.close();
   }
@@ -88,6 +106,7 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
     const state = error instanceof InputError ? "Invalid" : "Unreachable";
     await ledger.updateStatus({ fault: { state, message: shorten(messageOf(error)) } });
+    if (stored.value.seat) await reportFault(ports, cluster, error, false);
     if (state === "Unreachable") throw error;
     return { dueAt: clock.now() + timing.tickMs };
   }

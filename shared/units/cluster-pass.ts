@@ -11,6 +11,8 @@ import { declareRoots } from "./declare.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
 import { driverOf, readersOf } from "./drivers.ts";
+import { findingsOf } from "./findings.ts";
+import { Gate } from "./gate.ts";
 import type { Ledger } from "./ledger.ts";
 import { Locator } from "./locator.ts";
 import { nextSteps } from "./next-steps.ts";
@@ -42,6 +44,7 @@ export class ClusterPass {
   readonly #surveys = new Map<string, { at: number; survey: Survey }>();
   #assignment: Assignment;
   #locator: Locator;
+  #gate: Gate | undefined;
   #synced: string | undefined;
   #failure: { error: unknown } | undefined;
   /** The cluster's connection changed, or it left the fleet: only a new pass may go on. */
@@ -50,9 +53,9 @@ export class ClusterPass {
   constructor(
     ports: ApplyPorts,
     lease: Lease,
-    on: { ledger: Ledger; objects: ClusterObjects; assignment: Assignment },
+    on: { ledger: Ledger; objects: ClusterObjects; assignment: Assignment; gate: Gate | undefined },
   ) {
-    const { ledger, objects, assignment } = on;
+    const { ledger, objects, assignment, gate } = on;
     const subscriber = new Subscriber(ports, lease.key, (mirrorId) =>
       ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() }),
     );
@@ -70,7 +73,8 @@ export class ClusterPass {
     };
     this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
     this.#assignment = assignment;
-    this.#locator = new Locator(ports, ledger, subscriber, assignment);
+    this.#gate = gate;
+    this.#locator = new Locator(ports, ledger, subscriber, assignment, gate);
     this.#synced = ledger.status.synced;
   }
 
@@ -87,6 +91,7 @@ export class ClusterPass {
         if (ports.clock.now() < lookedAt + WAKE_POLL_MS) continue;
         lookedAt = ports.clock.now();
         await this.#recordHolds(round);
+        await this.#gate?.reportMidway();
         if (await lease.takeWakeUps()) await this.#takeUpWakeUp();
       }
     } finally {
@@ -135,14 +140,16 @@ export class ClusterPass {
     if (
       !assignment ||
       "removed" in assignment ||
+      assignment.seat?.withheld ||
       digestOf(assignment.connection) !== digestOf(this.#assignment.connection)
     ) {
       this.#superseded = true;
       return;
     }
+    this.#gate = await Gate.open(ports, ledger.cluster, assignment);
     await subscriber.refresh();
     this.#assignment = assignment;
-    this.#locator = new Locator(ports, ledger, subscriber, assignment);
+    this.#locator = new Locator(ports, ledger, subscriber, assignment, this.#gate);
     this.#ranSinceWake.clear();
     this.#surveys.clear();
     await this.#takeUpAssignment();
@@ -208,6 +215,7 @@ export class ClusterPass {
     if (this.#failure) throw this.#failure.error;
     if (this.#superseded || round.outOfTime) return "unfinished";
     await this.#recordHolds(round);
+    const lookAt = await this.#gate?.reportFindings(await findingsOf(this.#context, round.turns));
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await ledger.updateStatus({
       mirrors,
@@ -223,6 +231,8 @@ export class ClusterPass {
       return [status?.nextAt, status?.pruning?.nextAt, sweep].filter((time) => time !== undefined && time > round.now);
     });
     const probe = this.#sweeps.endAfter(round.now, ports.timing.checkMs);
-    return { dueAt: dueTimes.reduce<number>((soonest, time) => Math.min(soonest, time ?? soonest), probe) };
+    return {
+      dueAt: [...dueTimes, lookAt].reduce<number>((soonest, time) => Math.min(soonest, time ?? soonest), probe),
+    };
   }
 }

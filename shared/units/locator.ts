@@ -4,13 +4,15 @@ import { isUnit, type Source, type SourcedUnit, type Unit } from "../model/flux-
 import { stringAt } from "../model/json.ts";
 import type { Artifact, Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
+import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { describeUnit, FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
 import { findSecret } from "../sources/credentials.ts";
-import type { Absence, Subscriber } from "../sources/subscriber.ts";
+import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { NewerFormatError } from "../state/records.ts";
 import { changeOf } from "./declare.ts";
+import type { Gate } from "./gate.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { rewriteRemote, type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
@@ -53,13 +55,15 @@ export class Locator {
   readonly #ledger: Ledger;
   readonly #subscriber: Subscriber;
   readonly #assignment: Assignment;
+  readonly #gate: Gate | undefined;
   readonly #known = new WeakMap<Declaration, { source: Declaration | undefined; location: Location }>();
 
-  constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment) {
+  constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment, gate?: Gate) {
     this.#ports = ports;
     this.#ledger = ledger;
     this.#subscriber = subscriber;
     this.#assignment = assignment;
+    this.#gate = gate;
   }
 
   /** The answer of `locate`, unless the unit or its source has been declared anew since. */
@@ -72,6 +76,7 @@ export class Locator {
   async locate({ unit, ...declared }: Subject<Unit>): Promise<void> {
     if (unit.kind === "MachineGroup") return;
     const subject = { ...declared, unit };
+    this.#gate?.forget(subject.id);
     const source = this.#ledger.declarations.get(sourceIdOf(subject.unit));
     const location = await this.#locate(subject, source).catch((error: unknown): Location => {
       if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
@@ -145,8 +150,8 @@ export class Locator {
     }
     const assigned = this.#namesFleet(spec);
     const found = assigned
-      ? await this.#fromAssignment(declaration.viaFleet && declared.viaFleet ? undefined : change)
-      : await this.#fromMirror(source, spec, change);
+      ? await this.#fromAssignment(id, declaration.viaFleet && declared.viaFleet ? undefined : change)
+      : await this.#fromMirror(id, source, spec, change);
     return "state" in found ? { ...found, unchecked: !checked } : { artifact: found, sourceSpec, assigned };
   }
 
@@ -166,25 +171,38 @@ export class Locator {
   }
 
   /** A change that the fleet repository itself carried needs no further check: the assignment is the revision that did. */
-  async #fromAssignment(change: string | undefined): Promise<Artifact | Absence> {
+  async #fromAssignment(id: string, change: string | undefined): Promise<Artifact | Absence> {
     const { artifact, selector } = this.#assignment;
     if (change === undefined) return artifact;
     const intervalMs = this.#ports.timing.checkMs;
-    const head = await this.#subscriber.locate({ mirror: artifact.mirror, selector, intervalMs, change });
+    const want = { mirror: artifact.mirror, selector, intervalMs };
+    const deployed = this.#ledger.statuses.get(id)?.artifact;
+    const entrant = { id, stream: fleetStreamOf(this.#assignment), change, deployed };
+    if (this.#gate) return this.#gate.admit(entrant, this.#subscriber, async () => want);
+    const head = await this.#subscriber.locate({ ...want, change });
     if ("state" in head) return head;
     return head.revision === artifact.revision ? artifact : waiting(`waiting to be assigned ${head.revision}`, true);
   }
 
   async #fromMirror(
+    id: string,
     source: Source,
-    { remote, selector }: SourceSpec,
+    spec: SourceSpec,
     change: string | undefined,
   ): Promise<Artifact | Absence> {
+    const wantOf = (): Promise<Want> => this.#wantOf(source, spec);
+    if (this.#gate === undefined) return this.#subscriber.locate({ ...(await wantOf()), change });
+    const deployed = this.#ledger.statuses.get(id)?.artifact;
+    const entrant = { id, stream: streamOf(spec.remote, spec.selector), change, deployed };
+    return this.#gate.admit(entrant, this.#subscriber, wantOf);
+  }
+
+  async #wantOf(source: Source, { remote, selector }: SourceSpec): Promise<Want> {
     const find = async (ref: { name: string } | undefined): Promise<string | undefined> =>
       ref && findSecret(this.#ports.secrets, this.#ledger.cluster, source.namespace, ref.name);
     const secret = await find(source.spec.secretRef);
     const certSecret = source.kind === "GitRepository" ? undefined : await find(source.spec.certSecretRef);
     const mirror = { ...remote, secret, certSecret };
-    return this.#subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });
+    return { mirror, selector, intervalMs: source.spec.interval };
   }
 }

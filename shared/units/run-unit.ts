@@ -22,6 +22,10 @@ export function intervalOf(unit: Unit, status: UnitStatus | undefined): number {
   return Math.max(MIN_INTERVAL_MS, asLastRead(unit, status).spec.interval);
 }
 
+export function timeoutOf(unit: Unit, status: UnitStatus | undefined): number {
+  return driverOf(asLastRead(unit, status)).timeoutMs;
+}
+
 function paceOf({ ports }: PassContext, unit: Unit, status: UnitStatus | undefined): Pace {
   const current = asLastRead(unit, status);
   const { retryIntervalMs, timeoutMs } = driverOf(current);
@@ -35,7 +39,7 @@ function paceOf({ ports }: PassContext, unit: Unit, status: UnitStatus | undefin
 }
 
 /** Throws the error again unless it is this unit's alone. */
-async function isolate({ lease, objects }: PassContext, error: unknown): Promise<string> {
+export async function isolate({ lease, objects }: PassContext, error: unknown): Promise<string> {
   lease.signal.throwIfAborted();
   if (error instanceof ConflictError) throw error;
   // One request can hang, on an admission webhook for instance, while the cluster is well.

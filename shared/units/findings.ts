@@ -1,0 +1,79 @@
+import pMap from "p-map";
+import { checkHealth } from "../cluster/health.ts";
+import { type Health, isAlwaysHealthy } from "../cluster/health-rules.ts";
+import { Survey } from "../cluster/survey.ts";
+import { isUnitKind } from "../model/flux-object.ts";
+import type { Entry } from "../model/inventory.ts";
+import { OWNER_NAME_LABEL } from "../model/manifest.ts";
+import { describeUnit, unitRefOf } from "../model/unit-id.ts";
+import type { Finding } from "../rollout/standing.ts";
+import type { Report } from "../state/cluster-records.ts";
+import { lineageOf } from "./declare.ts";
+import type { Step } from "./deploy-steps.ts";
+import type { PassContext } from "./driver.ts";
+import { isolate, timeoutOf } from "./run-unit.ts";
+import { isCurrent, type UnitView } from "./unit-view.ts";
+
+type Verdict = Pick<Finding, "state" | "why">;
+
+const UNIT_CONCURRENCY = 4;
+
+/** A claim may stay unbound until something uses it, and a Pod that needs it speaks for it. */
+function isWorkload(entry: Entry): boolean {
+  return !entry.stale && !entry.skipped && !isAlwaysHealthy(entry) && entry.kind !== "PersistentVolumeClaim";
+}
+
+function verdictOfReport({ state, message }: Report, soon: boolean | undefined): Verdict {
+  return { state: state === "Progressing" || soon ? "moving" : "failed", why: message };
+}
+
+/** What the unit's own records say against it. Whatever will not end without a person counts as a failure. */
+function verdictOfUnit(view: UnitView, step: Step): Verdict | undefined {
+  const { declaration, status } = view;
+  if (declaration.invalid !== undefined && !declaration.removed) return { state: "failed", why: declaration.invalid };
+  if (step.do === "hold") return verdictOfReport(step, step.soon);
+  if (!declaration.removed) {
+    if (status === undefined || !isCurrent(view)) return { state: "moving", why: "not applied yet" };
+    if (status.state !== "Ready") return verdictOfReport(status, status.soon);
+  }
+  const pruning = status?.pruning;
+  return pruning && { state: pruning.state === "Progressing" ? "awaited" : "failed", why: pruning.message };
+}
+
+async function verdictOfWorkloads(context: PassContext, id: string, survey: Survey): Promise<Verdict> {
+  const { entries } = await context.ledger.inventories.load(id);
+  const health = await checkHealth(entries.filter(isWorkload), survey, context.ports.clock.now()).catch(
+    async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
+  );
+  if (health.state === "Ready") return { state: "ready", why: "" };
+  return { state: health.state === "Failed" ? "failed" : "awaited", why: health.why };
+}
+
+/** Judges every unit for a Rollout, to which a unit is healthy only if its workloads are, whatever its `wait` says. */
+export async function findingsOf(
+  context: PassContext,
+  turns: readonly { view: UnitView; step: Step }[],
+): Promise<Finding[]> {
+  const { declarations } = context.ledger;
+  // A list that the units share may be older than their writes.
+  const survey = new Survey(context.objects, { labelSelector: OWNER_NAME_LABEL, metadataOnly: false });
+  const findingOf = (id: string, { state, why }: Verdict, view?: UnitView): Finding => ({
+    lineage: [id, ...lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)],
+    target: view?.status?.target ?? "",
+    timeoutMs: view?.unit ? timeoutOf(view.unit, view.status) : 0,
+    state,
+    why: `${describeUnit(id)}: ${why}`,
+  });
+  const sources = declarations
+    .entries()
+    .flatMap(([id, { invalid }]) =>
+      invalid === undefined || isUnitKind(unitRefOf(id).kind) ? [] : [findingOf(id, { state: "failed", why: invalid })],
+    );
+  const units = await pMap(
+    turns.filter(({ step }) => step.do !== "hold" || step.state !== "Suspended"),
+    async ({ view, step }) =>
+      findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view.id, survey)), view),
+    { concurrency: UNIT_CONCURRENCY },
+  );
+  return [...sources, ...units];
+}
