@@ -1,0 +1,28 @@
+import type { HelmRelease } from "../model/flux-object.ts";
+import { valuesFilesOf } from "../model/helm-release.ts";
+import { parseVersion } from "../model/version-range.ts";
+
+/** The chart's path in its source. Undefined if the source gives the chart's archive itself. */
+export function chartPathOf({ spec: { chart } }: HelmRelease): string | undefined {
+  return chart?.spec.sourceRef.kind === "HelmRepository" ? undefined : chart?.spec.chart;
+}
+
+/** Whether other files under the same version leave the release as it is. */
+export function followsVersion(unit: HelmRelease): boolean {
+  return chartPathOf(unit) !== undefined && unit.spec.chart?.spec.reconcileStrategy === "ChartVersion";
+}
+
+/** The build metadata that Flux gives the chart's version. Templates see it, so another would roll pods. */
+export function versionSuffixOf(unit: HelmRelease, revision: string): string | undefined {
+  const chart = unit.spec.chart?.spec;
+  const tracksRevision =
+    chart === undefined || (chartPathOf(unit) !== undefined && chart.reconcileStrategy === "Revision");
+  const digest = tracksRevision ? revision.slice(revision.lastIndexOf(":") + 1).slice(0, 12) : "";
+  // Flux counts the generations of the chart's spec here. Our values files are tracked by content instead.
+  const generation = valuesFilesOf(chart).length > 0 ? "1" : "";
+  return [digest, generation].filter(Boolean).join(".") || undefined;
+}
+
+export function suffixedVersion(version: string, suffix: string | undefined): string {
+  return suffix === undefined ? version : `${parseVersion(version)?.version}+${suffix}`;
+}
