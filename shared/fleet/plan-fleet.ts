@@ -18,6 +18,7 @@ import {
 } from "../state/fleet-records.ts";
 import { mirrorDirectory } from "../state/mirror-records.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
+import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
 import { type AssignInput, assign, objectsInForce } from "./assign.ts";
 import { forgetListings, readListings, withImported } from "./imports.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
@@ -56,6 +57,16 @@ async function keepLastGood({ records }: SourcePorts, files: FleetFiles): Promis
   return objects;
 }
 
+/** Such a cluster stays on the assignment that it has, and holds up no other. */
+function dropOversized(next: Map<string, AssignmentRecord>): PlanRecord["problems"] {
+  const oversized = [...next].filter(([, assignment]) => !fitsRecord(assignment)).map(([name]) => name);
+  for (const name of oversized) next.delete(name);
+  return oversized.map((cluster) => ({
+    cluster,
+    message: `Cluster ${cluster}: its variables and roots exceed ${MAX_RECORD_BYTES / 1000} kB; move patches into their folders`,
+  }));
+}
+
 /** Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule. */
 async function publish(planning: Planning, files: FleetFiles, revision: AssignInput["revision"]): Promise<void> {
   const { ports, plan, updatePlan } = planning;
@@ -71,6 +82,7 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
   const imported = withImported({ files, objects, previous, revision }, listings);
   const next = assign(imported.input);
+  const oversized = dropOversized(next);
   const changed = [...next].filter(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
   );
@@ -86,7 +98,7 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   await wakeAll(ports, [...new Set([...announced.map(([name]) => clusterKey(name)), ...lost])]);
   await forgetListings(ports.records, imported.unused);
 
-  const problems = [...files.problems, ...imported.problems]
+  const problems = [...files.problems, ...imported.problems, ...oversized]
     .slice(0, MAX_PROBLEMS)
     .map((problem) => ({ ...problem, message: shorten(problem.message, 1000) }));
   await updatePlan({ revision: revision.artifact.revision, problems, unannounced: false, waiting: undefined });

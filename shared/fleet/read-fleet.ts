@@ -9,6 +9,7 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { FLUX_SYSTEM } from "../model/unit-id.ts";
 import { fleetDocumentsIn, resourceKeyOf } from "../render/set-payload.ts";
 import type { PlanRecord } from "../state/fleet-records.ts";
+import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
 import { findResources, type ResourceDocument } from "./set-resources.ts";
 
 export interface FleetFiles {
@@ -64,6 +65,7 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
     if (places.has(id)) throw new Error(`it is also defined at ${places.get(id)}; remove one`);
     places.set(id, place);
     decodeFleetObject(value);
+    if (!fitsRecord(value)) throw new Error(`it is larger than the limit of ${MAX_RECORD_BYTES / 1000} kB`);
     files.valid.set(id, value);
   } catch (error) {
     const identified =

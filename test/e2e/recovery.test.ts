@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { secretFile } from "../../shared/state/secrets.ts";
-import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
+import { cluster, configMap, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -37,6 +37,22 @@ it("repairs an edit that leaves the generation alone, beside a faulty source, an
     state: "Failed",
     message: expect.stringContaining("sources/flux-system/unreadable cannot be read"),
   });
+});
+
+it("plans the rest of the fleet beside an object and an assignment that are too large to store", async () => {
+  const clusterSelector = { matchLabels: { size: "large" } };
+  const large = (name, bytes) =>
+    placement(name, { clusterSelector, postBuild: { substitute: { filler: "x".repeat(bytes) } } });
+  const pipeline = await world.pipeline({
+    ...root(configMap("beside-large")),
+    "fleet/huge.yaml": yaml(large("huge", 450_000)),
+    "fleet/b.yaml": yaml(cluster("b", {}, { size: "large" }), large("one", 250_000), large("two", 250_000)),
+  });
+  await pipeline.ready(pipeline.repository.first);
+  expect(await pipeline.problems()).toEqual([
+    "fleet/huge.yaml:1: Placement huge: it is larger than the limit of 390 kB",
+    expect.stringContaining("Cluster b: its variables and roots exceed 390 kB"),
+  ]);
 });
 
 it("ends a pass although a unit takes longer than its interval", async () => {
