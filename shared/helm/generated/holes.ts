@@ -1,0 +1,82 @@
+import { type Encoded, fill, hasFixedLength, isSlot, NEGLIGIBLE, type Part, type Slot } from "./pattern.ts";
+
+/** What stands between two constant texts: slots that touch each other, or one encoded text. */
+export type Hole = Slot[] | Encoded;
+
+export const partsIn = (hole: Hole): Part[] => (Array.isArray(hole) ? hole : [hole]);
+
+export function holesOf(parts: readonly Part[]): (string | Hole)[] {
+  const grouped: (string | Hole)[] = [];
+  for (const part of parts) {
+    const last = grouped.at(-1);
+    if (!isSlot(part)) grouped.push(part);
+    else if (Array.isArray(last)) last.push(part);
+    else grouped.push([part]);
+  }
+  return grouped;
+}
+
+/** Classes of characters, each with the least share that it has in the alphabets that hold it. */
+const CLASSES: readonly [RegExp, number][] = [
+  [/[a-z]/, 0.27],
+  [/[A-Z]/, 0.27],
+  [/\d/, 0.1],
+  [/[^A-Za-z0-9+/]/, 0.3],
+];
+
+/** Whether the chart could still generate `text` for a slot, judged by the kinds of character in its samples. */
+function fitsAlphabet({ form, samples }: Slot, text: string): boolean {
+  const seen = samples.join("");
+  if (form !== "text") return text.startsWith(samples[0].slice(0, 2));
+  if (/[\n\0]/.test(text) && !/[\n\0]/.test(seen)) return false;
+  if (!hasFixedLength(samples) && /^\d+$/.test(seen)) return /^\d+$/.test(text);
+  return CLASSES.every(
+    ([kind, share]) => !kind.test(text) || kind.test(seen) || (1 - share) ** seen.length > NEGLIGIBLE,
+  );
+}
+
+/** A hole's text, shared out among its slots. Undefined if it has another shape. */
+export function shareOut(slots: readonly Slot[], text: string): [Slot, string][] | undefined {
+  const free = slots.filter(({ samples }) => !hasFixedLength(samples));
+  const surplus = text.length - fill(slots).length;
+  if (free.length === 0 ? surplus !== 0 : free.length > 1) return undefined;
+  const shares: [Slot, string][] = [];
+  let at = 0;
+  for (const slot of slots) {
+    const usual = slot.samples[0].length;
+    const length = usual + (slot === free[0] ? surplus : 0);
+    if (length < 1 || Math.abs(length - usual) > Math.max(4, usual / 2)) return undefined;
+    shares.push([slot, text.slice(at, at + length)]);
+    at += length;
+  }
+  return shares.every(([slot, share]) => fitsAlphabet(slot, share)) ? shares : undefined;
+}
+
+/** What could fill a hole at `start` of an old text. `next` follows the hole, and is empty at the end of the text. */
+export function readHole(hole: Hole, old: string, start: number, next: string): string | undefined {
+  if (!Array.isArray(hole)) {
+    const shape = new RegExp(hole.codec.shape, "y");
+    shape.lastIndex = start;
+    const text = shape.exec(old)?.[0];
+    return text !== undefined && hole.codec.decode(text) !== undefined ? text : undefined;
+  }
+  const isFixed = hole.every(({ samples }) => hasFixedLength(samples));
+  const end = isFixed ? start + fill(hole).length : next === "" ? old.length : old.indexOf(next, start);
+  const text = old.slice(start, Math.max(start, end));
+  return shareOut(hole, text) ? text : undefined;
+}
+
+/** The old text of each hole, if nothing else in the text has changed. */
+export function matchExactly(parts: readonly Part[], old: string): [Hole, string][] | undefined {
+  const pieces = holesOf(parts);
+  const found: [Hole, string][] = [];
+  let at = 0;
+  for (const [index, piece] of pieces.entries()) {
+    const next = pieces[index + 1];
+    const text = typeof piece === "string" ? piece : readHole(piece, old, at, typeof next === "string" ? next : "");
+    if (text === undefined || !old.startsWith(text, at)) return undefined;
+    if (typeof piece !== "string") found.push([piece, text]);
+    at += text.length;
+  }
+  return at === old.length ? found : undefined;
+}

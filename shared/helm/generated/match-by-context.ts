@@ -1,0 +1,105 @@
+import { type Hole, holesOf, partsIn, readHole } from "./holes.ts";
+import { fill, type Part, sharedEnd, sharedStart } from "./pattern.ts";
+
+/** What stands around a value. The start and the end of a text count as line breaks. */
+interface Context {
+  readonly before: string;
+  /** To the end of the line: what a value is for is said above it or beside it. */
+  readonly after: string;
+}
+
+interface Match {
+  readonly hole: Hole;
+  readonly own: string;
+  readonly text: string;
+  readonly start: number;
+  readonly score: number;
+}
+
+const REACH = 400;
+/** Two matches whose scores are closer than this are equally good. */
+const MARGIN = 0.02;
+const WORD_CHARACTER = /[A-Za-z0-9]/;
+
+function contextAt(text: string, start: number, end: number): Context {
+  const before = text.slice(Math.max(0, start - REACH), start);
+  return { before: start <= REACH ? `\n${before}` : before, after: `${text.slice(end, end + REACH).split("\n")[0]}\n` };
+}
+
+const namesIn = (text: string): string[] => text.match(/\w[\w.-]*/g) ?? [];
+const lineOf = ({ before, after }: Context): string[] => namesIn(`${before.split("\n").at(-1)} ${after}`);
+
+/** Each name in both lists counts, and the more the nearer it is to the front. */
+function overlap(ours: readonly string[], theirs: readonly string[]): number {
+  const shared = [...new Set(ours)].filter((name) => theirs.includes(name));
+  return shared.reduce((sum, name) => sum + 1 / (1 + Math.max(ours.indexOf(name), theirs.indexOf(name))), 0);
+}
+
+/** Zero unless the two lines have a name in common, or have none at all. */
+function likeness(ours: Context, theirs: Context): number {
+  const [ourLine, theirLine] = [lineOf(ours), lineOf(theirs)];
+  if (overlap(ourLine, theirLine) === 0 && ourLine.length + theirLine.length > 0) return 0;
+  const [ourNames, theirNames] = [namesIn(ours.before).reverse(), namesIn(theirs.before).reverse()];
+  const touching = [sharedEnd([ours.before, theirs.before]), sharedStart([ours.after, theirs.after])];
+  if (ourNames[0] !== theirNames[0] && touching.includes(0)) return 0;
+  const punctuation = touching.reduce((sum, length) => sum + Math.min(length, 3) / 10, 0);
+  return overlap(ourNames, theirNames) + overlap(namesIn(ours.after), namesIn(theirs.after)) / 2 + punctuation;
+}
+
+/** The stretches of the old text that have a hole's shape, with how much their contexts resemble `context`. */
+function* candidates(hole: Hole, context: Context, old: string): Generator<Omit<Match, "hole" | "own">> {
+  const isWord = !Array.isArray(hole) || hole.every(({ samples }) => /^[A-Za-z0-9]+$/.test(samples.join("")));
+  // Only a word can be told from new punctuation around it.
+  const borders = (ours = "\n", theirs = "\n"): boolean =>
+    ours === theirs || (isWord && !/[A-Za-z0-9+/]/.test(ours) && !WORD_CHARACTER.test(theirs));
+  const lines = `${old}\n`;
+  for (let start = 0; start < old.length; start++) {
+    if (!borders(context.before.at(-1), old[start - 1])) continue;
+    const text = readHole(hole, lines, start, context.after.charAt(0));
+    if (text === undefined || !borders(context.after[0], old[start + text.length])) continue;
+    if (isWord && Array.isArray(hole) && !/^(?:[A-Za-z0-9]+|[A-Za-z0-9+/]{20,})$/.test(text)) continue;
+    const score = likeness(context, contextAt(old, start, start + text.length));
+    if (score > 0) yield { text, start, score };
+  }
+}
+
+/** Pairs holes and stretches, the best match first. Where two matches are equally good, neither is taken. */
+function assign(matches: readonly Match[]): [Hole, string][] {
+  const found: [Hole, string][] = [];
+  let open = matches.toSorted((a, b) => b.score - a.score);
+  for (let best = open[0]; best; best = open[0]) {
+    const { hole, own, text, start, score } = best;
+    const competes = (other: Match): boolean => other.hole === hole || other.start === start;
+    const rivals = open.filter(
+      (other) => competes(other) && score - other.score < MARGIN && (other.own !== own || other.text !== text),
+    );
+    if (rivals.length === 0) found.push([hole, text]);
+    open = open.filter((other) => !competes(other) && !rivals.some((rival) => rival.hole === other.hole));
+  }
+  return found;
+}
+
+/**
+ * Finds what filled the `wanted` holes in an old text whose other parts have changed.
+ * It never picks a text that is `taken`, or that the new text still has as a constant.
+ */
+export function matchByContext(
+  parts: readonly Part[],
+  old: string,
+  wanted: (hole: Hole) => boolean,
+  taken: ReadonlySet<string>,
+): [Hole, string][] {
+  const text = fill(parts);
+  const matches: Match[] = [];
+  let at = 0;
+  for (const hole of holesOf(parts)) {
+    const own = typeof hole === "string" ? hole : fill(partsIn(hole));
+    const context = contextAt(text, at, at + own.length);
+    at += own.length;
+    if (typeof hole === "string" || !wanted(hole)) continue;
+    for (const match of candidates(hole, context, old))
+      if (!taken.has(match.text) && (match.text === own || !text.includes(match.text)))
+        matches.push({ ...match, hole, own });
+  }
+  return assign(matches);
+}
