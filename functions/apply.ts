@@ -12,6 +12,7 @@ const sources = sourcePorts("apply");
 const kubeconfigs = { secrets: sources.secrets, records: sources.records, file: env.FAIRLEAD_KUBECONFIG };
 const ports: ApplyPorts = {
   ...sources,
+  binDirectory: env.FAIRLEAD_TOOLS,
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
   connect: (connection, signal) => connect(kubeconfigs, connection, signal),
 };

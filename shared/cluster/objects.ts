@@ -74,10 +74,14 @@ export class ClusterObjects {
     return items;
   }
 
-  /** Server-side apply, with conflicts forced. Answers the object as it then is, or would be. */
-  async apply(manifest: Manifest, options: { dryRun?: boolean; manager?: string } = {}): Promise<JsonObject> {
-    const { dryRun, manager = FIELD_MANAGER } = options;
-    const query = `?fieldManager=${manager}&force=true&fieldValidation=Strict${dryRun ? "&dryRun=All" : ""}`;
+  /** Server-side apply, with conflicts forced. Answers the object as it then is, or would be. `lenient` drops unknown fields. */
+  async apply(
+    manifest: Manifest,
+    options: { dryRun?: boolean; manager?: string; lenient?: boolean } = {},
+  ): Promise<JsonObject> {
+    const { dryRun, lenient, manager = FIELD_MANAGER } = options;
+    const validation = lenient ? "Ignore" : "Strict";
+    const query = `?fieldManager=${manager}&force=true&fieldValidation=${validation}${dryRun ? "&dryRun=All" : ""}`;
     const path = (await this.#pathOf(refOf(manifest))) + query;
     const contentType = "application/apply-patch+yaml";
     return objectAt(await this.api.request({ method: "PATCH", path, body: manifest, contentType }));

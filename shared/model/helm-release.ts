@@ -174,6 +174,10 @@ export type HelmReleaseSpec = z.output<typeof helmReleaseSpecSchema>;
 export const releaseRefSchema = z.object({ name: z.string(), namespace: z.string(), storageNamespace: z.string() });
 export type ReleaseRef = z.output<typeof releaseRefSchema>;
 
+export function isSameHistory(a: ReleaseRef, b: ReleaseRef): boolean {
+  return a.name === b.name && a.storageNamespace === b.storageNamespace;
+}
+
 /** Flux's naming, so that a release that Flux installed is the same release. */
 export function releaseOf(unit: { namespace: string; name: string; spec: HelmReleaseSpec }): ReleaseRef {
   const { releaseName, targetNamespace, storageNamespace = unit.namespace } = unit.spec;

@@ -13,6 +13,8 @@ export const entrySchema = z.object({
   mark: z.string().optional(),
   /** A marker keeps the object out of applies and health checks. */
   skipped: z.boolean().optional(),
+  /** An object of a release that is exempt from drift detection. */
+  unwatched: z.boolean().optional(),
   /** A Job that deletes itself when it ends. Its absence is neither drift nor ill health. */
   mayVanish: z.boolean().optional(),
   /** No longer rendered; waits to be pruned. */

@@ -73,3 +73,9 @@ export function listAt(value: Json | undefined, ...path: readonly string[]): Jso
   const found = valueAt(value, ...path);
   return Array.isArray(found) ? found : [];
 }
+
+/** Every string value, at any depth. */
+export function stringsIn(value: Json | undefined): string[] {
+  if (typeof value === "object") return Object.values(value ?? {}).flatMap(stringsIn);
+  return typeof value === "string" ? [value] : [];
+}

@@ -13,6 +13,9 @@ const chartRecordSchema = z.object({
   sourceSpec: z.string(),
   files: z.string(),
   content: z.string(),
+  /** The source has other files under the same version, which its reconcile strategy passes over. */
+  outdated: z.boolean().optional(),
+  warnings: z.array(z.string()),
 });
 export type ChartRecord = z.output<typeof chartRecordSchema>;
 
@@ -26,7 +29,15 @@ export const releaseRecordSchema = z.object({
   inputs: z.string(),
   failures: z.number(),
   /** How the last attempt failed, until the next one begins. */
-  failure: z.object({ action: actionSchema, message: z.string(), at: z.number(), remediated: z.boolean() }).optional(),
+  failure: z
+    .object({
+      action: actionSchema,
+      revision: z.number(),
+      message: z.string(),
+      at: z.number(),
+      remediated: z.boolean(),
+    })
+    .optional(),
   /** From before Helm starts until the verdict. `deployedAt` starts the wait for readiness. */
   attempt: z.object({ action: actionSchema, revision: z.number(), deployedAt: z.number().optional() }).optional(),
   /** The last revision that became ready and passed its tests. A rollback returns to it. */
@@ -35,6 +46,9 @@ export const releaseRecordSchema = z.object({
   chart: chartRecordSchema.optional(),
   /** About generated values in the deployed revision. */
   doubts: z.array(z.string()).optional(),
-  expiry: z.object({ object: z.string(), at: z.number() }).optional(),
+  /** About what the chart renders for lifting, and about a failure of its tests that the spec excuses. */
+  leftOut: z.array(z.string()).optional(),
+  ignored: z.string().optional(),
+  expiry: z.object({ object: z.string(), at: z.number(), nearAt: z.number() }).optional(),
 });
 export type ReleaseRecord = z.output<typeof releaseRecordSchema>;

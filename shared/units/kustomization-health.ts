@@ -6,6 +6,7 @@ import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../model/manifest.
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Inventory } from "../state/inventories.ts";
 import type { UnitRun } from "./driver.ts";
+import { worstOfLifted } from "./lifted-health.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** `wait` covers all that the unit renders, and overrides `healthChecks`. Flux's kinds are judged as lifted. */
@@ -43,11 +44,8 @@ export async function judgeKustomization(run: UnitRun<Kustomization>, written: b
   const stale = inventory.staleChildren.length > 0 || inventory.entries.some((entry) => entry.stale);
   const { objects, lifted } = checksOf(unit, inventory);
 
-  const healths = await run.healthOf(lifted);
-  const failed = healths.findIndex(({ state }) => state === "Failed");
-  const worst = failed === -1 ? healths.findIndex(({ state }) => state !== "Ready") : failed;
-  const liftedHealth = healths[worst];
-  if (liftedHealth) return { kind: "applied", health: liftedHealth, awaits: lifted[worst], stale };
+  const worst = await worstOfLifted(run, lifted);
+  if (worst) return { kind: "applied", ...worst, stale };
 
   const checks = digestOf(objects.map(objectIdOf).sort());
   run.note({ checks });

@@ -6,7 +6,6 @@ import type { Artifact, Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
 import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { describeUnit, FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
-import { findSecret } from "../sources/credentials.ts";
 import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
@@ -15,7 +14,7 @@ import { changeOf } from "./declare.ts";
 import type { Gate } from "./gate.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
-import { rewriteRemote, type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
+import { mirrorOf, rewriteRemote, type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
 
 /** What a unit is to be made from. */
 export interface Located {
@@ -198,11 +197,7 @@ export class Locator {
   }
 
   async #wantOf(source: Source, { remote, selector }: SourceSpec): Promise<Want> {
-    const find = async (ref: { name: string } | undefined): Promise<string | undefined> =>
-      ref && findSecret(this.#ports.secrets, this.#ledger.cluster, source.namespace, ref.name);
-    const secret = await find(source.spec.secretRef);
-    const certSecret = source.kind === "GitRepository" ? undefined : await find(source.spec.certSecretRef);
-    const mirror = { ...remote, secret, certSecret };
+    const mirror = await mirrorOf(this.#ports.secrets, this.#ledger.cluster, source, remote);
     return { mirror, selector, intervalMs: source.spec.interval };
   }
 }

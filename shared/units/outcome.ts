@@ -10,6 +10,8 @@ import type { Located } from "./locator.ts";
 export type Outcome =
   | { readonly kind: "applied"; readonly health: Health; readonly awaits?: string | undefined; readonly stale: boolean }
   | { readonly kind: "waiting"; readonly absence: Absence }
+  /** Nothing is wrong, and it goes on in a moment. */
+  | { readonly kind: "underway"; readonly message: string }
   | {
       readonly kind: "failed";
       readonly message: string;
@@ -17,6 +19,17 @@ export type Outcome =
       /** The same inputs would fail in the same way. */
       readonly permanent: boolean;
     };
+
+/** Ends a run early, from any depth, because it cannot go on yet. */
+export class Postponed extends Error {
+  override readonly name = "Postponed";
+  readonly outcome: Extract<Outcome, { kind: "waiting" | "underway" }>;
+
+  constructor(outcome: Postponed["outcome"]) {
+    super(outcome.kind === "waiting" ? outcome.absence.message : outcome.message);
+    this.outcome = outcome;
+  }
+}
 
 /** How one attempt to delete ended. `again`: more can be done once something else is gone. */
 export type PruneOutcome =
@@ -77,6 +90,17 @@ export function statusAfter(
       const { message, soon } = outcome.absence;
       const nextAt = pace.now + pace.timing.slowRetryMs;
       return { ...base, state: "Waiting", message, soon, failures, nextAt, reached: "attempted" };
+    }
+    case "underway": {
+      const nextAt = pace.now + Math.min(SLOWEST_POLL_MS, pace.timing.retryMs);
+      return {
+        ...base,
+        state: "Progressing",
+        message: shorten(outcome.message),
+        failures,
+        nextAt,
+        reached: "rendered",
+      };
     }
     case "failed":
       return { ...base, ...failure(outcome.message, failures, pace, outcome.permanent), reached: outcome.reached };

@@ -4,6 +4,8 @@ import type { Builds } from "../render/builds.ts";
 import type { SourcePorts } from "../sources/ports.ts";
 
 export interface ApplyPorts extends SourcePorts {
+  /** Where `helm` is. */
+  readonly binDirectory: string;
   readonly builds: Builds;
   readonly connect: (connection: Connection, signal: AbortSignal) => Promise<ClusterApi>;
 }

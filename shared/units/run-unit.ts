@@ -6,7 +6,7 @@ import { ConflictError } from "../state/records.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
 import { readManifest } from "./ledger.ts";
-import { type Outcome, type Pace, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
+import { type Outcome, type Pace, Postponed, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
 import { locatedOf, type UnitView } from "./unit-view.ts";
 
 const MIN_INTERVAL_MS = 1000;
@@ -68,7 +68,9 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
       ledger.statuses.update(id, (before) => {
         Object.assign(notes, fields);
         // A retry stays Failed until it succeeds, and is due again by itself if this run dies.
-        if (before?.target === target && before.state === "Failed" && fields === undefined) return before;
+        if (before?.target === target && before.state === "Failed") {
+          return fields ? { ...before, ...fields, unhealthySince: undefined } : before;
+        }
         const started = { target, reached: "started" as const, message: `applying ${artifact.revision}` };
         return { ...before, ...NOT_STARTED, ...started, ...fields, unhealthySince: undefined, hold: undefined };
       }),
@@ -77,12 +79,15 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   const outcome = await driverOf(unit)
     .reconcile(run)
     .catch(
-      async (error: unknown): Promise<Outcome> => ({
-        kind: "failed",
-        message: await isolate(context, error),
-        reached: "attempted",
-        permanent: error instanceof InputError,
-      }),
+      async (error: unknown): Promise<Outcome> =>
+        error instanceof Postponed
+          ? error.outcome
+          : {
+              kind: "failed",
+              message: await isolate(context, error),
+              reached: "attempted",
+              permanent: error instanceof InputError,
+            },
     );
   await ledger.statuses.update(id, (before) => {
     const noted = { ...NOT_STARTED, ...before, ...notes };
@@ -108,7 +113,10 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
   const outcome = await driverOf(asLastRead(unit, status))
     .prune({ ...context, id, removed })
     .catch(
-      async (error: unknown): Promise<PruneOutcome> => ({ kind: "failed", message: await isolate(context, error) }),
+      async (error: unknown): Promise<PruneOutcome> => ({
+        kind: error instanceof Postponed ? "terminating" : "failed",
+        message: await isolate(context, error),
+      }),
     );
   if (removed && outcome.kind === "done") return ledger.forget(id);
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({

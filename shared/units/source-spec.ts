@@ -4,6 +4,8 @@ import { valuesFilesOf } from "../model/helm-release.ts";
 import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../model/mirror.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import { rewriteAddress, type UrlRewrite } from "../model/url-rewrite.ts";
+import { findSecret } from "../sources/credentials.ts";
+import type { Secrets } from "../state/secrets.ts";
 
 /** A mirror whose secrets have not been looked up yet. */
 type RemoteSpec = Omit<Mirror, "secret" | "certSecret">;
@@ -63,4 +65,13 @@ export function rewriteRemote(remote: RemoteSpec, rewrites: readonly UrlRewrite[
   if (rewrites.length === 0) return remote;
   const address = rewriteAddress(remote, rewrites);
   return remote.kind === "helm" ? { ...remote, url: address.url, rewrites: [...rewrites] } : { ...remote, ...address };
+}
+
+/** The remote with the secrets that the source's references mean on one cluster. */
+export async function mirrorOf(secrets: Secrets, cluster: string, source: Source, remote: RemoteSpec): Promise<Mirror> {
+  const find = async (ref: { name: string } | undefined): Promise<string | undefined> =>
+    ref && findSecret(secrets, cluster, source.namespace, ref.name);
+  const secret = await find(source.spec.secretRef);
+  const certSecret = source.kind === "GitRepository" ? undefined : await find(source.spec.certSecretRef);
+  return { ...remote, secret, certSecret };
 }

@@ -49,7 +49,10 @@ function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
     location: mayDeploy(declared) ? locator.known(declared) : undefined,
     running: facts.running.has(id),
     sweepDue: unit !== undefined && sweeps.isDue(id, intervalOf(unit, status), now),
-    damaged: unit?.kind === "Kustomization" && isApplied(status) && !isIntact(ledger, ledger.inventories.summary(id)),
+    damaged:
+      (unit?.kind === "Kustomization" || unit?.kind === "HelmRelease") &&
+      isApplied(status) &&
+      !isIntact(ledger, ledger.inventories.summary(id)),
     children: ledger.inventories.summary(id)?.children ?? [],
     ranSinceWake: facts.ranSinceWake.has(id),
   };
