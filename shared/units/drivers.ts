@@ -1,5 +1,5 @@
-import { InputError } from "../model/errors.ts";
-import { isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
+import { timeoutOf } from "../helm/commands.ts";
+import { type HelmRelease, isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
 import { type MachineGroup, templatesOf } from "../model/machine-group.ts";
 import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
 import type { Driver } from "./driver.ts";
@@ -8,6 +8,9 @@ import { reconcileKustomization } from "./kustomization-apply.ts";
 import { pruneKustomization } from "./kustomization-prune.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { pruneMachineGroup, reconcileMachineGroup } from "./machine-group.ts";
+import { reconcileRelease } from "./release-apply.ts";
+import { budgetOf } from "./release-command.ts";
+import { pruneRelease } from "./release-prune.ts";
 import { reconcileSet } from "./set-apply.ts";
 
 const MIN_TIMEOUT_MS = 30_000;
@@ -22,6 +25,21 @@ function kustomizationDriver(unit: Kustomization): Driver {
     timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
     budgetMs: USUAL_BUDGET_MS,
     reads: [],
+  };
+}
+
+function releaseDriver(unit: HelmRelease): Driver {
+  const { spec, namespace } = unit;
+  const retries = [spec.install, spec.upgrade].flatMap(({ strategy }) =>
+    strategy?.name === "RetryOnFailure" ? strategy.retryInterval : [],
+  );
+  return {
+    reconcile: (run) => reconcileRelease({ ...run, unit }),
+    prune: (run) => pruneRelease({ ...run, unit }),
+    retryIntervalMs: Math.min(spec.interval, ...retries),
+    timeoutMs: Math.max(timeoutOf(spec, "install"), timeoutOf(spec, "upgrade")),
+    budgetMs: budgetOf(spec),
+    reads: spec.valuesFrom.map(({ kind, name }) => ({ apiVersion: "v1", kind, namespace, name })),
   };
 }
 
@@ -58,10 +76,8 @@ export function driverOf(unit: Unit): Driver {
       return keepingDriver((run) => reconcileImport({ ...run, unit }));
     case "MachineGroup":
       return machineGroupDriver(unit);
-    case "HelmRelease": {
-      const refuse = (): Promise<never> => Promise.reject(new InputError("the kind HelmRelease is not supported"));
-      return { reconcile: refuse, prune: refuse, retryIntervalMs: undefined, timeoutMs: 0, budgetMs: 0, reads: [] };
-    }
+    case "HelmRelease":
+      return releaseDriver(unit);
   }
 }
 

@@ -1,0 +1,39 @@
+import { contentOf, deletesItself, normalise } from "../cluster/apply.ts";
+import { ignoredPathsOf, withLiveValues } from "../cluster/ignore-rules.ts";
+import type { ClusterObjects } from "../cluster/objects.ts";
+import { digestOf } from "../model/digest.ts";
+import type { HelmReleaseSpec } from "../model/helm-release.ts";
+import { type JsonObject, stringAt } from "../model/json.ts";
+import { type Manifest, refOf } from "../model/manifest.ts";
+
+/** Helm's own name, so that its next upgrade can still remove a field that was repaired. */
+const AS_HELM = { manager: "helm", lenient: true };
+
+/** `live` is the object in its accepted state. It is undefined if the object is exempt, or still differs. */
+export interface Drift {
+  readonly found: boolean;
+  readonly exempt?: boolean;
+  readonly live?: JsonObject | undefined;
+}
+
+function optsOut({ metadata }: Manifest): boolean {
+  return ["labels", "annotations"].some(
+    (place) => stringAt(metadata, place, "helm.toolkit.fluxcd.io/driftDetection") === "disabled",
+  );
+}
+
+/** Compares one object with what Helm stored, and repairs it if the mode says so. No new revision is made. */
+export async function checkDrift(
+  objects: ClusterObjects,
+  { mode, ignore }: HelmReleaseSpec["driftDetection"],
+  stored: Manifest,
+): Promise<Drift> {
+  const paths = ignoredPathsOf(ignore, stored);
+  if (optsOut(stored) || paths.includes("")) return { found: false, exempt: true };
+  const live = await objects.get(refOf(stored));
+  if (live === undefined && deletesItself(stored)) return { found: false, exempt: true };
+  const wanted = live ? withLiveValues(normalise(stored), live, paths) : normalise(stored);
+  const repaired = live && (await objects.apply(wanted, { ...AS_HELM, dryRun: true }));
+  if (live && repaired && digestOf(contentOf(repaired)) === digestOf(contentOf(live))) return { found: false, live };
+  return { found: true, live: mode === "enabled" ? await objects.apply(wanted, AS_HELM) : undefined };
+}

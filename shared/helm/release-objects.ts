@@ -1,0 +1,79 @@
+import type { ClusterObjects } from "../cluster/objects.ts";
+import { isLiftedKind } from "../model/flux-object.ts";
+import type { ReleaseRef } from "../model/helm-release.ts";
+import { type JsonObject, listAt, stringAt } from "../model/json.ts";
+import { isManifest, type Manifest, refOf } from "../model/manifest.ts";
+import { parseYaml, stringifyYaml } from "../model/yaml.ts";
+import { withMetadata } from "../render/object-metadata.ts";
+import { parseRendered, stringifyRendered } from "./rendered.ts";
+import type { StoredRelease } from "./storage.ts";
+
+const LIFTED_FIELD = "fairleadLifted";
+const NAME_ANNOTATION = "meta.helm.sh/release-name";
+const NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace";
+
+/**
+ * What Helm is to apply and store. Flux's objects travel in an empty list: Helm applies nothing for it, and keeps it with
+ * the revision, so that they follow a rollback and survive a lost record.
+ */
+export function manifestTextOf(manifests: readonly Manifest[]): string {
+  const lifted = manifests.filter(isLiftedKind);
+  const text = stringifyRendered(manifests.filter((manifest) => !lifted.includes(manifest)));
+  if (lifted.length === 0) return text;
+  return `${text}---\n${stringifyYaml({ apiVersion: "v1", kind: "ConfigMapList", items: [], [LIFTED_FIELD]: lifted })}`;
+}
+
+/** What the post-renderer answered for the revision, hooks included. */
+export function renderedOf(release: StoredRelease): Manifest[] {
+  const applied = [release, ...release.hooks].flatMap(({ manifest }) => parseRendered(manifest));
+  return [...applied.filter((object) => !isLiftedKind(object)), ...liftedOf(release)];
+}
+
+/** Flux's objects among a revision's, also those that Flux itself applied to the cluster. */
+function liftedOf({ manifest }: StoredRelease): Manifest[] {
+  if (!/(fluxcd\.io|fairlead\.dev)\/v/.test(manifest)) return [];
+  return parseYaml(manifest, { file: "the release", dialect: "values" })
+    .flatMap(({ value }) => [value, ...listAt(value, LIFTED_FIELD)])
+    .filter(isManifest)
+    .filter(isLiftedKind);
+}
+
+/** What the revision declares for lifting, each object in its namespace. */
+export function liftedObjectsOf(release: StoredRelease): Manifest[] {
+  return liftedOf(release).map((object) => ({
+    ...object,
+    metadata: { ...object.metadata, namespace: refOf(object).namespace || release.namespace },
+  }));
+}
+
+/** A revision's objects as Helm applied them: in their namespaces, and marked as the release's. */
+export async function appliedObjectsOf(
+  { manifest }: StoredRelease,
+  release: ReleaseRef,
+  { discovery }: ClusterObjects,
+): Promise<Manifest[]> {
+  const marks = {
+    labels: { "app.kubernetes.io/managed-by": "Helm" },
+    annotations: { [NAME_ANNOTATION]: release.name, [NAMESPACE_ANNOTATION]: release.namespace },
+  };
+  const place = async (object: Manifest): Promise<Manifest> => {
+    const resource = await discovery.findAnyVersion(object.apiVersion, object.kind);
+    const namespace = resource?.namespaced === false ? undefined : refOf(object).namespace || release.namespace;
+    return withMetadata({ ...object, metadata: { ...object.metadata, namespace } }, marks);
+  };
+  return Promise.all(
+    parseRendered(manifest)
+      .filter((object) => !isLiftedKind(object))
+      .map(place),
+  );
+}
+
+/** Whether Helm would delete the live object with this release. */
+export function goesWithRelease(live: JsonObject, { name, namespace }: ReleaseRef): boolean {
+  const annotation = (key: string): string | undefined => stringAt(live, "metadata", "annotations", key);
+  return (
+    annotation(NAME_ANNOTATION) === name &&
+    annotation(NAMESPACE_ANNOTATION) === namespace &&
+    annotation("helm.sh/resource-policy")?.trim().toLowerCase() !== "keep"
+  );
+}

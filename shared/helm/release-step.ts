@@ -1,0 +1,55 @@
+import type { HelmReleaseSpec } from "../model/helm-release.ts";
+import type { ReleaseAction, ReleaseRecord } from "../state/release-record.ts";
+import { remediationOf } from "./remediation.ts";
+import { INTERRUPTED, type Revision, type StoredRelease } from "./storage.ts";
+import { isDeployedFrom, isMadeByUs, ownerOf, type ReleaseInputs } from "./witness.ts";
+
+export interface ReleaseFacts {
+  readonly spec: HelmReleaseSpec;
+  readonly inputs: ReleaseInputs;
+  /** About these same inputs. */
+  readonly record: Pick<ReleaseRecord, "failures" | "failure" | "attempt">;
+  readonly history: readonly Revision[];
+  readonly latest: StoredRelease | undefined;
+}
+
+export type ReleaseStep =
+  | { readonly do: "deploy"; readonly action: ReleaseAction }
+  | { readonly do: "endPending" | "countFailure" | "judge" | "refuse"; readonly latest: StoredRelease }
+  /** `uninstall` makes way for an install. `remediate` follows a failure. `rest`: no retry is due. */
+  | { readonly do: "uninstall" | "remediate" | "rest" };
+
+function isInterrupted({ status, description }: StoredRelease): boolean {
+  return status === "failed" && description.includes(INTERRUPTED);
+}
+
+function deployStep({ spec, inputs, history, latest }: ReleaseFacts): ReleaseStep {
+  if (latest === undefined || latest.status === "uninstalled") return { do: "deploy", action: "install" };
+  const isOurs = ownerOf(latest) === inputs.unit;
+  const isRenamed = latest.chart.name !== inputs.chart.name && spec.upgrade.chartNameChangeStrategy === "Reinstall";
+  const isMoved = latest.namespace !== inputs.namespace;
+  if (latest.status === "uninstalling" || (isOurs && (isRenamed || isMoved))) return { do: "uninstall" };
+  if (isMoved) return { do: "refuse", latest };
+  // An upgrade would skip the install hooks, which have yet to succeed. Only it trims history, so endless retries use it.
+  const neverDeployed = isMadeByUs(latest) && history.every(({ status }) => status === "failed");
+  const retriesInPlace = spec.install.strategy?.name === "RetryOnFailure" && !isInterrupted(latest);
+  return { do: "deploy", action: neverDeployed && !retriesInPlace ? "install" : "upgrade" };
+}
+
+export function isRetryDue(spec: HelmReleaseSpec, record: ReleaseFacts["record"], now: number): boolean {
+  const { failure, failures } = record;
+  if (failure === undefined || !failure.remediated) return false;
+  const { retryAfterMs } = remediationOf(spec, failure.action, failures);
+  return retryAfterMs !== undefined && failure.at + retryAfterMs <= now;
+}
+
+/** The next thing to do about a release. Inputs that are deployed lead only to a verdict, never to an upgrade. */
+export function nextReleaseStep(facts: ReleaseFacts): ReleaseStep {
+  const { inputs, record, latest } = facts;
+  if (latest?.status.startsWith("pending")) return { do: "endPending", latest };
+  if (record.failure && !record.failure.remediated) return { do: "remediate" };
+  if (latest && isDeployedFrom(latest, inputs)) return { do: "judge", latest };
+  if (record.failure) return { do: "rest" };
+  const hasFailed = latest?.status === "failed" && latest.revision === record.attempt?.revision;
+  return hasFailed && !isInterrupted(latest) ? { do: "countFailure", latest } : deployStep(facts);
+}

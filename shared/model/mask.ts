@@ -1,0 +1,25 @@
+const MASK = "***";
+/** A shorter text is masked only as a whole word, or it would take the message with it. */
+const DISTINCTIVE_LENGTH = 6;
+
+/** The forms in which tools and API servers quote a text. */
+function formsOf(secret: string): string[] {
+  const lines = secret.split("\n").filter((line) => line.trim().length >= DISTINCTIVE_LENGTH);
+  const forms = [secret, JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString("base64"), ...lines];
+  return forms.map((form) => form.trim()).filter(Boolean);
+}
+
+/** The text with each of the secrets replaced. Mask before shortening, which could cut a secret in two. */
+export function mask(text: string, secrets: Iterable<string>): string {
+  const forms = [...new Set([...secrets].flatMap(formsOf))].filter((form) => text.includes(form));
+  return forms
+    .sort((a, b) => b.length - a.length)
+    .reduce(
+      (masked, form) =>
+        masked.replaceAll(
+          form.length < DISTINCTIVE_LENGTH ? new RegExp(`(?<!\\w)${RegExp.escape(form)}(?!\\w)`, "g") : form,
+          MASK,
+        ),
+      text,
+    );
+}

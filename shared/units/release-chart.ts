@@ -1,0 +1,95 @@
+import { posix } from "node:path";
+import { type Chart, openChart, peekChart } from "../helm/chart.ts";
+import { digestOf } from "../model/digest.ts";
+import type { HelmRelease } from "../model/flux-object.ts";
+import { valuesFilesOf } from "../model/helm-release.ts";
+import type { Artifact } from "../model/mirror.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { unitRefOf } from "../model/unit-id.ts";
+import type { ChartRecord } from "../state/release-record.ts";
+import { type Dependency, dependencySourceOf } from "./chart-dependency.ts";
+import { chartPathOf, followsVersion, suffixedVersion, versionSuffixOf } from "./chart-identity.ts";
+import type { UnitRun } from "./driver.ts";
+import { readManifest } from "./ledger.ts";
+import { Postponed } from "./outcome.ts";
+import { mirrorOf, rewriteRemote, selectFrom, sourceIdOf } from "./source-spec.ts";
+import { isApplied } from "./unit-view.ts";
+
+type Run = UnitRun<HelmRelease>;
+
+/** Most passes need only the record. */
+export interface ChosenChart {
+  readonly record: ChartRecord;
+  open(): Promise<Chart>;
+}
+
+async function load({ subscriber }: Run, artifact: Artifact): Promise<Snapshot> {
+  const snapshot = await subscriber.load(artifact);
+  if ("state" in snapshot) throw new Postponed({ kind: "waiting", absence: snapshot });
+  return snapshot;
+}
+
+async function loadDependency(run: Run, dependency: Dependency, of: Artifact): Promise<Snapshot> {
+  const { ledger, unit, ports, assignment, subscriber } = run;
+  const declared = ledger.declarations.entries().flatMap(([, { manifest, refused }]) => {
+    const object = manifest && !refused ? readManifest(manifest) : undefined;
+    return typeof object === "object" ? [object] : [];
+  });
+  const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
+  const { remote, selector } = selectFrom(source, dependency);
+  const rewritten = rewriteRemote(remote, assignment.settings.urlRewrites);
+  const mirror = await mirrorOf(ports.secrets, ledger.cluster, source, rewritten);
+  // The revision may ask for a version that was published a moment before it.
+  const change = digestOf([of.revision, of.since]);
+  const found = await subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });
+  if (!("state" in found)) return load(run, found);
+  const message = `the chart's dependency ${dependency.chart}: ${found.message}`;
+  throw new Postponed({ kind: "waiting", absence: { ...found, message } });
+}
+
+async function open(run: Run, artifact: Artifact): Promise<Chart> {
+  const { unit } = run;
+  return openChart({
+    snapshot: await load(run, artifact),
+    path: chartPathOf(unit),
+    valuesFiles: valuesFilesOf(unit.spec.chart?.spec),
+    ignoreMissingValuesFiles: unit.spec.chart?.spec.ignoreMissingValuesFiles ?? false,
+    versionSuffix: versionSuffixOf(unit, artifact.revision),
+    loadDependency: (dependency) => loadDependency(run, dependency, artifact),
+  });
+}
+
+/** Of the chart's folder or archive, and of its values files. */
+function filesDigestOf(unit: HelmRelease, snapshot: Snapshot): string {
+  const roots = [chartPathOf(unit) ?? "", ...valuesFilesOf(unit.spec.chart?.spec)].map((root) =>
+    posix.join("/", root, "/"),
+  );
+  const files = [...snapshot].filter(([path]) => roots.some((root) => `/${path}/`.startsWith(root)));
+  return digestOf(Object.fromEntries(files.map(([path, { digest }]) => [path, digest])));
+}
+
+/**
+ * The chart that the release is to run: the located one, or the deployed one where the reconcile strategy holds to it.
+ * @throws Postponed while a snapshot or a dependency is being fetched.
+ */
+export async function chooseChart(run: Run): Promise<ChosenChart> {
+  const { unit, located, status } = run;
+  const lazily = (record: ChartRecord): ChosenChart => ({ record, open: () => open(run, record.artifact) });
+  const deployed = status?.release?.chart;
+  if (deployed && status.target === located.target && isApplied(status) && !deployed.outdated) return lazily(deployed);
+
+  const { artifact, sourceSpec } = located;
+  const snapshot = await load(run, artifact);
+  const { name, version: plain } = peekChart(snapshot, chartPathOf(unit));
+  const version = suffixedVersion(plain, versionSuffixOf(unit, artifact.revision));
+  const files = filesDigestOf(unit, snapshot);
+  if (deployed?.sourceSpec === sourceSpec && deployed.name === name && deployed.version === version) {
+    if (deployed.files === files) return lazily({ ...deployed, artifact, outdated: undefined });
+    // A revision that a force-push has taken away cannot be held to.
+    const held = followsVersion(unit) ? await run.subscriber.load(deployed.artifact) : undefined;
+    if (held && (!("state" in held) || held.soon)) return lazily({ ...deployed, outdated: true });
+  }
+  const chart = await open(run, artifact);
+  const record = { artifact, name, version, sourceSpec, files, content: chart.digest, warnings: [...chart.warnings] };
+  return { record, open: async () => chart };
+}
