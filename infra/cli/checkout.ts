@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { currentBranch, listRemotes } from "isomorphic-git";
 import { sha256 } from "../../shared/model/digest.ts";
 import { InputError } from "../../shared/model/errors.ts";
-import type { Selector } from "../../shared/model/mirror.ts";
+import { gitRefsOf, type Selector } from "../../shared/model/mirror.ts";
 import { repositoryOf } from "../../shared/model/repository-url.ts";
 import type { Snapshot, SnapshotFile } from "../../shared/model/snapshot.ts";
 
@@ -46,7 +46,8 @@ export async function readCheckout(dir: string): Promise<Checkout> {
   const branch = await currentBranch({ fs, dir }).catch(() => undefined);
   return {
     snapshot,
-    isNamedBy: (url, { by, value }) =>
-      by === "branch" && value === branch && remotes.some((remote) => repositoryOf(remote.url) === repositoryOf(url)),
+    isNamedBy: (url, selector) =>
+      gitRefsOf(selector)[0] === `refs/heads/${branch}` &&
+      remotes.some((remote) => repositoryOf(remote.url) === repositoryOf(url)),
   };
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { InputError } from "../model/errors.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { resolveInside } from "../render/build-inputs.ts";
-import { MAX_CHART_BYTES, unpackChart } from "./chart-archive.ts";
+import { extractArchiveSync } from "../sources/archive.ts";
 import { type Dependency, metadataOf, satisfies, wantedVersionOf } from "./chart-metadata.ts";
 import { withoutHelmIgnored } from "./helm-ignore.ts";
 import { archiveFolderOf, filesUnder, subchartsOf } from "./subcharts.ts";
@@ -19,13 +19,18 @@ export interface Found {
   readonly folder?: string;
 }
 
-const MAX_FILES = 50_000;
+/** Of a chart with all its subcharts. The size is Helm's own limit. */
+const LIMITS = { files: 50_000, bytes: 100 * 2 ** 20 };
 const MAX_NESTING = 12;
 const PACKAGED_SUBCHART = /^((?:charts\/[^/_.][^/]*\/)*charts\/[^/_.][^/]*)\.tgz$/;
 
 export function findInArchive(archive: Snapshot, subject: string): Found {
   const place = archiveFolderOf(archive, subject);
   return { files: filesUnder(archive, place), place };
+}
+
+function unpackChart(packed: Buffer, file: string): Snapshot {
+  return findInArchive(extractArchiveSync(packed, file, LIMITS), file).files;
 }
 
 /** A folder or a packaged chart. As in Flux, a leading slash means the repository's root. */
@@ -72,8 +77,8 @@ export class ChartAssembly {
   #count(files: Snapshot, place: string): void {
     this.#files += files.size;
     this.#bytes += files.values().reduce((sum, { content }) => sum + content.length, 0);
-    if (this.#files <= MAX_FILES && this.#bytes <= MAX_CHART_BYTES) return;
-    const limit = `${MAX_FILES} files or ${MAX_CHART_BYTES / 2 ** 20} MiB`;
+    if (this.#files <= LIMITS.files && this.#bytes <= LIMITS.bytes) return;
+    const limit = `${LIMITS.files} files or ${LIMITS.bytes / 2 ** 20} MiB`;
     throw new InputError(
       `the chart ${place || "./"} holds more than ${limit}; list what it does not need in .helmignore`,
     );

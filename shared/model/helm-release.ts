@@ -7,7 +7,7 @@ import { commonMetadataSchema, dependencySchema, imageSchema, patchSchema, targe
 import { nameSchema, namespaceSchema } from "./names.ts";
 
 const off = z.boolean().default(false);
-const MAX_RELEASE_NAME = 53;
+export const MAX_RELEASE_NAME = 53;
 
 function referenceSchema<const Kinds extends readonly string[]>(
   kinds: Kinds,

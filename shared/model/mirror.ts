@@ -50,6 +50,14 @@ export function gitSelectorOf(ref: GitRef): Selector {
   return { by: "branch", value: "master" };
 }
 
+/** The refs that a Git selector may mean, best first. A name outside `refs/` is a branch, or else a tag. */
+export function gitRefsOf({ by, value }: Selector): string[] {
+  const [branch, tag] = [`refs/heads/${value}`, `refs/tags/${value}`];
+  if (by === "name") return value === "HEAD" || value.startsWith("refs/") ? [value] : [branch, tag];
+  if (by === "branch") return [branch];
+  return by === "tag" ? [tag] : [];
+}
+
 /** Flux's order of precedence. The layer's operation makes no difference, since a snapshot is always extracted. */
 export function ociSelectorOf({ ref, layerSelector }: OciRepositorySpec): OciSelector {
   const mediaType = layerSelector.mediaType || undefined;

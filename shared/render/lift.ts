@@ -2,7 +2,14 @@ import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
 import { stringifyJson } from "../model/json.ts";
 import { describeObject, hasMarker, type Manifest, refOf } from "../model/manifest.ts";
-import { FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import {
+  convertOperatorRelease,
+  isOperatorRelease,
+  operatorWarningsOf,
+  ownSourceOf,
+  withDefaultNamespace,
+} from "./helm-operator.ts";
 import { withoutLocation } from "./render-kustomization.ts";
 
 /** A Flux object from rendered output. `refused`: its last good version must not be used either. */
@@ -38,6 +45,20 @@ function liftOne(given: Manifest): Lifted {
   }
 }
 
+/** A HelmRelease of the Helm Operator becomes two objects. While it is invalid, both keep their last good versions. */
+function liftOperatorRelease(given: Manifest): Lifted[] {
+  const release = withDefaultNamespace(given);
+  const id = identify(release);
+  try {
+    return convertOperatorRelease(release).map(liftOne);
+  } catch (error) {
+    return [
+      { id, invalid: messageOf(error), refused: false },
+      { id: identify(ownSourceOf(release)), invalid: `${describeUnit(id)} is invalid`, refused: false },
+    ];
+  }
+}
+
 /** Takes Flux's objects out of rendered output, and checks each on its own. */
 export function lift(manifests: readonly Manifest[]): Lifting {
   const lifting: Lifting = { objects: [], lifted: [], failures: [], warnings: [] };
@@ -49,7 +70,8 @@ export function lift(manifests: readonly Manifest[]): Lifting {
       lifting.warnings.push(`${name} is left out: the kind is not supported`);
     } else {
       try {
-        lifting.lifted.push(liftOne(manifest));
+        lifting.lifted.push(...(isOperatorRelease(manifest) ? liftOperatorRelease(manifest) : [liftOne(manifest)]));
+        lifting.warnings.push(...operatorWarningsOf(manifest).map((warning) => `${name}: ${warning}`));
       } catch (error) {
         lifting.failures.push(`${name}: ${messageOf(error)}`);
       }

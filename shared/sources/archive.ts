@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { promisify } from "node:util";
-import { gunzip } from "node:zlib";
+import { gunzip, gunzipSync } from "node:zlib";
 import { entriesSync } from "tar";
 import { sha256 } from "../model/digest.ts";
 import { codeOf, InputError, messageOf, shorten } from "../model/errors.ts";
@@ -42,6 +42,16 @@ function readFiles(tar: Buffer, limits: Limits): Snapshot {
   return files;
 }
 
+function isGzip(archive: Buffer): boolean {
+  return archive[0] === 0x1f && archive[1] === 0x8b;
+}
+
+function refusalOf(caught: unknown, name: string, limits: Limits): InputError {
+  const error = codeOf(caught) === "ERR_BUFFER_TOO_LARGE" ? tooLarge(limits) : caught;
+  const verdict = error instanceof InputError ? "cannot be used" : "is not a whole tar archive";
+  return new InputError(`${name} ${verdict}: ${shorten(messageOf(error), 300)}`, { cause: error });
+}
+
 /**
  * The regular files of a tar archive, gzipped or not. Nothing touches the disk, and symbolic links are left out.
  * @throws InputError that starts with `name`.
@@ -52,13 +62,19 @@ export async function extractArchive(
   limits: Limits = SNAPSHOT_LIMITS,
 ): Promise<Snapshot> {
   try {
-    const isGzip = archive[0] === 0x1f && archive[1] === 0x8b;
-    const tar = isGzip ? await promisify(gunzip)(archive, { maxOutputLength: limits.bytes }) : archive;
+    const tar = isGzip(archive) ? await promisify(gunzip)(archive, { maxOutputLength: limits.bytes }) : archive;
     return readFiles(tar, limits);
-  } catch (caught) {
-    const error = codeOf(caught) === "ERR_BUFFER_TOO_LARGE" ? tooLarge(limits) : caught;
-    const verdict = error instanceof InputError ? "cannot be used" : "is not a whole tar archive";
-    throw new InputError(`${name} ${verdict}: ${shorten(messageOf(error), 300)}`, { cause: error });
+  } catch (error) {
+    throw refusalOf(error, name, limits);
+  }
+}
+
+/** `extractArchive` for an archive that is small enough to block on. */
+export function extractArchiveSync(archive: Buffer, name: string, limits: Limits): Snapshot {
+  try {
+    return readFiles(isGzip(archive) ? gunzipSync(archive, { maxOutputLength: limits.bytes }) : archive, limits);
+  } catch (error) {
+    throw refusalOf(error, name, limits);
   }
 }
 

@@ -2,7 +2,7 @@ import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { isUnit, type Source, type SourcedUnit, type Unit } from "../model/flux-object.ts";
 import { stringAt } from "../model/json.ts";
-import type { Artifact, Selector } from "../model/mirror.ts";
+import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
 import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { describeUnit, FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
@@ -44,7 +44,7 @@ function waiting(message: string, soon = false): Absence {
 }
 
 function sameBranch(a: Selector, b: Selector): boolean {
-  const refOf = ({ by, value }: Selector): string => (by === "branch" ? `name refs/heads/${value}` : `${by} ${value}`);
+  const refOf = (selector: Selector): string => gitRefsOf(selector)[0] ?? `${selector.by} ${selector.value}`;
   return refOf(a) === refOf(b);
 }
 

@@ -105,7 +105,7 @@ describe("openChart", () => {
     ['the chart "app" does not exist', { a: "" }],
     ["app/Chart.yaml does not exist", { "app/a": "" }],
     ["app/Chart.yaml: version is", app({ version: "latest" })],
-    ["app cannot be", { app: "text" }],
+    ["app is not a whole tar archive", { app: "text" }],
     ["app is not a chart", { app: packFiles({ a: "" }) }],
     ["leads out of the repository", app(), { path: "../app" }],
     ["the values file ../a does not exist", app(), { valuesFiles: ["../a"] }],
