@@ -88,10 +88,10 @@ export class ClusterObjects {
   }
 
   /** Unlike an apply, it never changes an object that exists: the cluster answers 409. */
-  async create(manifest: Manifest, { dryRun }: { dryRun: boolean }): Promise<void> {
+  async create(manifest: Manifest, { dryRun }: { dryRun: boolean }): Promise<JsonObject> {
     const collection = (await this.#pathOf(refOf(manifest))).replace(/\/[^/]*$/, "");
     const path = `${collection}?fieldManager=${FIELD_MANAGER}&fieldValidation=Strict${dryRun ? "&dryRun=All" : ""}`;
-    await this.api.request({ method: "POST", path, body: manifest });
+    return objectAt(await this.api.request({ method: "POST", path, body: manifest }));
   }
 
   /** Dry-runs the creation of an object that exists. Validation comes first, so only the name's clash may remain. */

@@ -1,10 +1,10 @@
 import { conditionOf, explain } from "../cluster/conditions.ts";
 import { type ClusterObjects, isObjectError, uidOf } from "../cluster/objects.ts";
-import { messageOf } from "../model/errors.ts";
-import { type JsonObject, valueAt } from "../model/json.ts";
+import { InputError, messageOf } from "../model/errors.ts";
+import { type JsonObject, stringAt, valueAt } from "../model/json.ts";
 import type { MachineGroup } from "../model/machine-group.ts";
 import { describeObject, type Manifest, type ObjectRef, objectIdOf, refOf } from "../model/manifest.ts";
-import { manifestsOf, readBlueprint } from "./blueprint.ts";
+import { BLUEPRINT_ANNOTATION, GROUP_LABEL, manifestsOf, readBlueprint } from "./blueprint.ts";
 import {
   type Census,
   CLUSTER_API,
@@ -36,6 +36,11 @@ export interface Site {
 export type Progress =
   { readonly kind: "complete" } | { readonly kind: "stepped" | "waiting" | "blocked"; readonly message: string };
 
+const RELIED_ON = [
+  ["metadata", "labels", GROUP_LABEL],
+  ["metadata", "annotations", BLUEPRINT_ANNOTATION],
+  ["spec", "version"],
+];
 const VERBS = { create: "creating", delete: "deleting", discard: "deleting the clones of" };
 const WAITS = { readiness: "to be ready", deletion: "to be deleted", resumption: "to be unpaused" };
 
@@ -71,11 +76,21 @@ async function deleteAll(objects: ClusterObjects, doomed: readonly Found[]): Pro
   }
 }
 
+/** A Machine that came out unrecognisable, or outdated, would be followed by another, and so on without end. */
+async function rehearse(objects: ClusterObjects, manifest: Manifest): Promise<void> {
+  const admitted = await objects.create(manifest, { dryRun: true });
+  const altered = RELIED_ON.find((path) => {
+    const sent = stringAt(manifest, ...path);
+    return sent !== undefined && sent !== stringAt(admitted, ...path);
+  });
+  if (altered)
+    throw new InputError(`the cluster would change its ${altered.join(".")}; exempt it from that admission rule`);
+}
+
 /** The dry runs keep a Machine that the cluster refuses from leaving clones behind at each retry. */
 async function createAll(objects: ClusterObjects, manifests: readonly Manifest[]): Promise<void> {
-  for (const dryRun of [true, false]) {
-    for (const manifest of manifests) await naming(refOf(manifest), objects.create(manifest, { dryRun }));
-  }
+  for (const manifest of manifests) await naming(refOf(manifest), rehearse(objects, manifest));
+  for (const manifest of manifests) await naming(refOf(manifest), objects.create(manifest, { dryRun: false }));
 }
 
 /** A Machine's status does not tell one that has lapsed from one that never worked. */

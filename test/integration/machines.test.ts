@@ -2,6 +2,7 @@ import { beforeEach, expect, it, onTestFinished } from "vitest";
 import { connect } from "../../shared/cluster/connect.ts";
 import { ClusterObjects } from "../../shared/cluster/objects.ts";
 import { advanceGroup, dismantleGroup } from "../../shared/machines/advance.ts";
+import { templatesInUse } from "../../shared/machines/retired-templates.ts";
 import { decodeMachineGroup } from "../../shared/model/machine-group.ts";
 import { useClusterApi } from "../support/cluster-api.ts";
 import { dockerRef, dockerTemplate, kubeadmTemplate, machineGroup } from "../support/machine-manifests.ts";
@@ -21,7 +22,7 @@ async function openGroup(spec) {
   };
   const request = async (call) => {
     if (call.method !== "GET" && !call.path.includes("dryRun")) write();
-    return api.request(call);
+    return api.request(call.body?.kind === "Machine" ? { ...call, body: group.admit(call.body) } : call);
   };
   const objects = new ClusterObjects({ ...api, request });
   const site = () => ({
@@ -36,7 +37,9 @@ async function openGroup(spec) {
   });
   const group = {
     spec,
+    objects,
     known: [],
+    admit: (machine) => machine,
     writesLeft: Number.POSITIVE_INFINITY,
     advance: () => advanceGroup(site()),
     dismantle: () => dismantleGroup(site()),
@@ -178,6 +181,27 @@ it("makes no clone for a Machine that the cluster refuses", async () => {
   const group = await openGroup({ version: `v1.34.3-${"a".repeat(300)}` });
   await expect(group.advance()).rejects.toThrow(/^Machine default\/g-0: .*spec.version/);
   expect(await capi.images()).toEqual({});
+});
+
+it("makes no Machine that an admission rule would make outdated from the start", async () => {
+  const group = await openGroup({});
+  group.admit = (machine) => ({ ...machine, spec: { ...machine.spec, version: "v1.0.0" } });
+  await expect(group.advance()).rejects.toThrow("Machine default/g-0: the cluster would change its spec.version");
+  expect(await capi.images()).toEqual({});
+});
+
+it("keeps a template that has given way to a content name until its last clone is gone", async () => {
+  const group = await openGroup({ replicas: 1 });
+  await group.settle();
+  const [old, next] = ["one", "one-0123456789"].map((name) => ({ ...dockerRef(name), namespace: "default" }));
+  const inUse = async (wanted) => [...(await templatesInUse(group.objects, { stale: [old], wanted }, 0)).values()];
+  expect(await inUse([])).toEqual([]);
+  expect(await inUse([next])).toEqual([
+    "DockerMachineTemplate default/one is kept until DockerMachine default/g-0 is replaced",
+  ]);
+  await capi.create(dockerTemplate(next.name));
+  await group.settle({ infrastructureRef: next });
+  expect(await inUse([next])).toEqual([]);
 });
 
 // Last, since it changes the CRD.

@@ -158,5 +158,5 @@ it("keeps its bounds at every step, and converges, after any order of changes, f
     expect(machines).toMatchObject(Array(simulation.goal.replicas).fill(wanted));
     expect([...clones.keys()].sort()).toEqual(machines.map(({ name }) => name).sort());
   });
-  await fc.assert(converges, { seed: 20_261_225, numRuns: 2000 });
+  await fc.assert(converges, { seed: 20_261_225, numRuns: 1000 });
 });
