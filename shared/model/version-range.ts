@@ -1,8 +1,8 @@
 import SemVer from "semver/classes/semver.js";
 
 const VERSION = /^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(-[0-9A-Za-z.-]+)?(\+[0-9A-Za-z.-]+)?$/;
-const BOUND = String.raw`v?([\dxX*]+)(?:\.([\dxX*]+))?(?:\.([\dxX*]+))?(-[0-9A-Za-z][0-9A-Za-z.-]*)?(?:\+[0-9A-Za-z.-]+)?`;
-const TERM = new RegExp(String.raw`(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*${BOUND}(?:\s*,\s*|\s+|$)`, "gy");
+const BOUND = String.raw`v?([\dxX*]+)(?:\.([\dxX*]+))?(?:\.([\dxX*]+))?(-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?`;
+const TERM = new RegExp(String.raw`(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*${BOUND}(?:\s*,\s*(?=\S)|\s+|$)`, "gy");
 
 /** Reads a version as leniently as Helm does: `v1.2` is 1.2.0. */
 export function parseVersion(text: string): SemVer | undefined {
