@@ -85,6 +85,29 @@ stateCommand(program, "sync [clusters...]", "check sources and clusters now", "s
   .addOption(new Option("--timeout <duration>", "how long to wait").argParser(duration).default(300_000, "5m"))
   .action(async (clusters, options) => (await import("./sync.ts")).sync(clusters, options));
 
+const rollout = program.command("rollout").description("follow and steer the waves of a Rollout");
+
+function rolloutCommand(usage: string, description: string, example: string): Command {
+  return stateCommand(rollout, usage, description, `rollout ${example} --data .fairlead`).option(
+    "--rollout <name>",
+    "the Rollout, where the fleet has several",
+  );
+}
+
+rolloutCommand("status", "show how far each wave is, and what it waits for", "status").action(async (options) =>
+  (await import("./rollout.ts")).status(options),
+);
+rolloutCommand("pause", "move no further cluster to a new revision", "pause").action(async (options) =>
+  (await import("./rollout.ts")).pause(true, options),
+);
+rolloutCommand("resume", "go on after a pause", "resume").action(async (options) =>
+  (await import("./rollout.ts")).pause(false, options),
+);
+rolloutCommand("promote [wave]", "approve what waits for a wave, and end the soak before it", "promote production")
+  .option("--revision <revision>", "only this version, commit or digest")
+  .option("--force", "even if earlier waves are not healthy on it, or the wave's windows are closed")
+  .action(async (wave, options) => (await import("./rollout.ts")).promote(wave, options));
+
 const dlq = program.command("dlq").description("work with dead letters");
 stateCommand(dlq, "list", "show what died, and why", "dlq list --data .fairlead").action(async (options) =>
   (await import("./dlq.ts")).list(options),

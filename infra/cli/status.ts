@@ -1,11 +1,8 @@
 import { type FleetReport, readStatus } from "../../shared/fleet/status.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
 import { formatTable, oneLine, printJson } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
-
-function shortRevision(revision: string): string {
-  return revision.replace(/(sha\d+:[0-9a-f]{8})[0-9a-f]+$/, "$1");
-}
 
 export function formatStatus({ clusters, problems }: FleetReport): string {
   const rows = clusters.flatMap(({ name, state, message, units }) => [

@@ -1,7 +1,6 @@
-import pMap from "p-map";
 import {
+  areAtRest,
   areHandled,
-  isAtRest,
   isPlanned,
   refreshSources,
   replan,
@@ -38,9 +37,7 @@ async function syncInOrder(ports: Ports, names: readonly string[], deadline: num
   const clusters = await selectClusters(ports, names);
   progress("Checking clusters…");
   const swept = await resweep(ports, clusters);
-  const areAtRest = async (): Promise<boolean> =>
-    !(await pMap(clusters, (cluster) => isAtRest(ports, cluster), { concurrency: 16 })).includes(false);
-  return until(async () => (await areHandled(ports, swept)) && areAtRest());
+  return until(async () => (await areHandled(ports, swept)) && areAtRest(ports, clusters, deadline));
 }
 
 export async function sync(names: readonly string[], options: SyncOptions): Promise<void> {

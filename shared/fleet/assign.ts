@@ -1,6 +1,7 @@
 import { type Cluster, decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
 import { matchesLabels } from "../model/label-selector.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
+import type { Rollout } from "../model/rollout.ts";
 import { DEFAULT_SETTINGS } from "../model/settings.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
@@ -8,7 +9,12 @@ import { type FleetFiles, SETTINGS_ID } from "./read-fleet.ts";
 
 /** The objects in force: the valid ones, and the last good version of any that is invalid or may be unreadable. */
 export function objectsInForce(files: FleetFiles, lastGood: ReadonlyMap<string, Manifest>): Map<string, Manifest> {
-  const kept = [...lastGood].filter(([id]) => files.unreadable || files.invalid.has(id));
+  const isRollout = (id: string): boolean => id.startsWith("Rollout/");
+  // A mistake in a renamed Rollout must not open every wave at once.
+  const mayBeRenamed = files.invalid.values().some((id) => isRollout(id) && !lastGood.has(id));
+  const kept = [...lastGood].filter(
+    ([id]) => files.unreadable || files.invalid.has(id) || (mayBeRenamed && isRollout(id)),
+  );
   return new Map([...kept, ...files.valid]);
 }
 
@@ -28,6 +34,11 @@ export function decodeAll(objects: ReadonlyMap<string, Manifest>): FleetObject[]
       return [];
     }
   });
+}
+
+export function rolloutsAmong(objects: ReadonlyMap<string, Manifest>): Rollout[] {
+  const manifests = new Map([...objects].filter(([, { kind }]) => kind === "Rollout"));
+  return decodeAll(manifests).filter((object) => object.kind === "Rollout");
 }
 
 /** The root that an object of the fleet path gives the cluster, if any. */

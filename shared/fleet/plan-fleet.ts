@@ -19,8 +19,10 @@ import {
 import { mirrorDirectory } from "../state/mirror-records.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
 import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
-import { type AssignInput, assign, objectsInForce } from "./assign.ts";
-import { forgetListings, readListings, withImported } from "./imports.ts";
+import { type AssignInput, assign, objectsInForce, rolloutsAmong } from "./assign.ts";
+import { EarlierRevisions } from "./earlier-revisions.ts";
+import { forgetListings, type Listings, readListings, withImported } from "./imports.ts";
+import { planRollouts } from "./plan-rollouts.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
 
 export interface FleetLocation {
@@ -36,6 +38,12 @@ interface Planning {
   readonly ports: SourcePorts;
   readonly plan: () => PlanRecord;
   readonly updatePlan: (change: Partial<PlanRecord>) => Promise<void>;
+}
+
+/** The way to the fleet path at any revision. */
+interface Reader {
+  readonly subscriber: Subscriber;
+  readonly fleetPath: string;
 }
 
 async function openPlan(ports: SourcePorts): Promise<Planning> {
@@ -67,8 +75,34 @@ function dropOversized(next: Map<string, AssignmentRecord>): PlanRecord["problem
   }));
 }
 
-/** Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule. */
-async function publish(planning: Planning, files: FleetFiles, revision: AssignInput["revision"]): Promise<void> {
+/** Each cluster's assignment from the head or, in a wave, from the revision that its Rollout allows. */
+async function assignInWaves(
+  { ports, plan, updatePlan }: Planning,
+  { subscriber, fleetPath }: Reader,
+  input: AssignInput,
+  listings: Listings,
+): Promise<{ next: Map<string, AssignmentRecord>; dueAt: number; gated: true | undefined }> {
+  const atHead = assign(input);
+  const rollouts = rolloutsAmong(input.objects);
+  const gated = rollouts.length > 0 || undefined;
+  if (!gated && !plan().gated) return { next: atHead, dueAt: Number.POSITIVE_INFINITY, gated };
+  await updatePlan({ gated: true });
+  const earlier = new EarlierRevisions({ subscriber, fleetPath, listings, atHead: input });
+  const assignAt = earlier.assignmentOf.bind(earlier);
+  const { assignments: next, dueAt } = await planRollouts(ports, { ...input, rollouts, atHead, assignAt });
+  return { next, dueAt, gated };
+}
+
+/**
+ * Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule.
+ * Answers when a Rollout next needs a pass.
+ */
+async function publish(
+  planning: Planning,
+  reader: Reader,
+  files: FleetFiles,
+  revision: AssignInput["revision"],
+): Promise<number> {
   const { ports, plan, updatePlan } = planning;
   const [objects, shelf, scheduled, mirrors, listings] = await Promise.all([
     keepLastGood(ports, files),
@@ -81,7 +115,7 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   const previous = new Map<string, AssignmentRecord | undefined>(clusters.map((name) => [name, undefined]));
   for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
   const imported = withImported({ files, objects, previous, revision }, listings);
-  const next = assign(imported.input);
+  const { next, dueAt, gated } = await assignInWaves(planning, reader, imported.input, listings);
   const oversized = dropOversized(next);
   const changed = [...next].filter(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
@@ -101,8 +135,9 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   const problems = [...files.problems, ...imported.problems, ...oversized]
     .slice(0, MAX_PROBLEMS)
     .map((problem) => ({ ...problem, message: shorten(problem.message, 1000) }));
-  await updatePlan({ revision: revision.artifact.revision, problems, unannounced: false, waiting: undefined });
+  await updatePlan({ revision: revision.artifact.revision, problems, gated, unannounced: false, waiting: undefined });
   if (changed.length > 0) ports.log.info("planned", { revision: revision.artifact.revision, clusters: changed.length });
+  return dueAt;
 }
 
 /** One pass of `plan`: reads the fleet path at the branch's head, and gives each cluster its assignment. */
@@ -121,12 +156,14 @@ export async function planFleet(ports: SourcePorts, fleet: FleetLocation, lease:
   );
   const artifact = await subscriber.locate({ mirror, selector, intervalMs: timing.tickMs, change: plan().change });
   const snapshot = "state" in artifact ? artifact : await subscriber.load(artifact);
+  let dueAt = Number.POSITIVE_INFINITY;
   if ("state" in snapshot) {
     await updatePlan({ waiting: { message: `the fleet repository: ${snapshot.message}`, soon: snapshot.soon } });
   } else if (!("state" in artifact)) {
-    await publish(planning, readFleet(snapshot, fleet.path), { artifact, selector });
+    const reader = { subscriber, fleetPath: fleet.path };
+    dueAt = await publish(planning, reader, readFleet(snapshot, fleet.path), { artifact, selector });
     await updatePlan({ change: undefined });
   }
   await updatePlan({ mirrors: await subscriber.settle(plan().mirrors) });
-  return { dueAt: clock.now() + ("state" in snapshot ? timing.tickMs : timing.checkMs) };
+  return { dueAt: Math.min(dueAt, clock.now() + ("state" in snapshot ? timing.tickMs : timing.checkMs)) };
 }

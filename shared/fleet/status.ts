@@ -13,6 +13,7 @@ import {
   unitIdOf,
   unitRefOf,
 } from "../model/unit-id.ts";
+import { type Outlook, withOutlook } from "../rollout/outlook.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import {
   clusterStatusSlot,
@@ -26,6 +27,7 @@ import { type Assignment, assignments, planSlot } from "../state/fleet-records.t
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+import { readOutlooks } from "./rollouts.ts";
 
 export interface UnitReport extends UnitRef, Report {
   /** The revision last applied in full; empty before the first. */
@@ -108,7 +110,7 @@ class StatusReader {
     return new Map([...found].map(([id, { value }]) => [id, value]));
   }
 
-  async cluster(name: string, assignment: Assignment): Promise<ClusterReport> {
+  async cluster(name: string, assignment: Assignment, outlook: Outlook | undefined): Promise<ClusterReport> {
     const { records, keys } = this.#ports;
     // Read first: if it says that the pass is over, the units' records are that pass's or newer.
     const status = await this.read(clusterStatusSlot(name));
@@ -126,7 +128,9 @@ class StatusReader {
     const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
     return {
       name,
-      ...(status?.fault ?? failure ?? summaryOf(units, status?.assignment === digestOf(assignment))),
+      ...(status?.fault ??
+        failure ??
+        withOutlook(summaryOf(units, status?.assignment === digestOf(assignment)), outlook)),
       units,
     };
   }
@@ -155,16 +159,22 @@ export async function readStatus(ports: Ports): Promise<FleetReport> {
   for (const { message } of plan?.problems ?? []) reader.problems.add(message);
   if (plan?.waiting && !plan.waiting.soon) reader.problems.add(plan.waiting.message);
 
-  const assigned = [...(await reader.values(ports.records.list(assignments)))].flatMap(([name, assignment]) =>
+  const records = await reader.values(ports.records.list(assignments));
+  const outlooks = await readOutlooks(ports, records);
+  const unresolved = [...outlooks.values()].flatMap(({ errors }) => errors);
+  for (const error of unresolved) reader.problems.add(`a source's newest revision cannot be had: ${error}`);
+  const assigned = [...records].flatMap(([name, assignment]) =>
     "removed" in assignment ? [] : [{ name, assignment }],
   );
-  const reports = await pMap(assigned, ({ name, assignment }) => reader.cluster(name, assignment), { concurrency: 16 });
+  const reports = await pMap(assigned, ({ name, assignment }) => reader.cluster(name, assignment, outlooks.get(name)), {
+    concurrency: 16,
+  });
   const clusters = new Map(reports.map((report) => [report.name, report]));
   for (const { cluster: name, message } of plan?.problems ?? []) {
     if (name !== undefined)
       clusters.set(name, { name, state: "Invalid", message, units: clusters.get(name)?.units ?? [] });
   }
-  const working = await reader.surroundings();
+  const working = (await reader.surroundings()) && unresolved.length === 0;
   return {
     revision: plan?.revision ?? "",
     current: working && plan !== undefined && plan.waiting === undefined && plan.problems.length === 0,

@@ -8,6 +8,7 @@ import { wake } from "../scheduling/wake.ts";
 import { clusterStatusSlot, declarationsOf, syncRequestSlot, unitStatusesOf } from "../state/cluster-records.ts";
 import { assignments, planSlot } from "../state/fleet-records.ts";
 import { mirrorDirectory } from "../state/mirror-records.ts";
+import { readAssignments, readOutlooks } from "./rollouts.ts";
 
 /** The wake count that each key must have handled. */
 export type Tickets = ReadonlyMap<Key, number>;
@@ -70,8 +71,13 @@ export async function isPlanned({ records }: Ports): Promise<boolean> {
   return plan !== undefined && plan.waiting?.soon !== true;
 }
 
+async function isFaulty({ keys, records }: Ports, cluster: string): Promise<boolean> {
+  const [key, status] = await Promise.all([keys.get(clusterKey(cluster)), records.read(clusterStatusSlot(cluster))]);
+  return key?.failure !== undefined || status?.value.fault !== undefined;
+}
+
 /** Whether nothing more will happen on the cluster unless something is fixed or pushed. */
-export async function isAtRest({ keys, records }: Ports, cluster: string): Promise<boolean> {
+async function isAtRest({ keys, records }: Ports, cluster: string): Promise<boolean> {
   const key = await keys.get(clusterKey(cluster));
   if (key === undefined || key.failure !== undefined) return true;
   if (key.handled < key.wakes) return false;
@@ -83,4 +89,24 @@ export async function isAtRest({ keys, records }: Ports, cluster: string): Promi
     if (status?.hold) return !status.hold.soon;
     return status?.soon !== true && status?.state !== "Progressing" && status?.pruning?.state !== "Progressing";
   });
+}
+
+/**
+ * Whether nothing more will happen on the clusters before the deadline unless somebody acts. A Rollout that is under
+ * way counts, and so does a soak or a window that ends in time.
+ */
+export async function areAtRest(ports: Ports, clusters: readonly string[], deadline: number): Promise<boolean> {
+  const plan = await ports.keys.get(PLAN_KEY);
+  const outlooks = await readOutlooks(ports, await readAssignments(ports.records));
+  const isPlanning = plan !== undefined && plan.failure === undefined && plan.handled < plan.wakes;
+  if (outlooks.size > 0 && isPlanning) return false;
+  const rests = async (cluster: string): Promise<boolean> => {
+    const outlook = outlooks.get(cluster);
+    if (outlook === undefined) return isAtRest(ports, cluster);
+    if (await isFaulty(ports, cluster)) return true;
+    if (outlook.delays.some(({ endsAt }) => endsAt !== undefined && endsAt <= deadline)) return false;
+    if (outlook.blocked && outlook.delays.length > 0) return true;
+    return outlook.health?.state !== "Progressing" && isAtRest(ports, cluster);
+  };
+  return !(await pMap(clusters, rests, { concurrency: CONCURRENCY })).includes(false);
 }

@@ -9,6 +9,7 @@ import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
 import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
 import { decodeResourceSet, type ResourceSet } from "./resource-set.ts";
+import { type Rollout, rolloutSpecSchema } from "./rollout.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
 import { FLEET_SOURCE_NAME, FLUX_SYSTEM } from "./unit-id.ts";
 import { validate } from "./validation.ts";
@@ -57,6 +58,8 @@ const placementSchema = documentSchema(z.looseObject({ clusterSelector: labelSel
 
 const importSchema = documentSchema(clusterImportSpecSchema);
 
+const rolloutSchema = documentSchema(rolloutSpecSchema);
+
 const settingsDocumentSchema = documentSchema(settingsSchema.prefault({}));
 
 export interface Cluster {
@@ -91,7 +94,7 @@ export interface FleetSettings {
   readonly spec: Settings;
 }
 
-export type FleetObject = Cluster | Placement | ResourceSet | ClusterImport | FleetSettings;
+export type FleetObject = Cluster | Placement | ResourceSet | ClusterImport | Rollout | FleetSettings;
 
 /** A root as the Flux Kustomization that it stands for. */
 export function rootManifest(namespace: string, name: string, source: string, spec: JsonObject): Manifest {
@@ -142,11 +145,17 @@ function decodeImport(manifest: Manifest): ClusterImport {
   return { kind, name, spec, root };
 }
 
+function decodeRollout(manifest: Manifest): Rollout {
+  const { metadata, spec } = validate(rolloutSchema, manifest);
+  return { kind: "Rollout", name: metadata.name, waves: spec.waves };
+}
+
 const DECODERS = new Map<string, (manifest: Manifest) => FleetObject>([
   ["Cluster", decodeCluster],
   ["Placement", decodePlacement],
   ["ClusterResourceSet", decodeResourceSet],
   ["ClusterImport", decodeImport],
+  ["Rollout", decodeRollout],
   ["Settings", (manifest) => ({ kind: "Settings", spec: validate(settingsDocumentSchema, manifest).spec })],
 ]);
 

@@ -1,5 +1,6 @@
 import type { Head } from "../model/mirror.ts";
 import { originOf, reaches, sameContent, shortRevision } from "../model/stream.ts";
+import type { Report } from "../state/cluster-records.ts";
 import type { Delay, Progress, Seat, Standing } from "../state/rollout-records.ts";
 
 /** What a Rollout has to say about one of its clusters. */
@@ -10,6 +11,8 @@ export interface Outlook {
   readonly delays: Delay[];
   /** It, or one of its units, can do nothing until it is moved. */
   readonly blocked: boolean;
+  /** Why the heads of its streams cannot be had. Its units run their pins meanwhile, and so do not show it. */
+  readonly errors: string[];
 }
 
 const UNPLANNED: Delay = { message: "about to be planned", endsAt: 0 };
@@ -50,5 +53,15 @@ export function outlookOf(
     return [{ ...delay, message: `held back from ${subject}: ${delay.message}` }];
   });
   const blocked = seat.withheld === true || Object.values(streams).some((own) => own.blocked);
-  return { health: healthOf(seat, standing), delays, blocked };
+  const errors = standing?.fault ? [] : Object.values(streams).flatMap(({ error }) => error ?? []);
+  return { health: healthOf(seat, standing), delays, blocked, errors };
+}
+
+/** A cluster's state, given what its units say. It is Ready only if it is healthy and on every head. */
+export function withOutlook(summary: Report, outlook: Outlook | undefined): Report {
+  if (outlook === undefined) return summary;
+  const { health, delays, blocked } = outlook;
+  const message = delays.map((delay) => delay.message).join("; ");
+  if (summary.state === "Ready") return health ?? (message ? { state: "Waiting", message } : summary);
+  return blocked && message && summary.state !== "Failed" ? { state: "Waiting", message } : summary;
 }

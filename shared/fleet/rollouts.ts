@@ -1,0 +1,164 @@
+import { InputError } from "../model/errors.ts";
+import { PLAN_KEY } from "../model/key.ts";
+import type { Rollout, Wave } from "../model/rollout.ts";
+import { describeStream, fleetStreamOf, sameContent, streamIdOf } from "../model/stream.ts";
+import { activeLane } from "../rollout/clearance.ts";
+import { type Outlook, outlookOf } from "../rollout/outlook.ts";
+import { grantsFor, type Promotion, withGrants } from "../rollout/promote.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { wake } from "../scheduling/wake.ts";
+import { type AssignmentRecord, assignments, lastGoodObjects } from "../state/fleet-records.ts";
+import type { Listing, Records } from "../state/records.ts";
+import {
+  type Controls,
+  type Lane,
+  NO_CONTROLS,
+  type Progress,
+  progresses,
+  progressOf,
+  ROLLOUT_PARTITION,
+  rolloutControls,
+  type Seat,
+  type Standing,
+  standings,
+} from "../state/rollout-records.ts";
+import { rolloutsAmong } from "./assign.ts";
+
+export interface LaneReport {
+  readonly source: string;
+  readonly state: Lane["phase"];
+  readonly message: string;
+  /** The wave's target, and how many of the clusters that use the source have been given it. */
+  readonly revision: string;
+  readonly updated: number;
+  readonly total: number;
+  /** The source's newest revision and, if it is not the target, why not. */
+  readonly head: string;
+  readonly waitingFor: string;
+}
+
+export interface RolloutReport {
+  readonly name: string;
+  readonly paused: boolean;
+  readonly waves: { name: string; clusters: string[]; sources: LaneReport[] }[];
+}
+
+interface RolloutRecords {
+  readonly standings: ReadonlyMap<string, Standing>;
+  readonly progress: ReadonlyMap<string, Progress>;
+  readonly controls: ReadonlyMap<string, Controls>;
+}
+
+function valuesOf<T>({ found }: Listing<T>): Map<string, T> {
+  return new Map(found.entries().map(([id, { value }]) => [id, value]));
+}
+
+async function readRecords(records: Records): Promise<RolloutRecords> {
+  const items = await records.partition(ROLLOUT_PARTITION);
+  return {
+    standings: valuesOf(await records.pick(standings, items)),
+    progress: valuesOf(await records.pick(progresses, items)),
+    controls: valuesOf(await records.pick(rolloutControls, items)),
+  };
+}
+
+export async function readAssignments(records: Records): Promise<Map<string, AssignmentRecord>> {
+  return valuesOf(await records.list(assignments));
+}
+
+function seatedAmong(assigned: ReadonlyMap<string, AssignmentRecord>): { name: string; seat: Seat; fleetId: string }[] {
+  return [...assigned].flatMap(([name, one]) =>
+    "roots" in one && one.seat ? [{ name, seat: one.seat, fleetId: streamIdOf(fleetStreamOf(one)) }] : [],
+  );
+}
+
+/** The outlook of each of the clusters that is in a wave. Where none is, nothing is read. */
+export async function readOutlooks(
+  { records }: Ports,
+  assigned: ReadonlyMap<string, AssignmentRecord>,
+): Promise<Map<string, Outlook>> {
+  const seated = seatedAmong(assigned);
+  if (seated.length === 0) return new Map();
+  const stored = await readRecords(records);
+  return new Map(
+    seated.map(({ name, seat, fleetId }) => [
+      name,
+      outlookOf(seat, fleetId, stored.standings.get(name), (id) => stored.progress.get(`${seat.rollout}/${id}`)),
+    ]),
+  );
+}
+
+/**
+ * The named Rollout or, if none is named, all.
+ * @throws InputError for a name that the fleet does not have.
+ */
+export async function selectRollouts({ records }: Ports, name: string | undefined): Promise<Rollout[]> {
+  const all = rolloutsAmong(valuesOf(await records.list(lastGoodObjects)));
+  const chosen = all.filter((rollout) => name === undefined || rollout.name === name);
+  if (name !== undefined && chosen.length === 0) {
+    throw new InputError(`the fleet has no Rollout "${name}"; \`fairlead rollout status\` lists those that it has`);
+  }
+  return chosen;
+}
+
+export async function reportRollouts({ records }: Ports, rollouts: readonly Rollout[]): Promise<RolloutReport[]> {
+  const [stored, seated] = await Promise.all([readRecords(records), readAssignments(records).then(seatedAmong)]);
+  const reportWave = (rollout: string, wave: Wave): RolloutReport["waves"][number] => {
+    const members = seated.filter(({ seat }) => seat.rollout === rollout && seat.wave === wave.id);
+    const sources = [...progressOf(rollout, stored.progress)].flatMap(([id, progress]): LaneReport[] => {
+      const lane = activeLane(progress, wave);
+      if (lane === undefined) return [];
+      const users = members.filter(({ name, seat }) => {
+        const streams = stored.standings.get(name)?.streams;
+        return seat.pins[id] || streams === undefined || streams[id];
+      });
+      const report = {
+        source: describeStream(progress.stream),
+        state: lane.phase,
+        message: (lane.stopped ?? lane.unfinished)?.message ?? "",
+        revision: lane.target?.revision ?? "",
+        updated: users.filter(({ seat }) => sameContent(seat.pins[id], lane.target)).length,
+        total: users.length,
+        head: progress.revisions[0]?.revision ?? "",
+        waitingFor: lane.next?.message ?? "",
+      };
+      return [report];
+    });
+    sources.sort((a, b) => (a.source < b.source ? -1 : 1));
+    return { name: wave.name, clusters: members.map(({ name }) => name), sources };
+  };
+  return rollouts.map(({ name, waves }) => ({
+    name,
+    paused: stored.controls.get(name)?.paused ?? false,
+    waves: waves.map((wave) => reportWave(name, wave)),
+  }));
+}
+
+/** Answers the wake count that the plan must have handled for the change to be in force. */
+async function control(ports: Ports, rollout: string, change: (controls: Controls) => Controls): Promise<number> {
+  const slot = rolloutControls.slot(rollout);
+  const stored = await ports.records.read(slot);
+  await ports.records.write(slot, change(stored?.value ?? NO_CONTROLS), stored);
+  return wake(ports, PLAN_KEY);
+}
+
+export function setPaused(ports: Ports, { name }: Rollout, paused: boolean): Promise<number> {
+  return control(ports, name, (controls) => ({ ...controls, paused }));
+}
+
+/** @throws InputError if nothing waits for the promotion. */
+export async function promoteWave(
+  ports: Ports,
+  { name, waves }: Rollout,
+  asked: Promotion,
+): Promise<{ ticket: number; wave: string; promoted: { source: string; revision: string }[] }> {
+  const progress = progressOf(name, valuesOf(await ports.records.list(progresses)));
+  const { wave, grants } = grantsFor(waves, progress, asked);
+  const ticket = await control(ports, name, (controls) => withGrants(controls, grants, progress));
+  const promoted = [...progress].flatMap(([id, { stream }]) =>
+    grants.flatMap((grant) =>
+      grant.stream === id ? [{ source: describeStream(stream), revision: grant.head.revision }] : [],
+    ),
+  );
+  return { ticket, wave: wave.name, promoted };
+}
