@@ -39,7 +39,10 @@ export function study(objects: readonly Versions[], userStrings: ReadonlySet<str
 }
 
 /** Whether an accident, which one more render would expose, could be behind the findings. */
-export function needsAnotherRender({ objects, values, drawn }: Findings, userStrings: ReadonlySet<string>): boolean {
+export function needsAnotherRender(
+  { objects, values, drawn, unread }: Findings,
+  userStrings: ReadonlySet<string>,
+): boolean {
   const varying = new Set(values.places.map(({ field }) => field));
   const mayBeEqualByAccident = ({ manifest, fields, previous }: Versions): boolean =>
     manifest.kind === "Secret" &&
@@ -48,7 +51,10 @@ export function needsAnotherRender({ objects, values, drawn }: Findings, userStr
       const isShort = field.text.length <= 3 && old.length === field.text.length;
       return isShort && old !== field.text && !varying.has(field) && !userStrings.has(field.text);
     });
-  return drawn.some(isUncertain) || objects.some(mayBeEqualByAccident);
+  // Short values that have swapped places look like a list in random order.
+  const mayHaveSwapped = ({ samples: [fresh] }: Value): boolean =>
+    fresh.length <= 3 && unread.some((text) => text.includes(fresh));
+  return drawn.some(isUncertain) || drawn.some(mayHaveSwapped) || objects.some(mayBeEqualByAccident);
 }
 
 const describePlace = ({ object, field }: Place): string => `${describeObject(refOf(object.manifest))}: ${field.path}`;
@@ -121,8 +127,7 @@ export async function decide(findings: Findings, userStrings: ReadonlySet<string
     return (isKept(value) ? previousOf(value) : undefined) ?? value.samples[0];
   };
 
-  const fieldTexts = new Map(values.places.map(({ field, parts }) => [field.text, fill(parts, textOf)]));
-  const hashes = await settlePasswordHashes({ values, objects, userStrings, textOf, fieldTexts });
+  const hashes = await settlePasswordHashes({ values, objects, userStrings, textOf });
   if (!hashes) {
     const warning = "all generated values are new, because the chart makes too many password hashes to check";
     return { manifests: objects.map(({ manifest }) => manifest), warnings: [warning] };

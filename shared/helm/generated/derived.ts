@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { BASE64 } from "./codecs.ts";
 import { type Part, type Samples, slotsOf } from "./pattern.ts";
 import { looksLikeDigest, type Value, type Values } from "./values.ts";
+import type { Versions } from "./versions.ts";
 
 /** How the chart computes a value from a text that holds other generated values. */
 export interface Derivation {
@@ -10,6 +11,7 @@ export interface Derivation {
 }
 
 type Transform = (text: string) => string;
+type FixedStrings = (object: Versions) => string[];
 interface Source {
   readonly parts: readonly Part[];
   readonly samples: Samples;
@@ -38,7 +40,10 @@ const TRANSFORMS: readonly Transform[] = [
   (text) => quoted(text).replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`),
 ];
 
-const MOST_SALTS = 200;
+/** Each salt is tried with each source, so both are bounded. */
+const MOST_SALTS = 100;
+const MOST_SALTED_SOURCES = 10;
+const LONGEST_SALTED = 128;
 const SHORTEST_DERIVED = 6;
 
 /** Digests of a text joined with another, such as a user name. */
@@ -78,22 +83,31 @@ export function findDerivations(values: Values, userStrings: ReadonlySet<string>
     ...values.all.map((value) => ({ parts: [value], samples: value.samples })),
     ...values.places.filter(({ parts }) => parts.length > 1),
   ];
+  const generatedTexts = new Set(values.places.map(({ field }) => field.text));
+  const fixedStrings: FixedStrings = ({ fields }) =>
+    [...new Set([...fields.map(({ text }) => text), ...userStrings])]
+      .filter((text) => text.length <= LONGEST_SALTED && !generatedTexts.has(text))
+      .slice(0, MOST_SALTS);
   for (const value of values.all) {
     if (value.form !== "text" || value.samples[0].length < SHORTEST_DERIVED) continue;
     const usable = sources.filter(({ parts }) => !needs(parts, value));
-    let derivation = firstDerivation(value, usable, TRANSFORMS);
-    if (!derivation && looksLikeDigest(value)) {
-      const texts = [...value.places[0].object.fields.map(({ text }) => text), ...userStrings];
-      const salts = [...new Set(texts)].filter((text) => text.length <= 64 && !isGenerated(text, values));
-      const short = usable.filter(({ samples }) => samples[0].length <= 128);
-      derivation = firstDerivation(value, short, saltedDigests(salts.slice(0, MOST_SALTS))) ?? ofTwo(value, short);
-    }
+    const derivation = firstDerivation(value, usable, TRANSFORMS) ?? saltedDerivation(value, usable, fixedStrings);
     if (derivation) derivations.set(value, derivation);
   }
   return derivations;
 }
 
-const isGenerated = (text: string, { places }: Values): boolean => places.some(({ field }) => field.text === text);
+/** A digest of a generated value that is joined with a fixed text or with another generated value. */
+function saltedDerivation(value: Value, usable: Source[], fixedStrings: FixedStrings): Derivation | undefined {
+  if (!looksLikeDigest(value)) return undefined;
+  const { object } = value.places[0];
+  const isBeside = ({ samples }: Source): number => Number(object.fields.some(({ text }) => text === samples[0]));
+  const sources = usable
+    .filter((source) => source.samples[0].length <= LONGEST_SALTED && !looksLikeDigest(source))
+    .sort((a, b) => isBeside(b) - isBeside(a))
+    .slice(0, MOST_SALTED_SOURCES);
+  return firstDerivation(value, sources, saltedDigests(fixedStrings(object))) ?? ofTwo(value, sources);
+}
 
 /** A digest of two generated values, such as a salt and a password. */
 function ofTwo(value: Value, sources: readonly Source[]): Derivation | undefined {

@@ -35,9 +35,12 @@ function fitsAlphabet({ form, samples }: Slot, text: string): boolean {
   );
 }
 
+/** The size of a signature or a key varies, even if the renders happen to agree on it. */
+const isFixed = ({ form, samples }: Slot): boolean => form !== "pem" && hasFixedLength(samples);
+
 /** A hole's text, shared out among its slots. Undefined if it has another shape. */
 export function shareOut(slots: readonly Slot[], text: string): [Slot, string][] | undefined {
-  const free = slots.filter(({ samples }) => !hasFixedLength(samples));
+  const free = slots.filter((slot) => !isFixed(slot));
   const surplus = text.length - fill(slots).length;
   if (free.length === 0 ? surplus !== 0 : free.length > 1) return undefined;
   const shares: [Slot, string][] = [];
@@ -45,7 +48,7 @@ export function shareOut(slots: readonly Slot[], text: string): [Slot, string][]
   for (const slot of slots) {
     const usual = slot.samples[0].length;
     const length = usual + (slot === free[0] ? surplus : 0);
-    if (length < 1 || Math.abs(length - usual) > Math.max(4, usual / 2)) return undefined;
+    if (length < 1 || (slot.form === "text" && Math.abs(length - usual) > Math.max(4, usual / 2))) return undefined;
     shares.push([slot, text.slice(at, at + length)]);
     at += length;
   }
@@ -60,8 +63,7 @@ export function readHole(hole: Hole, old: string, start: number, next: string): 
     const text = shape.exec(old)?.[0];
     return text !== undefined && hole.codec.decode(text) !== undefined ? text : undefined;
   }
-  const isFixed = hole.every(({ samples }) => hasFixedLength(samples));
-  const end = isFixed ? start + fill(hole).length : next === "" ? old.length : old.indexOf(next, start);
+  const end = hole.every(isFixed) ? start + fill(hole).length : next === "" ? old.length : old.indexOf(next, start);
   const text = old.slice(start, Math.max(start, end));
   return shareOut(hole, text) ? text : undefined;
 }

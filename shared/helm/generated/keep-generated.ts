@@ -1,7 +1,7 @@
 import { digestOf } from "../../model/digest.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import { decide, type Kept, needsAnotherRender, study } from "./decide.ts";
-import { wordsOf } from "./places.ts";
+import { sharedEnd, sharedStart } from "./pattern.ts";
 import { renamesObject, versionsOf } from "./versions.ts";
 
 export interface Upgrade {
@@ -21,18 +21,26 @@ export interface Upgrade {
 
 const MOST_EXTRA_RENDERS = 3;
 
-/** False if each field that changed got its new words from the user, so that nothing generated can be lost. */
+/** A shorter string can be in a random text by accident. */
+const SHORTEST_USER_STRING = 4;
+
+/** Whether one of the user's strings stands over all that differs between two texts. */
+function isUsersChange(text: string, old: string, userStrings: readonly string[]): boolean {
+  const start = sharedStart([text, old]);
+  const end = Math.max(start + 1, text.length - sharedEnd([text.slice(start), old.slice(start)]));
+  return userStrings.some((string) => {
+    const at = text.lastIndexOf(string, start);
+    return at >= 0 && at + string.length >= end;
+  });
+}
+
+/** False if the user's values account for each field that changed, so that nothing generated can be lost. */
 function mayLoseValues({ rendered, previous, userStrings }: Upgrade): boolean {
-  const userWords = new Set([...userStrings].flatMap(wordsOf));
-  const isExplained = (text: string, old: string): boolean => {
-    const oldWords = new Set(wordsOf(old));
-    const added = wordsOf(text).filter((word) => !oldWords.has(word));
-    return userStrings.has(text) || (added.length > 0 && added.every((word) => userWords.has(word)));
-  };
+  const telling = [...userStrings].filter(({ length }) => length >= SHORTEST_USER_STRING);
   const hasUnexplainedChange = versionsOf(rendered, [], previous).some((object) =>
     object.fields.some(({ path, text }) => {
       const old = object.previous.get(path)?.text ?? text;
-      return old !== text && path !== "spec.replicas" && !isExplained(text, old);
+      return old !== text && path !== "spec.replicas" && !isUsersChange(text, old, telling);
     }),
   );
   return hasUnexplainedChange || renamesObject(rendered, previous);

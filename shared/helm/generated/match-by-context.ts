@@ -6,6 +6,7 @@ interface Context {
   readonly before: string;
   /** To the end of the line: what a value is for is said above it or beside it. */
   readonly after: string;
+  readonly isOnlyLine: boolean;
 }
 
 interface Match {
@@ -23,11 +24,14 @@ const WORD_CHARACTER = /[A-Za-z0-9]/;
 
 function contextAt(text: string, start: number, end: number): Context {
   const before = text.slice(Math.max(0, start - REACH), start);
-  return { before: start <= REACH ? `\n${before}` : before, after: `${text.slice(end, end + REACH).split("\n")[0]}\n` };
+  const after = `${text.slice(end, end + REACH).split("\n")[0]}\n`;
+  const isOnlyLine = text.length <= REACH && !text.trimEnd().includes("\n");
+  return { before: start <= REACH ? `\n${before}` : before, after, isOnlyLine };
 }
 
 const namesIn = (text: string): string[] => text.match(/\w[\w.-]*/g) ?? [];
 const lineOf = ({ before, after }: Context): string[] => namesIn(`${before.split("\n").at(-1)} ${after}`);
+const punctuationOf = ({ before, after }: Context): string => `${before}\0${after}`.replace(/[\w.-]+/g, "x");
 
 /** Each name in both lists counts, and the more the nearer it is to the front. */
 function overlap(ours: readonly string[], theirs: readonly string[]): number {
@@ -35,10 +39,15 @@ function overlap(ours: readonly string[], theirs: readonly string[]): number {
   return shared.reduce((sum, name) => sum + 1 / (1 + Math.max(ours.indexOf(name), theirs.indexOf(name))), 0);
 }
 
-/** Zero unless the two lines have a name in common, or have none at all. */
-function likeness(ours: Context, theirs: Context): number {
+/** Whether the lines have a name in common, or none at all, or are whole texts with the same punctuation. */
+function areRelated(ours: Context, theirs: Context): boolean {
   const [ourLine, theirLine] = [lineOf(ours), lineOf(theirs)];
-  if (overlap(ourLine, theirLine) === 0 && ourLine.length + theirLine.length > 0) return 0;
+  if (overlap(ourLine, theirLine) > 0 || ourLine.length + theirLine.length === 0) return true;
+  return ours.isOnlyLine && theirs.isOnlyLine && punctuationOf(ours) === punctuationOf(theirs);
+}
+
+function likeness(ours: Context, theirs: Context): number {
+  if (!areRelated(ours, theirs)) return 0;
   const [ourNames, theirNames] = [namesIn(ours.before).reverse(), namesIn(theirs.before).reverse()];
   const touching = [sharedEnd([ours.before, theirs.before]), sharedStart([ours.after, theirs.after])];
   if (ourNames[0] !== theirNames[0] && touching.includes(0)) return 0;
@@ -53,7 +62,11 @@ function* candidates(hole: Hole, context: Context, old: string): Generator<Omit<
   const borders = (ours = "\n", theirs = "\n"): boolean =>
     ours === theirs || (isWord && !/[A-Za-z0-9+/]/.test(ours) && !WORD_CHARACTER.test(theirs));
   const lines = `${old}\n`;
+  // Where the old text has the name in front of the hole, spelled alike, nothing else can be meant.
+  const label = context.before.match(/\w[\w.-]*[^\w\n]*$/)?.[0] ?? "";
+  const required = old.includes(label) ? label : "";
   for (let start = 0; start < old.length; start++) {
+    if (!old.endsWith(required, start)) continue;
     if (!borders(context.before.at(-1), old[start - 1])) continue;
     const text = readHole(hole, lines, start, context.after.charAt(0));
     if (text === undefined || !borders(context.after[0], old[start + text.length])) continue;

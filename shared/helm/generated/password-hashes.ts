@@ -1,3 +1,5 @@
+import { fill, type Slot, slotsOf } from "./pattern.ts";
+import type { Place } from "./places.ts";
 import { previousOf, type Renewal, type Value, type Values } from "./values.ts";
 import type { Versions } from "./versions.ts";
 
@@ -24,43 +26,49 @@ function fixedPasswords(hash: Value, objects: readonly Versions[], userStrings: 
   return [...new Set([...named, ...hidden, ...held.map(({ text }) => text), ...userStrings])];
 }
 
+export interface Choices {
+  readonly values: Values;
+  readonly objects: readonly Versions[];
+  readonly userStrings: ReadonlySet<string>;
+  /** What will be deployed for a generated value. */
+  readonly textOf: (slot: Slot) => string;
+}
+
+/** What a hash may be made from, the likeliest first: from each text as rendered to that text as it will be deployed. */
+function passwordsFor(hash: Value, { values, objects, userStrings, textOf }: Choices): Map<string, string> {
+  const likelihood = ({ object, field }: Place): number =>
+    2 * Number(/pass/i.test(field.path)) + Number(object === hash.places[0].object);
+  const generated = values.places
+    .toSorted((a, b) => likelihood(b) - likelihood(a))
+    .flatMap(({ parts }) => [parts, ...slotsOf(parts).map((slot) => [slot])])
+    .filter((parts) => slotsOf(parts).every(({ form }) => form === "text"))
+    .map((parts): [string, string] => [fill(parts), fill(parts, textOf)]);
+  const varying = new Set(values.places.map(({ field }) => field.text));
+  const fixed = fixedPasswords(hash, objects, userStrings)
+    .filter((text) => text !== "" && text.length <= LONGEST_PASSWORD && !varying.has(text))
+    .slice(0, MOST_FIXED_PASSWORDS)
+    .map((text): [string, string] => [text, text]);
+  return new Map([...generated.filter(([text]) => text.length <= LONGEST_PASSWORD), ...fixed]);
+}
+
 /**
- * Makes each bcrypt hash (`htpasswd`, `bcrypt`) fit the password that will be deployed, which `textOf` gives for a
- * generated one. A hash has a random salt, so only checking it against a password shows what it was made from.
- * Undefined if that takes too many checks.
+ * Makes each bcrypt hash (`htpasswd`, `bcrypt`) fit the password that will be deployed. A hash has a random salt, so
+ * only checking it against a password shows what it was made from. Undefined if that takes too many checks.
  */
-export async function settlePasswordHashes(input: {
-  values: Values;
-  objects: readonly Versions[];
-  userStrings: ReadonlySet<string>;
-  textOf: (value: Value) => string;
-  /** The deployed text of a field, for passwords that are only partly generated. */
-  fieldTexts: ReadonlyMap<string, string>;
-}): Promise<PasswordHashes | undefined> {
-  const { values, objects, userStrings, textOf, fieldTexts } = input;
+export async function settlePasswordHashes(choices: Choices): Promise<PasswordHashes | undefined> {
   const texts = new Map<Value, string>();
   const renewals: Renewal[] = [];
   let checks = 0;
-  for (const hash of values.all.filter(({ form }) => form === "bcrypt")) {
+  for (const hash of choices.values.all.filter(({ form }) => form === "bcrypt")) {
     const { compare, hash: makeHash, getRounds } = await import("bcryptjs");
-    const fits = async (password: string, text = ""): Promise<boolean> =>
+    const fits = async (password: string, text: string): Promise<boolean> =>
       AFFORDABLE.test(text) && ++checks <= MOST_CHECKS && (await compare(password, text));
-    const isBeside = ({ places }: Value): number => Number(places.some((p) => p.object === hash.places[0].object));
-    const generated = values.all.filter(({ form }) => form === "text").sort((a, b) => isBeside(b) - isBeside(a));
-    const usable = (text: string): boolean => text !== "" && text.length <= LONGEST_PASSWORD && !text.includes("$2");
-    const fixed = fixedPasswords(hash, objects, userStrings).filter((text) => usable(text) && !fieldTexts.has(text));
-    // From each password as rendered to the same password as it will be deployed.
-    const passwords = new Map<string, string>([
-      ...generated.map((value): [string, string] => [value.samples[0], textOf(value)]),
-      ...[...fieldTexts].filter(([text]) => usable(text)),
-      ...fixed.slice(0, MOST_FIXED_PASSWORDS).map((text): [string, string] => [text, text]),
-    ]);
     const [fresh, old] = [hash.samples[0], previousOf(hash)];
-    for (const [rendered, deployed] of passwords) {
+    for (const [rendered, deployed] of passwordsFor(hash, choices)) {
       if (!(await fits(rendered, fresh))) continue;
       if (old !== undefined && (await fits(deployed, old))) texts.set(hash, old);
       else if (rendered === deployed) texts.set(hash, fresh);
-      // The three versions of bcrypt differ only in their mark, and Helm's is the one that the reader expects.
+      // The library marks its hashes `$2b$`. Up to 72 bytes they equal Helm's `$2a$`, which the reader expects.
       else texts.set(hash, fresh.slice(0, 4) + (await makeHash(deployed, getRounds(fresh))).slice(4));
       break;
     }

@@ -120,7 +120,7 @@ function epoch(samples: Samples): Part[] | undefined {
   return Math.max(...seconds) - Math.min(...seconds) < 900 ? [samples[0]] : undefined;
 }
 
-const CLOCK = /\d\d:\d\d:\d\d(?:[.,]\d+)?(?: [+-]\d{4} \S+ m=[+-][\d.]+)?/;
+const CLOCK = /(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?: [+-]\d{4} \S+ m=[+-][\d.]+)?/;
 const DATE_AND_TIME = /(?<!\d)20\d\d[-_./]?[01]\d[-_./]?[0-3]\d[T _.-]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}(?![\d:])/;
 
 /** Things that are read whole, in the order in which a text is cut at them. `read` may decline. */
@@ -129,8 +129,8 @@ const ATOMS: readonly { shape: RegExp; read: (samples: Samples) => Part[] | unde
   { shape: /[\n\0]/, read: () => undefined },
   { shape: /\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}/, read: (samples) => [{ form: "bcrypt", samples }] },
   { shape: /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/, read: (samples) => [textPart(samples)] },
-  { shape: DATE_AND_TIME, read: ([now]) => [now] },
   { shape: CLOCK, read: ([now]) => [now] },
+  { shape: DATE_AND_TIME, read: ([now]) => [now] },
   { shape: /(?<!\d)[12]\d{9}(?:\d{3}){0,3}(?!\d)/, read: epoch },
   { shape: BASE64.shape, read: word, alone: true },
 ];

@@ -18,7 +18,7 @@ export interface Comparison {
   readonly unread: readonly string[];
 }
 
-export const wordsOf = (text: string): string[] => text.match(/[A-Za-z0-9]+/g) ?? [];
+const wordsOf = (text: string): string[] => text.match(/[A-Za-z0-9]+/g) ?? [];
 
 /** Helm's `keys` and `values` come in random order, which makes the texts differ though nothing is generated. */
 function isReordered(samples: Samples, parts: readonly Part[], otherWords: () => ReadonlySet<string>): boolean {

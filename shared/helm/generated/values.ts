@@ -20,9 +20,9 @@ export interface Renewal {
   readonly reason?: string;
 }
 
-export const keyOf = ({ samples }: Slot): string => JSON.stringify(samples);
+const keyOf = ({ samples }: Slot): string => JSON.stringify(samples);
 export const previousOf = ({ previous }: Value): string | undefined => [...previous][0];
-export const looksLikeDigest = ({ samples }: Slot): boolean =>
+export const looksLikeDigest = ({ samples }: Pick<Slot, "samples">): boolean =>
   samples.every((sample) => /^(?:[\da-f]{40}|[\da-f]{64}|[\da-f]{128})$/.test(sample));
 
 const SHORTEST_PIECE = 3;
