@@ -108,6 +108,15 @@ rolloutCommand("promote [wave]", "approve what waits for a wave, and end the soa
   .option("--force", "even if earlier waves are not healthy on it, or the wave's windows are closed")
   .action(async (wave, options) => (await import("./rollout.ts")).promote(wave, options));
 
+stateCommand(
+  program,
+  "approve <clusters...>",
+  "allow the deletions that are held on these clusters",
+  "approve prod-eu --id 3f9a1c07be --data .fairlead",
+)
+  .option("--id <id>", "approve only the list of this id, which `status` shows")
+  .action(async (clusters, options) => (await import("./approve.ts")).approve(clusters, options));
+
 const dlq = program.command("dlq").description("work with dead letters");
 stateCommand(dlq, "list", "show what died, and why", "dlq list --data .fairlead").action(async (options) =>
   (await import("./dlq.ts")).list(options),

@@ -1,8 +1,13 @@
+import type { HeldReport } from "../../shared/fleet/held-report.ts";
 import { type FleetReport, readStatus } from "../../shared/fleet/status.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
 import { formatTable, oneLine, printJson } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
+
+export function formatDeletions({ deletions }: HeldReport): string[] {
+  return deletions.map((one) => `${describeObject(one)}, of ${one.unit}${one.risk ? `: ${one.risk}` : ""}`);
+}
 
 export function formatStatus({ clusters, problems }: FleetReport): string {
   const rows = clusters.flatMap(({ name, state, message, units }) => [
@@ -19,6 +24,9 @@ export function formatStatus({ clusters, problems }: FleetReport): string {
     rows.length === 0
       ? "No clusters yet."
       : formatTable([["CLUSTER", "UNIT", "STATE", "REVISION", "MESSAGE"], ...rows]),
+    ...clusters.flatMap(({ name, held }) =>
+      held ? section(`Held on ${name} (${held.id})`, formatDeletions(held)) : [],
+    ),
     ...section(
       "Problems",
       problems.map(({ message }) => message),

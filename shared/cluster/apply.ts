@@ -20,6 +20,8 @@ export interface ApplyOptions {
   readonly known: ReadonlyMap<string, Entry>;
   /** Recreate an object whose change the cluster refuses as immutable. */
   readonly force: boolean;
+  /** Called before an object is deleted to be recreated. It throws an InputError to prevent that. */
+  readonly beforeRecreating?: (manifest: Manifest) => Promise<void>;
 }
 
 export interface ApplyResult {
@@ -79,7 +81,7 @@ export async function awaitDefinition(objects: ClusterObjects, clock: Clock, crd
 }
 
 async function write(
-  { objects, clock, force }: ApplyOptions,
+  { objects, clock, force, beforeRecreating }: ApplyOptions,
   manifest: Manifest,
   live?: JsonObject,
 ): Promise<JsonObject> {
@@ -91,6 +93,7 @@ async function write(
     if (uid === undefined || !immutable || !(force || hasMarker(manifest, "force", "enabled"))) throw error;
     // Any other fault would refuse the new object too, after the old one is gone.
     await objects.assertCreatable(manifest);
+    await beforeRecreating?.(manifest);
     await objects.delete(refOf(manifest), uid);
     await settle(clock, async () => uidOf((await objects.get(refOf(manifest))) ?? {}) !== uid);
     return objects.apply(manifest);

@@ -24,9 +24,11 @@ import {
   unitStatusesOf,
 } from "../state/cluster-records.ts";
 import { type Assignment, assignments, planSlot } from "../state/fleet-records.ts";
+import { heldListSlot } from "../state/held-deletions.ts";
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+import { type HeldReport, heldReportOf } from "./held-report.ts";
 import { readOutlooks } from "./rollouts.ts";
 
 export interface UnitReport extends UnitRef, Report {
@@ -42,6 +44,8 @@ export interface ClusterReport {
   readonly state: ClusterState;
   readonly message: string;
   readonly units: UnitReport[];
+  /** Present while deletions wait for an approval. */
+  readonly held?: HeldReport;
 }
 
 export interface FleetReport {
@@ -55,7 +59,7 @@ export interface FleetReport {
 
 /** How long a damaged record is reported after it was set aside. */
 const QUARANTINE_REPORT_MS = 86_400_000;
-const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Waiting", "Held"];
+const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Held", "Waiting"];
 
 function reportOf({ invalid, removed }: Declaration, status: UnitStatus | undefined): Report {
   if (removed) return status?.hold ?? status?.pruning ?? { state: "Progressing", message: "being removed" };
@@ -125,6 +129,7 @@ class StatusReader {
     for (const unit of units.filter(({ state }) => state === "Invalid")) {
       this.problems.add(`${describeUnit(unitIdOf(unit))}: ${unit.message}`);
     }
+    const held = units.some(({ state }) => state === "Held") ? await this.read(heldListSlot(name)) : undefined;
     const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
     return {
       name,
@@ -132,6 +137,7 @@ class StatusReader {
         failure ??
         withOutlook(summaryOf(units, status?.assignment === digestOf(assignment)), outlook)),
       units,
+      ...(held && !held.approved && { held: heldReportOf(held) }),
     };
   }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ALLOW_DELETION, allowsDeletion } from "./allow-deletion.ts";
 import { type ClusterImportSpec, clusterImportSpecSchema, importedKubeconfigSchema } from "./cluster-import.ts";
 import { durationSchema } from "./duration.ts";
 import { InputError } from "./errors.ts";
@@ -108,6 +109,12 @@ export function rootManifest(namespace: string, name: string, source: string, sp
   };
 }
 
+/** The root with the one annotation of its Cluster or Placement that means something to a unit. */
+function allowedAs(origin: Manifest, root: Manifest): Manifest {
+  if (!allowsDeletion(origin)) return root;
+  return { ...root, metadata: { ...root.metadata, annotations: { [ALLOW_DELETION]: "true" } } };
+}
+
 function decodeCluster(manifest: Manifest): Cluster {
   const { metadata, spec } = validate(clusterSchema, manifest);
   const { path, connection, vars } = spec;
@@ -118,7 +125,10 @@ function decodeCluster(manifest: Manifest): Cluster {
     labels: metadata.labels,
     connection,
     vars,
-    root: path === undefined ? undefined : rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path }),
+    root:
+      path === undefined
+        ? undefined
+        : allowedAs(manifest, rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path })),
     source: spec.source && objectAt(manifest, "spec", "source"),
   };
 }
@@ -129,7 +139,7 @@ function decodePlacement(manifest: Manifest): Placement {
     throw new InputError(`metadata.name is "${FLUX_SYSTEM}": that names the root from Cluster.spec.path; rename it`);
   }
   const { clusterSelector: _, ...fields } = objectAt(manifest, "spec");
-  const root = rootManifest(metadata.namespace, metadata.name, FLEET_SOURCE_NAME, fields);
+  const root = allowedAs(manifest, rootManifest(metadata.namespace, metadata.name, FLEET_SOURCE_NAME, fields));
   decodeFluxObject(root);
   return { kind: "Placement", clusterSelector: spec.clusterSelector, root };
 }

@@ -7,6 +7,8 @@ import { urlRewriteSchema } from "./url-rewrite.ts";
  */
 export const settingsSchema = z.strictObject({
   urlRewrites: z.array(urlRewriteSchema).default([]),
+  /** Whether a change that would destroy data, or most of a cluster, waits for an approval. */
+  deletionHolds: z.boolean().default(true),
 });
 export type Settings = z.output<typeof settingsSchema>;
 

@@ -76,6 +76,8 @@ const clusterStatusSchema = z.object({
   assignment: z.string().optional(),
   /** Every unit whose interval had ended by this time was checked for drift. */
   sweptAt: z.number(),
+  /** How many objects its units had before any large deletion that is under way. */
+  size: z.number().optional(),
   /** The last sync request that was carried out. */
   synced: z.string().optional(),
   /** The mirrors that the cluster may be subscribed to. */

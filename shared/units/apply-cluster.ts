@@ -7,6 +7,7 @@ import { wake } from "../scheduling/wake.ts";
 import { unsubscribe } from "../sources/subscriber.ts";
 import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
+import { heldListSlot } from "../state/held-deletions.ts";
 import { ConflictError, type Records } from "../state/records.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { Gate } from "./gate.ts";
@@ -24,6 +25,7 @@ async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): P
   const claim = status.uid === undefined ? undefined : await records.read(identities.slot(status.uid));
   if (claim?.value.cluster === cluster) await records.delete(identities.slot(status.uid ?? ""), claim);
   await records.delete(syncRequestSlot(cluster));
+  await records.delete(heldListSlot(cluster));
   await records.delete(clusterStatusSlot(cluster));
 }
 

@@ -8,6 +8,7 @@ import { Subscriber } from "../sources/subscriber.ts";
 import { syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments } from "../state/fleet-records.ts";
 import { declareRoots } from "./declare.ts";
+import { DeletionHolds } from "./deletion-holds.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
 import { driverOf, readersOf } from "./drivers.ts";
@@ -39,8 +40,10 @@ interface Round {
 export class ClusterPass {
   readonly #context: PassContext;
   readonly #sweeps: Sweeps;
+  readonly #deletionHolds: DeletionHolds;
   readonly #running = new Map<string, Promise<void>>();
   readonly #ranSinceWake = new Set<string>();
+  readonly #prunedSinceWake = new Set<string>();
   readonly #surveys = new Map<string, { at: number; survey: Survey }>();
   #assignment: Assignment;
   #locator: Locator;
@@ -67,10 +70,12 @@ export class ClusterPass {
       subscriber,
       survey: (label, detail) => this.#survey(label, detail),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
+      holdOn: (id, proposal) => this.#deletionHolds.holdOn(id, proposal),
       noticeWritten: (refs) => {
         for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
       },
     };
+    this.#deletionHolds = new DeletionHolds(ports.records, on, () => this.#assignment.settings.deletionHolds);
     this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
     this.#assignment = assignment;
     this.#gate = gate;
@@ -108,6 +113,7 @@ export class ClusterPass {
       sweeps: this.#sweeps,
       running: this.#running,
       ranSinceWake: this.#ranSinceWake,
+      prunedSinceWake: this.#prunedSinceWake,
     });
     return withViews(facts, { ids, now: () => ports.clock.now() }, use);
   }
@@ -151,6 +157,7 @@ export class ClusterPass {
     this.#assignment = assignment;
     this.#locator = new Locator(ports, ledger, subscriber, assignment, this.#gate);
     this.#ranSinceWake.clear();
+    this.#prunedSinceWake.clear();
     this.#surveys.clear();
     await this.#takeUpAssignment();
   }
@@ -177,6 +184,7 @@ export class ClusterPass {
       if (view.sweepDue) this.#sweeps.checked(view.id, now);
       this.#ranSinceWake.add(view.id);
     }
+    if (step.do === "prune") this.#prunedSinceWake.add(view.id);
     const work =
       step.do === "prune" ? pruneUnit(this.#context, view) : reconcileUnit(this.#context, this.#assignment, view);
     const ended = work
@@ -216,6 +224,7 @@ export class ClusterPass {
     if (this.#superseded || round.outOfTime) return "unfinished";
     await this.#recordHolds(round);
     const lookAt = await this.#gate?.reportFindings(await findingsOf(this.#context, round.turns));
+    await this.#deletionHolds.settle();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await ledger.updateStatus({
       mirrors,

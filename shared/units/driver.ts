@@ -12,6 +12,12 @@ import type { Located } from "./locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 import type { ApplyPorts } from "./ports.ts";
 
+/** Objects that applying a unit's target would delete. */
+export interface Proposal {
+  readonly target: string;
+  readonly refs: readonly ObjectRef[];
+}
+
 /** What the units of one pass over a cluster share. */
 export interface PassContext {
   readonly ports: ApplyPorts;
@@ -23,6 +29,8 @@ export interface PassContext {
   survey(label: string, detail: "metadata" | "whole"): Survey;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
+  /** Ask before deleting. Answers why the unit's pruning, or its proposal, must wait for an approval, if it must. */
+  holdOn(id: string, proposal?: Proposal): Promise<string | undefined>;
   /** Makes the units that read these objects due. Call it after writing them. */
   noticeWritten(refs: readonly ObjectRef[]): void;
 }

@@ -12,6 +12,7 @@ import type { UnitRun } from "./driver.ts";
 import { judgeKustomization } from "./kustomization-health.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { type Outcome, summarise } from "./outcome.ts";
+import { Recreations } from "./recreations.ts";
 import { isApplied } from "./unit-view.ts";
 
 type Run = UnitRun<Kustomization>;
@@ -55,6 +56,7 @@ async function deploy(
   before: Inventory,
   manifests: Manifest[],
   stamp: Pick<Inventory, "hash" | "inputs">,
+  { beforeRecreating }: Recreations,
 ): Promise<string[]> {
   const { id, unit, ledger, declaration, located, assignment, ports } = run;
   const { objects, lifted, ...findings } = lift(manifests);
@@ -73,7 +75,7 @@ async function deploy(
 
   const survey = run.survey(OWNER_NAME_LABEL, "metadata");
   const applied = await applyObjects(
-    { objects: run.objects, survey, clock: ports.clock, known, force: unit.spec.force },
+    { objects: run.objects, survey, clock: ports.clock, known, force: unit.spec.force, beforeRecreating },
     objects,
   );
   await declareChildren(ledger, children, {
@@ -136,7 +138,10 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     await ledger.inventories.save(id, { ...inventory, inputs });
     return judgeKustomization(run, false);
   }
-  const failures = await deploy(run, inventory, manifests, { hash, inputs });
+  const recreations = new Recreations(run);
+  const failures = await deploy(run, inventory, manifests, { hash, inputs }, recreations);
+  const held = recreations.onlyHeld(failures);
+  if (held !== undefined) return { kind: "held", message: held };
   if (failures.length === 0) return judgeKustomization(run, true);
   return { kind: "failed", message: summarise(failures), reached: "rendered", permanent: false };
 }

@@ -7,7 +7,7 @@ import type { PruneRun } from "./driver.ts";
 import type { Ledger } from "./ledger.ts";
 import { type PruneOutcome, summarise } from "./outcome.ts";
 
-function deletesOnRemoval({ spec }: Kustomization): boolean {
+export function deletesOnRemoval({ spec }: Kustomization): boolean {
   if (spec.suspend || spec.deletionPolicy === "Orphan") return false;
   return spec.deletionPolicy !== "MirrorPrune" || spec.prune;
 }
@@ -42,6 +42,8 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
 
   const children = removed ? [...inventory.children, ...inventory.staleChildren] : inventory.staleChildren;
   if ((await removeChildren(ledger, id, children)).length > 0) return { kind: "again" };
+  const held = await run.holdOn(id);
+  if (held !== undefined) return { kind: "held", message: held };
 
   const unwanted = inventory.entries.filter(({ stale }) => stale || removed);
   const inUse = await templatesInUse(objects, { stale: unwanted, wanted }, ports.clock.now());

@@ -4,7 +4,7 @@ import { dependenciesOf, isApplied, isCurrent, type UnitView } from "./unit-view
 
 function wantsPrune(view: UnitView, now: number): boolean {
   const { declaration, status } = view;
-  const due = (status?.pruning?.nextAt ?? 0) <= now;
+  const due = status?.pruning?.state === "Held" ? !view.prunedSinceWake : (status?.pruning?.nextAt ?? 0) <= now;
   return (
     due && (declaration.removed === true || (status?.pruning !== undefined && isCurrent(view) && isApplied(status)))
   );
@@ -31,17 +31,17 @@ function predecessorsOf({ id, declaration }: UnitView, leaving: readonly UnitVie
 
 /** Leaves first. A link that closes a cycle is passed over, or nothing in the cycle would ever go. */
 function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | undefined {
-  const leadsBack = (start: UnitView): boolean => {
+  const reachedFrom = (start: UnitView): Set<UnitView> => {
     const reached = new Set([start]);
     for (const at of reached) for (const next of predecessorsOf(at, leaving)) reached.add(next);
-    return reached.has(view);
+    return reached;
   };
   const first = predecessorsOf(view, leaving).find(
-    (other) => other.declaration.parent === view.id || !leadsBack(other),
+    (other) => other.declaration.parent === view.id || !reachedFrom(other).has(view),
   );
-  return (
-    first && waitFor(`waiting for ${describeUnit(first.id)} to be removed`, first.status?.pruning?.state !== "Failed")
-  );
+  if (first === undefined) return undefined;
+  const stuck = [...reachedFrom(first)].some(({ status }) => ["Failed", "Held"].includes(status?.pruning?.state ?? ""));
+  return waitFor(`waiting for ${describeUnit(first.id)} to be removed`, !stuck);
 }
 
 /** The next step of every unit of a cluster. Pruning comes only after the other units have had their turn. */

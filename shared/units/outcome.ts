@@ -9,6 +9,7 @@ import type { Located } from "./locator.ts";
 /** How one run of a unit ended. */
 export type Outcome =
   | { readonly kind: "applied"; readonly health: Health; readonly awaits?: string | undefined; readonly stale: boolean }
+  | { readonly kind: "held"; readonly message: string }
   | { readonly kind: "waiting"; readonly absence: Absence }
   /** Nothing is wrong, and it goes on in a moment. */
   | { readonly kind: "underway"; readonly message: string }
@@ -33,7 +34,7 @@ export class Postponed extends Error {
 
 /** How one attempt to delete ended. `again`: more can be done once something else is gone. */
 export type PruneOutcome =
-  { readonly kind: "done" | "again" } | { readonly kind: "terminating" | "failed"; readonly message: string };
+  { readonly kind: "done" | "again" } | { readonly kind: "terminating" | "failed" | "held"; readonly message: string };
 
 export interface Pace {
   readonly now: number;
@@ -102,6 +103,15 @@ export function statusAfter(
         reached: "rendered",
       };
     }
+    case "held":
+      return {
+        ...base,
+        state: "Held",
+        message: shorten(outcome.message),
+        failures,
+        nextAt: undefined,
+        reached: "rendered",
+      };
     case "failed":
       return { ...base, ...failure(outcome.message, failures, pace, outcome.permanent), reached: outcome.reached };
     case "applied": {
@@ -131,6 +141,8 @@ export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome,
       return undefined;
     case "again":
       return { state: "Progressing", message: "pruning", failures: 0 };
+    case "held":
+      return { state: "Held", message: shorten(outcome.message), failures: 0 };
     case "terminating": {
       // Nothing is wrong, so the end of a long wait must not go unseen for as long again.
       const eager = { ...pace, retryIntervalMs: Math.min(pace.intervalMs, pace.timing.tickMs) };

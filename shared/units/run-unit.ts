@@ -13,7 +13,7 @@ const MIN_INTERVAL_MS = 1000;
 const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", failures: 0 };
 
 /** The unit with the fields that its own revision gave it, if it is the root that can. */
-function asLastRead(unit: Unit, status: UnitStatus | undefined): Unit {
+export function asLastRead(unit: Unit, status: UnitStatus | undefined): Unit {
   const own = status?.own && readManifest(status.own);
   return typeof own === "object" && isUnit(own) ? own : unit;
 }

@@ -22,6 +22,7 @@ export interface UnitView {
   readonly children: readonly string[];
   /** It has run since the cluster was last woken. */
   readonly ranSinceWake: boolean;
+  readonly prunedSinceWake: boolean;
 }
 
 export function locatedOf({ location }: UnitView): Located | undefined {

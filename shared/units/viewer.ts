@@ -16,6 +16,7 @@ export interface PassFacts {
   readonly sweeps: Sweeps;
   readonly running: ReadonlyMap<string, unknown>;
   readonly ranSinceWake: ReadonlySet<string>;
+  readonly prunedSinceWake: ReadonlySet<string>;
 }
 
 interface Declared {
@@ -55,6 +56,7 @@ function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
       !isIntact(ledger, ledger.inventories.summary(id)),
     children: ledger.inventories.summary(id)?.children ?? [],
     ranSinceWake: facts.ranSinceWake.has(id),
+    prunedSinceWake: facts.prunedSinceWake.has(id),
   };
 }
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { cluster, configMap, kustomization, yaml } from "../support/manifests.ts";
+import { allowingDeletion, cluster, configMap, kustomization, yaml } from "../support/manifests.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -16,7 +16,8 @@ it("converges with nothing orphaned after the worker is killed in the middle of 
     );
   const names = async () =>
     (await world.get("a", "/api/v1/configmaps?labelSelector=test%3Dkill")).items.map((item) => item.metadata.name);
-  const pipeline = await world.pipeline({ ...root(kustomization("many")), "many/maps.yaml": maps("first", 1) });
+  const many = allowingDeletion(kustomization("many"));
+  const pipeline = await world.pipeline({ ...root(many), "many/maps.yaml": maps("first", 1) });
   await pipeline.ready(pipeline.repository.first);
 
   await pipeline.push({ "many/maps.yaml": maps("second", 1500) });

@@ -56,3 +56,8 @@ export const deployment = (name, image = "web:1", spec = {}) => ({
     ...spec,
   },
 });
+
+export const allowingDeletion = (object) => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: { "fairlead.dev/allow-deletion": "true" } },
+});

@@ -1,0 +1,69 @@
+import { expect, it } from "vitest";
+import { assign } from "../../shared/fleet/assign.ts";
+import { sha256 } from "../../shared/model/digest.ts";
+import { hashOf, manifestsOf, payloadOf } from "../../shared/render/set-payload.ts";
+import { cluster, configMap, yaml } from "../support/manifests.ts";
+import { fleetOf, payloadMap, payloadSecret, resourceSet } from "../support/set-manifests.ts";
+
+const map = payloadMap("map", configMap("one"));
+const secret = payloadSecret("secret", configMap("two"));
+
+it("reads keys in order, as YAML documents, JSON, an array or a List, and hashes the values as they are", () => {
+  const values = [
+    yaml(configMap("a"), configMap("b")),
+    JSON.stringify(configMap("c")),
+    JSON.stringify([configMap("d"), configMap("e")]),
+    `# Only a comment\n---\n${yaml({ apiVersion: "v1", kind: "List", items: [configMap("f")] })}`,
+  ];
+  const data = { z: btoa(values[3]), x: btoa(values[1]), w: btoa("replaced") };
+  const payload = payloadOf({ ...secret, data, stringData: { y: values[2], w: values[0] } });
+  expect(manifestsOf(payload).map(({ metadata }) => metadata.name)).toEqual([..."abcdef"]);
+  expect(hashOf(payload)).toBe(`sha256:${sha256(values.join(""))}`);
+});
+
+it("names the key and line of what is no object", () => {
+  expect(() => manifestsOf(payloadOf(configMap("map", { key: "\nkind: Pod" })))).toThrow("key:2: expected an object");
+});
+
+it.each([
+  ["an empty selector", [resourceSet("s", [], { clusterSelector: {} })], "matches nothing", false],
+  ["an unknown strategy", [resourceSet("s", [], { strategy: "Always" })], 'spec.strategy is "Always"', false],
+  ["a resource that is listed twice", [resourceSet("s", [map, map]), map], "listed twice", false],
+  ["a Secret of another type", [resourceSet("s", [secret]), { ...secret, type: "Opaque" }], "its type must be", false],
+  [
+    "a Secret that is not base64",
+    [resourceSet("s", [secret]), { ...secret, data: { k: "a: b" } }],
+    "data.k is not base64",
+    false,
+  ],
+  ["an encrypted Secret", [resourceSet("s", [secret]), { ...secret, sops: {} }], "SOPS", false],
+  ["a value that is not text", [resourceSet("s", [map]), { ...map, data: { k: {} } }], "data.k is not text", false],
+  ["a resource that is defined twice", [resourceSet("s", [map]), map, map], "also defined at", false],
+  [
+    "a missing resource",
+    [resourceSet("s", [map, secret]), map],
+    "Secret default/secret is not in the fleet path",
+    true,
+  ],
+  ["a resource that no set names", [resourceSet("s", []), map], "ConfigMap map is left out", true],
+])("reports %s", (_, objects, message, usable) => {
+  const { problems, valid, invalid, unreadable } = fleetOf(...objects);
+  expect(problems).toEqual([{ message: expect.stringContaining(message) }]);
+  expect([valid.size, invalid.size, unreadable]).toEqual([Number(usable), Number(!usable), false]);
+});
+
+it("selects by label among the clusters of its namespace, and those that name none", () => {
+  const member = (name, namespace, addons = "yes") => ({
+    ...cluster(name),
+    metadata: { name, namespace, labels: { addons } },
+  });
+  const files = fleetOf(
+    resourceSet("s", [], {}, { namespace: "team" }),
+    member("same", "team"),
+    member("none"),
+    member("other", "default"),
+    member("unlabelled", "team", "no"),
+  );
+  const assignments = [...assign({ files, objects: files.valid, previous: new Map(), revision: {} })];
+  expect(assignments.flatMap(([name, { roots }]) => roots.map(() => name))).toEqual(["same", "none"]);
+});
