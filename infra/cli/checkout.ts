@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { join } from "node:path";
-import { currentBranch, listRemotes } from "isomorphic-git";
+import { currentBranch, listRemotes, resolveRef } from "isomorphic-git";
 import { sha256 } from "../../shared/model/digest.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import { gitRefsOf, type Selector } from "../../shared/model/mirror.ts";
@@ -9,6 +9,8 @@ import type { Snapshot, SnapshotFile } from "../../shared/model/snapshot.ts";
 
 export interface Checkout {
   readonly snapshot: Snapshot;
+  /** Of `HEAD`, whatever has changed since. Zeros outside Git. */
+  readonly revision: string;
   /** Whether a source names this checkout's own remote and branch. */
   isNamedBy(url: string, selector: Selector): boolean;
 }
@@ -44,8 +46,10 @@ export async function readCheckout(dir: string): Promise<Checkout> {
   listFiles(dir, "", snapshot);
   const remotes = await listRemotes({ fs, dir }).catch(() => []);
   const branch = await currentBranch({ fs, dir }).catch(() => undefined);
+  const commit = await resolveRef({ fs, dir, ref: "HEAD" }).catch(() => "0".repeat(40));
   return {
     snapshot,
+    revision: `sha1:${commit}`,
     isNamedBy: (url, selector) =>
       gitRefsOf(selector)[0] === `refs/heads/${branch}` &&
       remotes.some((remote) => repositoryOf(remote.url) === repositoryOf(url)),

@@ -17,6 +17,8 @@ export interface RenderOptions {
   readonly path: string;
   readonly var?: Record<string, string>;
   readonly charts: boolean;
+  readonly kubeVersion?: string;
+  readonly apiVersions?: string[];
   readonly offline?: boolean;
   readonly output: "yaml" | "json";
 }
@@ -25,7 +27,7 @@ export interface RenderOptions {
 function loaderOf(checkout: Checkout, offline: boolean, signal: AbortSignal): TreeOptions["load"] {
   const oneAtATime = pLimit(1);
   return async (source, { remote: mirror, selector }) => {
-    if (checkout.isNamedBy(mirror.url, selector)) return checkout.snapshot;
+    if (checkout.isNamedBy(mirror.url, selector)) return checkout;
     if (offline)
       throw new InputError(
         `its source ${describeObject(source)} is ${printableUrl(mirror.url)}, which --offline rules out`,
@@ -33,7 +35,8 @@ function loaderOf(checkout: Checkout, offline: boolean, signal: AbortSignal): Tr
     return oneAtATime(async () => {
       progress(`Fetching ${printableUrl(mirror.url)}…`);
       const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
-      return remote.download((await remote.resolve(selector)).pin, undefined);
+      const { pin, revision } = await remote.resolve(selector);
+      return { snapshot: await remote.download(pin, undefined), revision };
     });
   };
 }
@@ -49,7 +52,8 @@ function printYaml(units: readonly RenderedUnit[]): void {
 
 export async function render(directory: string, options: RenderOptions): Promise<void> {
   const checkout = await readCheckout(directory);
-  const builds = new Builds(await installTools("engine", { progress }));
+  const binDirectory = await installTools("engine", { progress });
+  const builds = new Builds(binDirectory);
   // What is fetched goes when the command ends.
   const scratch = mkdtempSync(join(tmpdir(), "fairlead-render-"));
   process.env.TMPDIR = scratch;
@@ -59,7 +63,10 @@ export async function render(directory: string, options: RenderOptions): Promise
   const load = loaderOf(checkout, options.offline === true, signal);
   const units = await renderTree({
     builds,
-    checkout: checkout.snapshot,
+    checkout,
+    templating: options.charts
+      ? { binDirectory, kubeVersion: options.kubeVersion, apiVersions: options.apiVersions ?? [] }
+      : undefined,
     path: options.path,
     vars: options.var ?? {},
     load,

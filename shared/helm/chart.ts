@@ -52,6 +52,10 @@ export function peekChart(snapshot: Snapshot, path: string | undefined): Pick<Ch
   return { name, version };
 }
 
+export function suffixedVersion(version: string, suffix: string | undefined): string {
+  return suffix ? `${parseVersion(version)?.version}+${suffix}` : version;
+}
+
 function mergeValuesFiles(input: ChartInput, found: Found): JsonObject {
   const [files, root] = input.path === undefined ? [found.files, "chart"] : [input.snapshot, "repository"];
   return input.valuesFiles.reduce<JsonObject>((merged, path) => {
@@ -88,7 +92,7 @@ export async function openChart(input: ChartInput): Promise<Chart> {
   const digest = digestOf(Object.fromEntries([...files].map(([path, { content }]) => [path, sha256(content)])));
   if (!input.versionSuffix) return { name, version, files, digest, warnings };
 
-  const suffixed = `${parseVersion(version)?.version}+${input.versionSuffix}`;
+  const suffixed = suffixedVersion(version, input.versionSuffix);
   files.set(CHART_FILE, fileOf(stringifyYaml({ ...readChartFile(files, CHART_FILE, found.place), version: suffixed })));
   return { name, version: suffixed, files, digest, warnings };
 }

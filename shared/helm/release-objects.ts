@@ -2,7 +2,7 @@ import type { ClusterObjects } from "../cluster/objects.ts";
 import { isLiftedKind } from "../model/flux-object.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import { type JsonObject, listAt, stringAt } from "../model/json.ts";
-import { isManifest, type Manifest, refOf } from "../model/manifest.ts";
+import { inNamespace, isManifest, type Manifest, refOf } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { withMetadata } from "../render/object-metadata.ts";
 import { parseRendered, stringifyRendered } from "./rendered.ts";
@@ -40,10 +40,7 @@ function liftedOf({ manifest }: StoredRelease): Manifest[] {
 
 /** What the revision declares for lifting, each object in its namespace. */
 export function liftedObjectsOf(release: StoredRelease): Manifest[] {
-  return liftedOf(release).map((object) => ({
-    ...object,
-    metadata: { ...object.metadata, namespace: refOf(object).namespace || release.namespace },
-  }));
+  return liftedOf(release).map((object) => inNamespace(object, release.namespace));
 }
 
 /** A revision's objects as Helm applied them: in their namespaces, and marked as the release's. */

@@ -6,6 +6,7 @@ import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
 import { POST_RENDER_PATH, startRelay } from "./relay.ts";
+import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
 
 export interface HelmSite {
@@ -50,7 +51,7 @@ function filesFor(url: string, directory: string): [string, string][] {
   ];
 }
 
-function errorOf(stderr: string, exitCode: number): HelmError {
+export function helmErrorOf(stderr: string, exitCode: number): HelmError {
   const message = /^Error: (?:[A-Z ]+ FAILED: )?([\s\S]*)/m.exec(stderr)?.[1] ?? stderr;
   return new HelmError(message.trim().replace(/\s*\n\s*/g, " ") || `helm ended with status ${exitCode}`);
 }
@@ -69,7 +70,9 @@ export async function runHelm(site: HelmSite, args: readonly string[], rendering
         filesFor(relay.url, directory).map(([path, text]) => [path, Buffer.from(text)]),
       );
       if (rendering) await writeChart(rendering.chart, join(directory, "chart"));
-      const chartArgs = rendering ? ["./chart", "--values=-", `--post-renderer=${PLUGIN}`] : [];
+      const chartArgs = rendering
+        ? ["./chart", "--values=-", ...integerFlagsOf(rendering.values), `--post-renderer=${PLUGIN}`]
+        : [];
       return runTool({
         binDirectory,
         tool: "helm",
@@ -84,7 +87,7 @@ export async function runHelm(site: HelmSite, args: readonly string[], rendering
         },
       });
     });
-    if (exitCode !== 0) throw relay.fault()?.error ?? errorOf(stderr, exitCode);
+    if (exitCode !== 0) throw relay.fault()?.error ?? helmErrorOf(stderr, exitCode);
   } finally {
     relay.close();
   }

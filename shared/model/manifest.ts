@@ -32,6 +32,11 @@ export function refOf({ apiVersion, kind, metadata }: Manifest): ObjectRef {
   return { apiVersion, kind, namespace: stringAt(metadata, "namespace") ?? "", name: metadata.name };
 }
 
+/** The object, in `namespace` unless it names its own. */
+export function inNamespace(manifest: Manifest, namespace: string): Manifest {
+  return { ...manifest, metadata: { ...manifest.metadata, namespace: refOf(manifest).namespace || namespace } };
+}
+
 /** The API group of an `apiVersion`; empty for the core group. */
 export function groupOf(apiVersion: string): string {
   return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";

@@ -16,10 +16,6 @@ export function isOperatorRelease({ apiVersion, kind }: Manifest): boolean {
   return kind === "HelmRelease" && groupOf(apiVersion) === groupOf(API_VERSION);
 }
 
-export function withDefaultNamespace(release: Manifest): Manifest {
-  return { ...release, metadata: { ...release.metadata, namespace: refOf(release).namespace || "default" } };
-}
-
 /** The release's own source, without a spec. It has the release's markers, so that neither is pruned alone. */
 export function ownSourceOf(release: Manifest): Manifest & { kind: keyof typeof OPERATOR_SPEC_SCHEMAS } {
   const isGit = ["git", "ref", "path"].some((field) => (valueAt(release, "spec", "chart", field) ?? null) !== null);

@@ -1,15 +1,9 @@
 import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
 import { stringifyJson } from "../model/json.ts";
-import { describeObject, hasMarker, type Manifest, refOf } from "../model/manifest.ts";
+import { describeObject, hasMarker, inNamespace, type Manifest, refOf } from "../model/manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
-import {
-  convertOperatorRelease,
-  isOperatorRelease,
-  operatorWarningsOf,
-  ownSourceOf,
-  withDefaultNamespace,
-} from "./helm-operator.ts";
+import { convertOperatorRelease, isOperatorRelease, operatorWarningsOf, ownSourceOf } from "./helm-operator.ts";
 import { withoutLocation } from "./render-kustomization.ts";
 
 /** A Flux object from rendered output. `refused`: its last good version must not be used either. */
@@ -47,7 +41,7 @@ function liftOne(given: Manifest): Lifted {
 
 /** A HelmRelease of the Helm Operator becomes two objects. While it is invalid, both keep their last good versions. */
 function liftOperatorRelease(given: Manifest): Lifted[] {
-  const release = withDefaultNamespace(given);
+  const release = inNamespace(given, "default");
   const id = identify(release);
   try {
     return convertOperatorRelease(release).map(liftOne);

@@ -1,6 +1,7 @@
+import { type Chart, type ChartInput, openChart } from "../helm/chart.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
 import { valuesFilesOf } from "../model/helm-release.ts";
-import { parseVersion } from "../model/version-range.ts";
+import type { Snapshot } from "../model/snapshot.ts";
 
 /** The chart's path in its source. Undefined if the source gives the chart's archive itself. */
 export function chartPathOf({ spec: { chart } }: HelmRelease): string | undefined {
@@ -23,6 +24,19 @@ export function versionSuffixOf(unit: HelmRelease, revision: string): string | u
   return [digest, generation].filter(Boolean).join(".") || undefined;
 }
 
-export function suffixedVersion(version: string, suffix: string | undefined): string {
-  return suffix === undefined ? version : `${parseVersion(version)?.version}+${suffix}`;
+/** The release's chart in one revision of its source. */
+export function openChartOf(
+  unit: HelmRelease,
+  { snapshot, revision }: { snapshot: Snapshot; revision: string },
+  loadDependency: ChartInput["loadDependency"],
+): Promise<Chart> {
+  const chart = unit.spec.chart?.spec;
+  return openChart({
+    snapshot,
+    path: chartPathOf(unit),
+    valuesFiles: valuesFilesOf(chart),
+    ignoreMissingValuesFiles: chart?.ignoreMissingValuesFiles ?? false,
+    versionSuffix: versionSuffixOf(unit, revision),
+    loadDependency,
+  });
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Chart, openChart, peekChart } from "../helm/chart.ts";
+import { type Chart, peekChart, suffixedVersion } from "../helm/chart.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
 import { valuesFilesOf } from "../model/helm-release.ts";
@@ -8,7 +8,7 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { unitRefOf } from "../model/unit-id.ts";
 import type { ChartRecord } from "../state/release-record.ts";
 import { type Dependency, dependencySourceOf } from "./chart-dependency.ts";
-import { chartPathOf, followsVersion, suffixedVersion, versionSuffixOf } from "./chart-identity.ts";
+import { chartPathOf, followsVersion, openChartOf, versionSuffixOf } from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
 import { readManifest } from "./ledger.ts";
 import { Postponed } from "./outcome.ts";
@@ -48,15 +48,8 @@ async function loadDependency(run: Run, dependency: Dependency, of: Artifact): P
 }
 
 async function open(run: Run, artifact: Artifact): Promise<Chart> {
-  const { unit } = run;
-  return openChart({
-    snapshot: await load(run, artifact),
-    path: chartPathOf(unit),
-    valuesFiles: valuesFilesOf(unit.spec.chart?.spec),
-    ignoreMissingValuesFiles: unit.spec.chart?.spec.ignoreMissingValuesFiles ?? false,
-    versionSuffix: versionSuffixOf(unit, artifact.revision),
-    loadDependency: (dependency) => loadDependency(run, dependency, artifact),
-  });
+  const files = { snapshot: await load(run, artifact), revision: artifact.revision };
+  return openChartOf(run.unit, files, (dependency) => loadDependency(run, dependency, artifact));
 }
 
 /** Of the chart's folder or archive, and of its values files. */

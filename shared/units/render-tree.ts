@@ -1,22 +1,40 @@
+import { availableParallelism } from "node:os";
+import pMap from "p-map";
+import type { Templating } from "../helm/template.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
 import {
   decodeFluxObject,
+  type FluxObject,
+  type HelmRelease,
   isUnit,
   isUnitKind,
+  type Kustomization,
   type Source,
   type SourcedUnit,
   warningsOf,
 } from "../model/flux-object.ts";
+import { releaseOf } from "../model/helm-release.ts";
 import type { Manifest } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitRefOf } from "../model/unit-id.ts";
+import {
+  describeUnit,
+  FLUX_SYSTEM,
+  PATH_ROOT_ID,
+  PATH_SOURCE_ID,
+  type UnitRef,
+  unitIdOf,
+  unitRefOf,
+} from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
 import { type Lifted, lift } from "../render/lift.ts";
 import { renderKustomization } from "../render/render-kustomization.ts";
+import { dependencySourceOf } from "./chart-dependency.ts";
+import { openChartOf } from "./chart-identity.ts";
 import { summarise } from "./outcome.ts";
-import { type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
+import { RenderedData, renderRelease } from "./render-release.ts";
+import { type RemoteSelection, selectFrom, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
 
 export interface RenderedUnit extends UnitRef {
   readonly objects: Manifest[];
@@ -24,31 +42,47 @@ export interface RenderedUnit extends UnitRef {
   readonly warnings: string[];
 }
 
+export interface SourceFiles {
+  readonly snapshot: Snapshot;
+  readonly revision: string;
+}
+
 export interface TreeOptions {
   readonly builds: Builds;
   /** What `flux-system` stands for. */
-  readonly checkout: Snapshot;
+  readonly checkout: SourceFiles;
   readonly path: string;
   readonly vars: Readonly<Record<string, string>>;
+  /** Without it, HelmReleases are listed with no objects. */
+  readonly templating: Templating | undefined;
   /** Gets the files of any other source. */
-  readonly load: (source: Source, spec: SourceSpec) => Promise<Snapshot>;
+  readonly load: (source: Source, selection: RemoteSelection) => Promise<SourceFiles>;
   readonly signal: AbortSignal;
 }
 
 class Tree {
   readonly declared = new Map<string, Lifted>();
+  readonly #data = new RenderedData();
   readonly #options: TreeOptions;
-  readonly #snapshots = new Map<string, Promise<Snapshot>>();
+  readonly #loaded = new Map<string, Promise<SourceFiles>>();
 
   constructor(options: TreeOptions) {
     this.#options = options;
   }
 
-  /** Whether rendering the object needs nothing that is still to be declared. */
-  isReady(lifted: Lifted): boolean {
-    const object = "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
-    if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return true;
-    return sourceIdOf(object) === PATH_SOURCE_ID || this.declared.has(sourceIdOf(object));
+  /** The lowest rank is rendered first, since its output may hold the sources and values that the others lack. */
+  rankOf(lifted: Lifted): number {
+    const object = objectOf(lifted);
+    if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return 0;
+    if (sourceIdOf(object) !== PATH_SOURCE_ID && !this.declared.has(sourceIdOf(object))) return 3;
+    if (object.kind !== "HelmRelease") return 0;
+    return this.#data.lacking(object).length === 0 ? 1 : 2;
+  }
+
+  /** Call it between batches, so that timing never decides which values a release gets. */
+  addData({ objects, ...ref }: RenderedUnit): void {
+    const unit = objectOf(this.declared.get(unitIdOf(ref)));
+    this.#data.add(objects, unit?.kind === "HelmRelease" ? releaseOf(unit).namespace : "");
   }
 
   async render(lifted: Lifted): Promise<RenderedUnit & { lifted: Lifted[] }> {
@@ -56,9 +90,11 @@ class Tree {
     if ("invalid" in lifted) return { ...empty, error: lifted.invalid };
     const unit = decodeFluxObject(lifted.manifest);
     const warnings = warningsOf(lifted.manifest);
-    if (!isUnit(unit) || unit.kind === "MachineGroup") return { ...empty, warnings };
+    if (unit.kind !== "Kustomization" && unit.kind !== "HelmRelease") return { ...empty, warnings };
     try {
-      const objects = await this.#objectsOf(unit, lifted.id === PATH_ROOT_ID);
+      const objects = await (unit.kind === "HelmRelease"
+        ? this.#release(unit, warnings)
+        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID));
       const lifting = lift(objects);
       const error = lifting.failures.length > 0 ? summarise(lifting.failures) : null;
       return { ...empty, objects, error, warnings: [...warnings, ...lifting.warnings], lifted: lifting.lifted };
@@ -67,30 +103,54 @@ class Tree {
     }
   }
 
-  async #objectsOf(unit: SourcedUnit, isRoot: boolean): Promise<Manifest[]> {
-    if (unit.kind !== "Kustomization") throw new InputError(`the kind ${unit.kind} is not supported`);
+  async #kustomization(unit: Kustomization, isRoot: boolean): Promise<Manifest[]> {
     const { builds, vars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(unit);
     return (await renderKustomization(builds, { unit, snapshot, ignore, vars, isRoot, signal })).manifests;
   }
 
-  async #filesOf(unit: SourcedUnit): Promise<{ snapshot: Snapshot; ignore: string | undefined }> {
+  /** Adds to `warnings`, which may explain a failure. */
+  async #release(unit: HelmRelease, warnings: string[]): Promise<Manifest[]> {
+    const { builds, templating, signal } = this.#options;
+    if (templating === undefined) return [];
+    warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}, which no unit renders`));
+    const values = await this.#data.valuesOf(unit);
+    const chart = await openChartOf(unit, await this.#filesOf(unit), async (dependency) => {
+      const declared = [...this.declared.values()].flatMap((lifted) => objectOf(lifted) ?? []);
+      const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
+      const files = await this.#load(source, selectFrom(source, dependency)).catch((cause: unknown) => {
+        throw new Error(`the chart's dependency ${dependency.chart}: ${messageOf(cause)}`, { cause });
+      });
+      return files.snapshot;
+    });
+    warnings.push(...chart.warnings);
+    return renderRelease(unit, chart, values, { builds, templating, signal });
+  }
+
+  async #filesOf(unit: SourcedUnit): Promise<SourceFiles & { ignore: string | undefined }> {
     const id = sourceIdOf(unit);
     const lifted = this.declared.get(id);
     if (lifted && "invalid" in lifted && (id !== PATH_SOURCE_ID || lifted.refused)) {
       throw new InputError(`its source ${describeUnit(id)} is invalid: ${lifted.invalid}`);
     }
-    const object = lifted && "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
+    const object = objectOf(lifted);
     const source = object && !isUnit(object) ? object : undefined;
     const ignore = source && "ignore" in source.spec ? source.spec.ignore : undefined;
-    if (id === PATH_SOURCE_ID) return { snapshot: this.#options.checkout, ignore };
+    if (id === PATH_SOURCE_ID) return { ...this.#options.checkout, ignore };
     if (source === undefined) throw new InputError(`its source ${describeUnit(id)} does not exist`);
-    const spec = sourceSpecOf(unit, source);
-    const key = digestOf([id, spec.selector]);
-    const snapshot = this.#snapshots.get(key) ?? this.#options.load(source, spec);
-    this.#snapshots.set(key, snapshot);
-    return { snapshot: await snapshot, ignore };
+    return { ...(await this.#load(source, sourceSpecOf(unit, source))), ignore };
   }
+
+  #load(source: Source, { remote, selector }: RemoteSelection): Promise<SourceFiles> {
+    const key = digestOf([remote, selector]);
+    const files = this.#loaded.get(key) ?? this.#options.load(source, { remote, selector });
+    this.#loaded.set(key, files);
+    return files;
+  }
+}
+
+function objectOf(lifted: Lifted | undefined): FluxObject | undefined {
+  return lifted && "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
 }
 
 /** Renders a root and every unit under it, with no cluster. A source is listed only if something is wrong with it. */
@@ -102,17 +162,18 @@ export async function renderTree(options: TreeOptions): Promise<RenderedUnit[]> 
   };
   tree.declared.set(root.id, root);
   const rendered: RenderedUnit[] = [];
-  let pending: Lifted[] = [root];
-  while (pending.length > 0) {
-    // A unit's source may come from a unit that has not been rendered yet.
-    const ready = pending.filter((lifted) => tree.isReady(lifted));
-    const batch = new Set(ready.length > 0 ? ready : pending);
-    pending = pending.filter((lifted) => !batch.has(lifted));
-    for (const { lifted, ...unit } of await Promise.all([...batch].map((item) => tree.render(item)))) {
+  const pending = new Set<Lifted>([root]);
+  const concurrency = 2 * availableParallelism();
+  while (pending.size > 0) {
+    const byRank = Map.groupBy(pending, (lifted) => tree.rankOf(lifted));
+    const batch = byRank.get(Math.min(...byRank.keys())) ?? [];
+    for (const lifted of batch) pending.delete(lifted);
+    for (const { lifted, ...unit } of await pMap(batch, (item) => tree.render(item), { concurrency })) {
       if (isUnitKind(unit.kind) || unit.error !== null || unit.warnings.length > 0) rendered.push(unit);
+      tree.addData(unit);
       for (const child of lifted.filter(({ id }) => !tree.declared.has(id))) {
         tree.declared.set(child.id, child);
-        pending.push(child);
+        pending.add(child);
       }
     }
   }

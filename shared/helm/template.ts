@@ -1,0 +1,56 @@
+import { join } from "node:path";
+import type { ReleaseRef } from "../model/helm-release.ts";
+import { type JsonObject, listAt, stringAt, valueAt } from "../model/json.ts";
+import type { Manifest } from "../model/manifest.ts";
+import { runTool, withPrivateFolder } from "../model/tool.ts";
+import { type Chart, writeChart } from "./chart.ts";
+import { parseRendered } from "./rendered.ts";
+import { helmErrorOf } from "./run-helm.ts";
+import { integerFlagsOf } from "./set-value.ts";
+import { valuesFileOf } from "./values.ts";
+
+/** Helm, and what templates are told of a cluster that is not there. */
+export interface Templating {
+  readonly binDirectory: string;
+  readonly kubeVersion?: string | undefined;
+  /** Beside those that Helm knows. */
+  readonly apiVersions: readonly string[];
+}
+
+export interface TemplateInput extends Templating {
+  readonly chart: Chart;
+  readonly values: JsonObject;
+  readonly release: ReleaseRef;
+  readonly skipSchema: boolean;
+  readonly signal: AbortSignal;
+}
+
+/** What a CRD adds to `.Capabilities.APIVersions`. */
+export function apiVersionsOf(crd: Manifest): string[] {
+  return listAt(crd, "spec", "versions")
+    .filter((version) => valueAt(version, "served") === true)
+    .map((version) => `${stringAt(crd, "spec", "group")}/${stringAt(version, "name")}`)
+    .flatMap((apiVersion) => [apiVersion, `${apiVersion}/${stringAt(crd, "spec", "names", "kind")}`]);
+}
+
+/**
+ * What `helm template` makes of a chart, hooks included. `lookup` finds nothing.
+ * @throws HelmError, which may quote values.
+ */
+export function templateChart(input: TemplateInput): Promise<Manifest[]> {
+  const { binDirectory, chart, values, release, kubeVersion, signal } = input;
+  const args = [
+    ...["template", release.name, "./chart", `--namespace=${release.namespace}`, "--values=-"],
+    `--skip-schema-validation=${input.skipSchema}`,
+    ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
+    ...input.apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
+    ...integerFlagsOf(values),
+  ];
+  return withPrivateFolder(async (directory) => {
+    await writeChart(chart, join(directory, "chart"));
+    const run = { binDirectory, tool: "helm", args, directory, signal, input: valuesFileOf(values) };
+    const { exitCode, stdout, stderr } = await runTool(run);
+    if (exitCode !== 0) throw helmErrorOf(stderr.replace(/\nUse --debug flag.*/, ""), exitCode);
+    return parseRendered(stdout);
+  });
+}

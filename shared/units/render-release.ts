@@ -1,0 +1,63 @@
+import type { Chart } from "../helm/chart.ts";
+import { crdsOf } from "../helm/crds.ts";
+import { postRender, withReleaseLabels } from "../helm/post-render.ts";
+import { apiVersionsOf, type Templating, templateChart } from "../helm/template.ts";
+import { type ComposedValues, composeValues } from "../helm/values.ts";
+import { messageOf } from "../model/errors.ts";
+import { type HelmRelease, isLiftedKind } from "../model/flux-object.ts";
+import { releaseOf } from "../model/helm-release.ts";
+import { describeObject, inNamespace, type Manifest, refOf } from "../model/manifest.ts";
+import { mask } from "../model/mask.ts";
+import { dataOf } from "../model/object-data.ts";
+import { unitIdOf } from "../model/unit-id.ts";
+import type { Builds } from "../render/builds.ts";
+
+/** The ConfigMaps and Secrets that have been rendered so far. They stand in for those of a cluster. */
+export class RenderedData {
+  readonly #objects = new Map<string, Manifest>();
+
+  /** `namespace` is for the objects that name none. */
+  add(objects: readonly Manifest[], namespace: string): void {
+    for (const object of objects.filter(({ apiVersion }) => apiVersion === "v1")) {
+      this.#objects.set(unitIdOf(refOf(inNamespace(object, namespace))), object);
+    }
+  }
+
+  /** The objects that `valuesFrom` names and that are not here. */
+  lacking({ namespace, spec }: HelmRelease): string[] {
+    const wanted = spec.valuesFrom.map(({ kind, name }) => ({ kind, namespace, name }));
+    return [...new Set(wanted.filter((ref) => !this.#objects.has(unitIdOf(ref))).map(describeObject))];
+  }
+
+  /** What is lacking is passed over, since a cluster may well have it. */
+  valuesOf({ namespace, spec }: HelmRelease): Promise<ComposedValues> {
+    const find = (kind: string, name: string): Manifest | undefined =>
+      this.#objects.get(unitIdOf({ kind, namespace, name }));
+    const valuesFrom = spec.valuesFrom.filter(({ kind, name }) => find(kind, name));
+    return composeValues({ ...spec, valuesFrom }, async (kind, name) => dataOf(find(kind, name) ?? {}));
+  }
+}
+
+/** What installing the release would apply or lift: its CRDs, its objects and its hooks. */
+export async function renderRelease(
+  unit: HelmRelease,
+  chart: Chart,
+  { values, secrets }: ComposedValues,
+  { builds, templating, signal }: { builds: Builds; templating: Templating; signal: AbortSignal },
+): Promise<Manifest[]> {
+  const { install } = unit.spec;
+  const release = releaseOf(unit);
+  const crds = install.skipCRDs || install.crds === "Skip" ? [] : crdsOf(chart, values);
+  const apiVersions = [...templating.apiVersions, ...crds.flatMap(apiVersionsOf)];
+  const input = { ...templating, apiVersions, chart, values, release, signal };
+  try {
+    const templated = await templateChart({ ...input, skipSchema: install.disableSchemaValidation });
+    const objects = await postRender(builds, templated, unit, signal);
+    return [
+      ...crds.map((crd) => withReleaseLabels(crd, unit)),
+      ...objects.map((object) => (isLiftedKind(object) ? inNamespace(object, release.namespace) : object)),
+    ];
+  } catch (error) {
+    throw new Error(mask(messageOf(error), secrets));
+  }
+}
