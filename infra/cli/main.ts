@@ -72,6 +72,8 @@ command(
   .option("--path <path>", "the root's folder in the checkout", ".")
   .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
   .option("--no-charts", "do not render HelmReleases")
+  .option("--kube-version <version>", "the Kubernetes version that charts see")
+  .option("--api-versions <list>", "more API versions that charts see, separated by commas", (list) => list.split(","))
   .option("--offline", "fetch nothing: a unit that needs a remote has an error")
   .addOption(output("yaml", "json"))
   .action(async (directory, options) => (await import("./render.ts")).render(directory, options));
