@@ -14,8 +14,12 @@ export function helmTimeoutOf(spec: HelmReleaseSpec, command: Command): number {
 }
 
 function argsOf(spec: HelmReleaseSpec, command: Command, operands: readonly string[], flags: Flags): string[] {
-  const all = Object.entries({ ...flags, timeout: `${helmTimeoutOf(spec, command)}ms` });
-  return [command, ...operands, ...all.flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`))];
+  const all = Object.entries<Flags[string]>({ ...flags, timeout: `${helmTimeoutOf(spec, command)}ms` });
+  return [
+    command,
+    ...operands,
+    ...all.flatMap(([name, value]) => (value === undefined || value === false ? [] : `--${name}=${value}`)),
+  ];
 }
 
 function waitFlag({ waitStrategy }: HelmReleaseSpec, wait: boolean): string {
@@ -44,7 +48,7 @@ function changeFlags(spec: HelmReleaseSpec, command: ReleaseAction | "rollback",
   const { serverSide, wait, maxHistory } = change;
   const options = spec[command];
   return {
-    "server-side": serverSide,
+    "server-side": String(serverSide),
     "force-conflicts": serverSide,
     "no-hooks": options.disableHooks,
     wait: waitFlag(spec, wait),
