@@ -1,8 +1,9 @@
+import { digestOf } from "../model/digest.ts";
 import { type Cluster, decodeFleetObject, type FleetObject } from "../model/fleet-object.ts";
 import { matchesLabels } from "../model/label-selector.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import type { Rollout } from "../model/rollout.ts";
-import { DEFAULT_SETTINGS } from "../model/settings.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../model/settings.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
 import { type FleetFiles, SETTINGS_ID } from "./read-fleet.ts";
@@ -57,12 +58,23 @@ function rootFor({ name, namespace, labels }: Cluster, object: FleetObject): Man
   }
 }
 
+/** Settings that cannot be read, and have no last good version, stay as the cluster has them. */
+function settingsFor(
+  stated: Settings | undefined,
+  before: AssignmentRecord | undefined,
+  { files, revision }: Pick<AssignInput, "files" | "revision">,
+): Pick<Assignment, "settings" | "rewritesChange"> {
+  if (before === undefined || "removed" in before) return { settings: stated ?? DEFAULT_SETTINGS };
+  const settings = stated ?? (files.unreadable || files.invalid.has(SETTINGS_ID) ? before.settings : DEFAULT_SETTINGS);
+  const unchanged = digestOf(settings.urlRewrites) === digestOf(before.settings.urlRewrites);
+  return { settings, rewritesChange: unchanged ? before.rewritesChange : digestOf(revision) };
+}
+
 /** Every cluster's assignment. A cluster or a root is removed only where the files clearly say so. */
 export function assign({ files, objects, previous, revision }: AssignInput): Map<string, AssignmentRecord> {
   const decoded = decodeAll(objects);
   const others = decoded.filter((object) => object.kind !== "Cluster");
   const stated = decoded.find((object) => object.kind === "Settings")?.spec;
-  const settingsInDoubt = files.unreadable || files.invalid.has(SETTINGS_ID);
   const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
   // A Placement that has never been valid may be the new name of one that is gone.
   const mayBeRenamed = files.invalid.values().some((id) => id.startsWith("Placement/") && !objects.has(id));
@@ -85,8 +97,8 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     const roots = [...kept, ...(root ? [root] : []), ...placed];
     const distinct = new Map(roots.map((manifest) => [rootIdOf(manifest), manifest]));
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
-    const settings = stated ?? (settingsInDoubt && before && "roots" in before ? before.settings : DEFAULT_SETTINGS);
-    result.set(name, { connection, labels, vars, settings, source, roots: sorted, ...revision });
+    const settings = settingsFor(stated, before, { files, revision });
+    result.set(name, { connection, labels, vars, ...settings, source, roots: sorted, ...revision });
   }
   return result;
 }

@@ -1,4 +1,5 @@
 import ignore, { type Ignore } from "ignore";
+import { type Json, stringAt } from "../model/json.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 
 const IGNORE_FILE = ".sourceignore";
@@ -44,6 +45,11 @@ function filter(snapshot: Snapshot, specIgnore: string): Snapshot {
     rules.findLast(({ scope, matcher }) => path.startsWith(scope) && matcher.ignores(path.slice(scope.length)))
       ?.hides ?? false;
   return new Map([...snapshot].filter(([path]) => !isHidden(path)));
+}
+
+/** The patterns of a source's manifest. Flux hides nothing of an OCI layer that it copies. */
+export function specIgnoreOf(source: Json | undefined): string | undefined {
+  return stringAt(source, "spec", "layerSelector", "operation") === "copy" ? "!*" : stringAt(source, "spec", "ignore");
 }
 
 const filtered = new WeakMap<Snapshot, Map<string, Snapshot>>();

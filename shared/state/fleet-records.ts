@@ -14,6 +14,8 @@ const assignmentSchema = z.object({
   labels: z.record(z.string(), z.string()),
   vars: z.record(z.string(), z.string()),
   settings: settingsSchema.prefault({}),
+  /** The event that last changed the URL rewrites, and with them perhaps the source spec of any unit. */
+  rewritesChange: z.string().optional(),
   /** Each root as a Flux Kustomization. */
   roots: z.array(manifestSchema),
   source: jsonObjectSchema.optional(),

@@ -1,11 +1,11 @@
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { isUnit, type Source, type SourcedUnit, type Unit } from "../model/flux-object.ts";
-import { stringAt } from "../model/json.ts";
 import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
 import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { describeUnit, FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import { specIgnoreOf } from "../render/source-ignore.ts";
 import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
@@ -105,7 +105,7 @@ export class Locator {
     if (sourceId !== FLEET_SOURCE_ID && declared?.refused) throw new InputError(declared.invalid);
     const found = isBuiltIn ? await this.#fromBuiltIn(subject, sourceId) : await this.#fromDeclared(subject, declared);
     if ("state" in found) return found;
-    const ignore = stringAt(declared?.manifest, "spec", "ignore");
+    const ignore = specIgnoreOf(declared?.manifest);
     const { mirror, revision, pin } = found.artifact;
     const target = digestOf([
       declaration.manifest,
@@ -142,7 +142,9 @@ export class Locator {
     const sourceSpec = digestOf(spec);
     const status = this.#ledger.statuses.get(id);
     const checked = status?.sourceSpec === sourceSpec;
-    const change = checked ? undefined : digestOf([declaration.change, declared.change]);
+    const change = checked
+      ? undefined
+      : digestOf([declaration.change, declared.change, this.#assignment.rewritesChange]);
     if (source.spec.suspend) {
       const artifact = checked ? status.artifact : undefined;
       return artifact ? { artifact, sourceSpec, assigned: false } : waiting(`its source ${name} is suspended`);

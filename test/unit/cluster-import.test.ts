@@ -13,7 +13,10 @@ function plan({ fleet = [capi], listed = {}, enrolled = {} }) {
   const files = fleetOf(cluster("a"), ...fleet);
   const previous = Object.entries(enrolled).map(([name, origin]) => {
     const [listing, member] = origin.split(" ");
-    return [name, { connection: { kubeconfig: { imported: { listing, member } } }, roots: [] }];
+    return [
+      name,
+      { connection: { kubeconfig: { imported: { listing, member } } }, settings: { urlRewrites: [] }, roots: [] },
+    ];
   });
   const whole = new Map(Object.entries(listed).map(([id, members]) => [id, new Map(Object.entries(members))]));
   const given = { files, objects: files.valid, previous: new Map(previous), revision: {} };
