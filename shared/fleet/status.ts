@@ -36,7 +36,7 @@ export interface UnitReport extends UnitRef, Report {
   readonly revision: string;
   readonly warnings: string[];
   /** Of a ClusterResourceSet. */
-  readonly resources?: Omit<Binding, "lifted">[] | undefined;
+  readonly resources?: Omit<Binding, "lifted" | "workloads">[] | undefined;
 }
 
 export interface ClusterReport {
@@ -75,7 +75,7 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
   const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
   if (isWellSource && warnings.length === 0) return [];
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
-  const resources = status?.bound?.resources.map(({ lifted: _, ...binding }) => binding);
+  const resources = status?.bound?.resources.map(({ lifted: _, workloads: _workloads, ...binding }) => binding);
   return [
     { ...ref, state, message, revision: status?.artifact?.revision ?? "", warnings, ...(resources && { resources }) },
   ];

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { FLEET_ROOT_SPEC } from "./fleet-root.ts";
+import { entrySchema } from "./inventory.ts";
 import { stringAt } from "./json.ts";
 import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
@@ -82,5 +83,7 @@ export const bindingSchema = z.object({
   message: z.string().optional(),
   /** The ids of the Flux objects in that content. */
   lifted: z.array(z.string()).optional(),
+  /** The objects in that content whose health a Rollout judges. */
+  workloads: z.array(entrySchema).optional(),
 });
 export type Binding = z.output<typeof bindingSchema>;

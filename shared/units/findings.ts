@@ -3,6 +3,7 @@ import { checkHealth } from "../cluster/health.ts";
 import { type Health, isAlwaysHealthy } from "../cluster/health-rules.ts";
 import { Survey } from "../cluster/survey.ts";
 import { isUnitKind } from "../model/flux-object.ts";
+import { RELEASE_NAME_LABEL } from "../model/helm-release.ts";
 import type { Entry } from "../model/inventory.ts";
 import { OWNER_NAME_LABEL } from "../model/manifest.ts";
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
@@ -40,9 +41,18 @@ function verdictOfUnit(view: UnitView, step: Step): Verdict | undefined {
   return pruning && { state: pruning.state === "Progressing" ? "awaited" : "failed", why: pruning.message };
 }
 
-async function verdictOfWorkloads(context: PassContext, id: string, survey: Survey): Promise<Verdict> {
-  const { entries } = await context.ledger.inventories.load(id);
-  const health = await checkHealth(entries.filter(isWorkload), survey, context.ports.clock.now()).catch(
+/** Only a Kustomization restores what has been deleted, so elsewhere an object that is gone is not held against it. */
+async function workloadsOf({ ledger }: PassContext, { id, unit, status }: UnitView): Promise<Entry[]> {
+  // Its own status is the health of its Machines.
+  if (unit?.kind === "MachineGroup") return [];
+  const entries =
+    status?.bound?.resources.flatMap(({ workloads }) => workloads ?? []) ?? (await ledger.inventories.load(id)).entries;
+  const workloads = entries.filter(isWorkload);
+  return unit?.kind === "Kustomization" ? workloads : workloads.map((entry) => ({ ...entry, mayVanish: true }));
+}
+
+async function verdictOfWorkloads(context: PassContext, view: UnitView, survey: Survey): Promise<Verdict> {
+  const health = await checkHealth(await workloadsOf(context, view), survey, context.ports.clock.now()).catch(
     async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
   );
   if (health.state === "Ready") return { state: "ready", why: "" };
@@ -56,7 +66,9 @@ export async function findingsOf(
 ): Promise<Finding[]> {
   const { declarations } = context.ledger;
   // A list that the units share may be older than their writes.
-  const survey = new Survey(context.objects, { labelSelector: OWNER_NAME_LABEL, metadataOnly: false });
+  const surveyOf = (labelSelector: string): Survey =>
+    new Survey(context.objects, { labelSelector, metadataOnly: false });
+  const [applied, released] = [surveyOf(OWNER_NAME_LABEL), surveyOf(RELEASE_NAME_LABEL)];
   const findingOf = (id: string, { state, why }: Verdict, view?: UnitView): Finding => ({
     lineage: [id, ...lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)],
     target: view?.status?.target ?? "",
@@ -71,8 +83,10 @@ export async function findingsOf(
     );
   const units = await pMap(
     turns.filter(({ step }) => step.do !== "hold" || step.state !== "Suspended"),
-    async ({ view, step }) =>
-      findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view.id, survey)), view),
+    async ({ view, step }) => {
+      const survey = view.unit?.kind === "HelmRelease" ? released : applied;
+      return findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view, survey)), view);
+    },
     { concurrency: UNIT_CONCURRENCY },
   );
   return [...sources, ...units];

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { applyObjects, OBJECT_CONCURRENCY } from "../cluster/apply.ts";
+import { isAlwaysHealthy } from "../cluster/health-rules.ts";
 import { isObjectError } from "../cluster/objects.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
@@ -105,7 +106,9 @@ async function applyResource(run: Run, snapshot: Snapshot, binding: Binding, nee
     failures.push(...lifted.flatMap((it) => ("invalid" in it ? [`${describeUnit(it.id)}: ${it.invalid}`] : [])));
     const ids = await declare(run, lifted, run.unit.spec.strategy === "ApplyOnce");
     if (warnings.length > 0) run.note({ warnings: [summarise(warnings)] });
-    return { ...tried, hash, applied: failures.length === 0, lifted: ids, message: summarise(failures) || undefined };
+    const workloads = objects.map(refOf).filter((ref) => !isAlwaysHealthy(ref));
+    const message = summarise(failures) || undefined;
+    return { ...tried, hash, applied: failures.length === 0, lifted: ids, workloads, message };
   } catch (error) {
     if (!isObjectError(error)) throw error;
     if (need === "lift") return { ...binding, message: messageOf(error) };
