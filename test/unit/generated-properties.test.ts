@@ -17,7 +17,7 @@ const USES = [
   (value) => value,
   (value, host) => `postgres://app:${value}@${host}:5432/db`,
   (value, host) => `host = ${host}\npassword = ${value}\nretries = 3\n`,
-  (value, host) => `{"host":"${host}","password":"${value}"}`,
+  (value, host) => JSON.stringify({ host, password: value }),
   (value, host) => `Authorization: Basic ${base64(`${host}:${value}`)}`,
 ];
 

@@ -58,7 +58,7 @@ const KEPT = {
   "that is binary": (r, next) => [{ ...secret("db", {}), data: { key: bytes(r) } }, ...(next ? file(bytes(r)) : [])],
   "with punctuation, also where it is escaped": (r, next) => [
     secret("db", { password: r("a", 24, ASCII) }),
-    ...(next ? file(JSON.stringify({ password: r("a", 24, ASCII) })) : []),
+    ...(next ? file(`password: ${JSON.stringify(r("a", 24, ASCII))}`) : []),
   ],
   "that is a number": (r) => [{ ...configMap("app"), spec: { port: Number(`3${r("a", 4, DIGITS)}`) } }],
   "in a selector and the pods' labels": (r) => {
@@ -195,6 +195,18 @@ describe("accidents", () => {
     const url = (password) => file(`redis://:${password}@host`);
     expect((await upgrade(url("Pm5sD0fG4uNe"), url, { draws })).manifests).toEqual(url("Pm5sD0fG4uNe"));
   });
+});
+
+it("escapes a kept value in quotes, though no render needed an escape", async () => {
+  const chart = (password) => [secret("db", { password, json: JSON.stringify({ url: `db://${password}` }) })];
+  const draws = (render) => ["k#Y1i]c[x9", "b-Uc%vW2)q"][render % 2];
+  expect((await upgrade(chart('Z\\kOA"*5!m'), chart, { draws })).manifests).toEqual(chart('Z\\kOA"*5!m'));
+});
+
+it("keeps the spelling of a deployed text", async () => {
+  const chart = (password) => file(JSON.stringify({ password }).replaceAll("<", "\\u003c"));
+  const draws = (render) => ["k#Y1i]c[x9", "b-Uc%vW2)q"][render % 2];
+  expect((await upgrade(chart("Z<kOA-*5!m"), chart, { draws })).manifests).toEqual(chart("Z<kOA-*5!m"));
 });
 
 it("keeps two digits that swap places between renders", async () => {

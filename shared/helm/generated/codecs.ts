@@ -20,6 +20,24 @@ export const BASE64: Codec = {
   encode: (text) => Buffer.from(text).toString("base64"),
 };
 
+export const QUOTED_STRING = /"(?:[^"\\\n]|\\.)*"/;
+
+/** Reads what Helm's `quote` and `toJson` write. Only the latter escapes the characters of HTML. */
+export function quotedCodec(escapesHtml: boolean): Codec {
+  const escaped = (char: string): string => (escapesHtml ? `\\u00${char.charCodeAt(0).toString(16)}` : char);
+  return {
+    shape: QUOTED_STRING,
+    decode(quoted) {
+      try {
+        return String(JSON.parse(quoted));
+      } catch {
+        return undefined;
+      }
+    },
+    encode: (text) => JSON.stringify(text).replace(/[<>&]/g, escaped),
+  };
+}
+
 export const PEM_BLOCK = /-----BEGIN [A-Z0-9 ]+-----[A-Za-z0-9+/=\s\\]+-----END [A-Z0-9 ]+-----/;
 const LINE_BREAKS = /(?:\s|\\+[rn])+/g;
 

@@ -6,7 +6,7 @@ import { settlePasswordHashes } from "./password-hashes.ts";
 import { fill, type Slot, slotsOf } from "./pattern.ts";
 import { compareRenders, type Place } from "./places.ts";
 import { isChecksum, isMeantToChange } from "./purpose.ts";
-import { recallPrevious } from "./recall.ts";
+import { recallPrevious, textIn } from "./recall.ts";
 import { isUncertain, planRenewals, possibleSources } from "./renewals.ts";
 import { collectValues, previousOf, type Renewal, type Value, type Values } from "./values.ts";
 import type { Versions } from "./versions.ts";
@@ -91,7 +91,7 @@ function write({ objects, values, checksums }: Findings, textOf: (slot: Slot) =>
   };
   const holdsOnly = ({ parts }: Place, test: (value: Value) => boolean): boolean =>
     slotsOf(parts).length > 0 && slotsOf(parts).map(values.of).every(test);
-  for (const place of values.places) put(place, fill(place.parts, textOf));
+  for (const place of values.places) put(place, textIn(place, values, textOf));
 
   const content = values.places.filter(
     (place) => !holdsOnly(place, (v) => checksums.includes(v) || isMeantToChange(v)),

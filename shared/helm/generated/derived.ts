@@ -25,8 +25,6 @@ const urlQuery: Transform = (text) =>
     .replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`)
     .replaceAll("%20", "+");
 
-const quoted: Transform = (text) => JSON.stringify(text).slice(1, -1);
-
 const TRANSFORMS: readonly Transform[] = [
   ...DIGESTS,
   ...DIGESTS.map((digest) => (text: string) => digest(BASE64.encode(text))),
@@ -36,41 +34,46 @@ const TRANSFORMS: readonly Transform[] = [
   (text) => text.toUpperCase(),
   (text) => Buffer.from(text).toString("hex"),
   urlQuery,
-  quoted,
-  (text) => quoted(text).replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`),
 ];
 
 /** Each salt is tried with each source, so both are bounded. */
 const MOST_SALTS = 100;
 const MOST_SALTED_SOURCES = 10;
 const LONGEST_SALTED = 128;
+const GLUES = ["", ":"];
 const SHORTEST_DERIVED = 6;
 
 /** Digests of a text joined with another, such as a user name. */
 function saltedDigests(salts: readonly string[]): Transform[] {
   const joins = salts.flatMap((salt) =>
-    ["", ":"].flatMap((glue): Transform[] => [(text) => salt + glue + text, (text) => text + glue + salt]),
+    GLUES.flatMap((glue): Transform[] => [(text) => salt + glue + text, (text) => text + glue + salt]),
   );
   return joins.flatMap((join) => DIGESTS.map((digest) => (text: string) => digest(join(text))));
 }
 
-function derive(value: Value, source: Source, transform: Transform): Derivation | undefined {
-  const whole = transform(source.samples[0]);
-  if (!whole.startsWith(value.samples[0])) return undefined;
-  const end = whole === value.samples[0] ? undefined : value.samples[0].length;
-  const compute: Transform = (text) => transform(text).slice(0, end);
-  const holds = source.samples.every((sample, render) => compute(sample) === value.samples[render]);
-  return holds ? { source: source.parts, compute } : undefined;
+/** A transform of a source, with its result in the first render. */
+interface Candidate {
+  readonly source: Source;
+  readonly transform: Transform;
+  readonly result: string;
 }
 
-function firstDerivation(value: Value, sources: Source[], transforms: readonly Transform[]): Derivation | undefined {
-  for (const transform of transforms) {
-    for (const source of sources) {
-      const derivation = derive(value, source, transform);
-      if (derivation) return derivation;
-    }
-  }
-  return undefined;
+function candidatesOf(sources: readonly Source[], transforms: readonly Transform[]): Candidate[] {
+  return transforms.flatMap((transform) =>
+    sources.map((source) => ({ source, transform, result: transform(source.samples[0]) })),
+  );
+}
+
+/** The candidates that give a value, or start with it, in every render. */
+function derivationsOf({ samples }: Value, candidates: readonly Candidate[]): Derivation[] {
+  return candidates
+    .filter(({ result }) => result.startsWith(samples[0]))
+    .flatMap(({ source, transform, result }) => {
+      const compute: Transform = (text) =>
+        transform(text).slice(0, result === samples[0] ? undefined : samples[0].length);
+      const holds = source.samples.every((sample, render) => compute(sample) === samples[render]);
+      return holds ? [{ source: source.parts, compute }] : [];
+    });
 }
 
 /** The values that are a digest, another spelling or the start of another value or of a whole field, in every render. */
@@ -83,6 +86,7 @@ export function findDerivations(values: Values, userStrings: ReadonlySet<string>
     ...values.all.map((value) => ({ parts: [value], samples: value.samples })),
     ...values.places.filter(({ parts }) => parts.length > 1),
   ];
+  const candidates = candidatesOf(sources, TRANSFORMS);
   const generatedTexts = new Set(values.places.map(({ field }) => field.text));
   const fixedStrings: FixedStrings = ({ fields }) =>
     [...new Set([...fields.map(({ text }) => text), ...userStrings])]
@@ -90,35 +94,29 @@ export function findDerivations(values: Values, userStrings: ReadonlySet<string>
       .slice(0, MOST_SALTS);
   for (const value of values.all) {
     if (value.form !== "text" || value.samples[0].length < SHORTEST_DERIVED) continue;
-    const usable = sources.filter(({ parts }) => !needs(parts, value));
-    const derivation = firstDerivation(value, usable, TRANSFORMS) ?? saltedDerivation(value, usable, fixedStrings);
+    const isUsable = ({ source }: Derivation): boolean => !needs(source, value);
+    const derivation =
+      derivationsOf(value, candidates).find(isUsable) ??
+      derivationsOf(value, saltedCandidates(value, sources, fixedStrings)).find(isUsable);
     if (derivation) derivations.set(value, derivation);
   }
   return derivations;
 }
 
-/** A digest of a generated value that is joined with a fixed text or with another generated value. */
-function saltedDerivation(value: Value, usable: Source[], fixedStrings: FixedStrings): Derivation | undefined {
-  if (!looksLikeDigest(value)) return undefined;
-  const { object } = value.places[0];
-  const isBeside = ({ samples }: Source): number => Number(object.fields.some(({ text }) => text === samples[0]));
-  const sources = usable
+/** Digests of each generated value near `digest`, joined with a fixed text or with another generated value. */
+function saltedCandidates(digest: Value, all: readonly Source[], fixedStrings: FixedStrings): Candidate[] {
+  if (!looksLikeDigest(digest)) return [];
+  const { object } = digest.places[0];
+  const beside = new Set(object.fields.map(({ text }) => text));
+  const sources = all
     .filter((source) => source.samples[0].length <= LONGEST_SALTED && !looksLikeDigest(source))
-    .sort((a, b) => isBeside(b) - isBeside(a))
+    .sort((a, b) => Number(beside.has(b.samples[0])) - Number(beside.has(a.samples[0])))
     .slice(0, MOST_SALTED_SOURCES);
-  return firstDerivation(value, sources, saltedDigests(fixedStrings(object))) ?? ofTwo(value, sources);
+  const pairs = sources.flatMap((a) => sources.flatMap((b) => GLUES.map((glue) => joined(a, glue, b))));
+  return [...candidatesOf(sources, saltedDigests(fixedStrings(object))), ...candidatesOf(pairs, DIGESTS)];
 }
 
-/** A digest of two generated values, such as a salt and a password. */
-function ofTwo(value: Value, sources: readonly Source[]): Derivation | undefined {
-  const pairs = sources.flatMap((a) =>
-    sources.flatMap((b) =>
-      ["", ":"].map((glue): Source => {
-        const joined = (render: number): string => `${a.samples[render]}${glue}${b.samples[render]}`;
-        const others = a.samples.slice(1).map((_, index) => joined(index + 1));
-        return { parts: [...a.parts, glue, ...b.parts], samples: [joined(0), ...others] };
-      }),
-    ),
-  );
-  return firstDerivation(value, pairs, DIGESTS);
+function joined(a: Source, glue: string, b: Source): Source {
+  const [first = "", ...rest] = a.samples.map((sample, render) => sample + glue + b.samples[render]);
+  return { parts: [...a.parts, glue, ...b.parts], samples: [first, ...rest] };
 }

@@ -65,8 +65,8 @@ function* candidates(hole: Hole, context: Context, old: string): Generator<Omit<
   // Where the old text has the name in front of the hole, spelled alike, nothing else can be meant.
   const label = context.before.match(/\w[\w.-]*[^\w\n]*$/)?.[0] ?? "";
   const required = old.includes(label) ? label : "";
-  for (let start = 0; start < old.length; start++) {
-    if (!old.endsWith(required, start)) continue;
+  for (let at = old.indexOf(required); at >= 0 && at < old.length; at = old.indexOf(required, at + 1)) {
+    const start = at + required.length;
     if (!borders(context.before.at(-1), old[start - 1])) continue;
     const text = readHole(hole, lines, start, context.after.charAt(0));
     if (text === undefined || !borders(context.after[0], old[start + text.length])) continue;

@@ -1,4 +1,4 @@
-import { BASE64, type Codec, canonicalPem, PEM_BLOCK, pemCodec } from "./codecs.ts";
+import { BASE64, type Codec, canonicalPem, PEM_BLOCK, pemCodec, QUOTED_STRING, quotedCodec } from "./codecs.ts";
 
 /** What stands at one spot in each render. The first render is the one that gets deployed. */
 export type Samples = readonly [string, ...string[]];
@@ -105,8 +105,19 @@ const plain = (samples: Samples): Part[] => (hasFixedLength(samples) ? byPositio
 function word(samples: Samples): Part[] {
   const decoded = mapSamples(samples, (sample) => BASE64.decode(sample) ?? "");
   // A few random characters can pass for base64.
-  if (decoded.some(({ length }) => length < 5)) return plain(samples);
+  const shortest = samples[0].endsWith("=") || samples.length > 2 ? 1 : 5;
+  if (decoded.some(({ length }) => length < shortest)) return plain(samples);
   return [{ codec: BASE64, original: samples[0], parts: patternOf(decoded) }];
+}
+
+/** Random punctuation in quotes is read without its escapes: the deployed value may need some where these need none. */
+function quoted(samples: Samples): Part[] {
+  const asWritten = read(samples, ATOMS.length - 1);
+  const hasPunctuation = slotsOf(asWritten).some((slot) => /[^A-Za-z0-9+/=]/.test(slot.samples.join("")));
+  const codec = quotedCodec(/\\u00(?:3c|3e|26)/.test(samples.join("")));
+  const decoded = mapSamples(samples, (sample) => codec.decode(sample) ?? "");
+  if (!hasPunctuation || decoded.includes("")) return asWritten;
+  return [{ codec, original: samples[0], parts: patternOf(decoded) }];
 }
 
 function pem(samples: Samples): Part[] {
@@ -132,6 +143,7 @@ const ATOMS: readonly { shape: RegExp; read: (samples: Samples) => Part[] | unde
   { shape: CLOCK, read: ([now]) => [now] },
   { shape: DATE_AND_TIME, read: ([now]) => [now] },
   { shape: /(?<!\d)[12]\d{9}(?:\d{3}){0,3}(?!\d)/, read: epoch },
+  { shape: QUOTED_STRING, read: quoted },
   { shape: BASE64.shape, read: word, alone: true },
 ];
 

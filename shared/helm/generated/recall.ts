@@ -1,9 +1,12 @@
 import { type Hole, matchExactly, partsIn, shareOut } from "./holes.ts";
 import { matchByContext } from "./match-by-context.ts";
-import { type Part, slotsOf } from "./pattern.ts";
+import { fill, type Part, type Slot, slotsOf } from "./pattern.ts";
+import type { Place } from "./places.ts";
 import type { Value, Values } from "./values.ts";
 
 type Matcher = (parts: readonly Part[], old: string) => [Hole, string][];
+
+const exactly: Matcher = (parts, old) => matchExactly(parts, old) ?? [];
 
 function* recalled(parts: readonly Part[], old: string, match: Matcher, values: Values): Generator<[Value, string]> {
   for (const [hole, text] of match(parts, old)) {
@@ -20,7 +23,7 @@ export function recallPrevious(values: Values, userStrings: ReadonlySet<string>)
   const recallAll = (match: Matcher): [Value, string][] =>
     values.places.flatMap(({ parts, previous }) => [...recalled(parts, previous, match, values)]);
 
-  const certain = recallAll((parts, old) => matchExactly(parts, old) ?? []);
+  const certain = recallAll(exactly);
   for (const [value, text] of certain) value.previous.add(text);
 
   const taken = new Set(certain.map(([, text]) => text));
@@ -31,4 +34,10 @@ export function recallPrevious(values: Values, userStrings: ReadonlySet<string>)
   // A place that held a user's value, and now shares a generated one, does not contradict that one's other places.
   for (const { previous } of values.all)
     for (const text of previous) if (previous.size > 1 && userStrings.has(text)) previous.delete(text);
+}
+
+/** A place's text with its slots as `textOf` says. Where the deployed text says the same, its spelling is kept too. */
+export function textIn({ parts, previous }: Place, values: Values, textOf: (slot: Slot) => string): string {
+  const same = [...recalled(parts, previous, exactly, values)].filter(([value, text]) => textOf(value) === text);
+  return same.length > 0 && same.length === slotsOf(parts).length ? previous : fill(parts, textOf);
 }
