@@ -32,6 +32,8 @@ export interface ChartInput {
   readonly ignoreMissingValuesFiles: boolean;
   /** Replaces the version's build metadata. */
   readonly versionSuffix: string | undefined;
+  /** Helm will not validate values, so no schema need be acceptable. */
+  readonly withoutSchemas?: boolean;
   readonly loadDependency: LoadDependency;
 }
 
@@ -88,6 +90,7 @@ export async function openChart(input: ChartInput): Promise<Chart> {
   // Helm would apply it again to the written folder, fetched subcharts included, and never does to an archive.
   files.delete(HELM_IGNORE);
   if (input.valuesFiles.length > 0) files.set("values.yaml", fileOf(valuesFileOf(mergeValuesFiles(input, found))));
+  if (input.withoutSchemas) for (const path of files.keys()) if (SCHEMA_FILE.test(path)) files.delete(path);
   const warnings = confineSchemas(files, found.place);
   const digest = digestOf(Object.fromEntries([...files].map(([path, { content }]) => [path, sha256(content)])));
   if (!input.versionSuffix) return { name, version, files, digest, warnings };

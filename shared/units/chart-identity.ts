@@ -37,6 +37,7 @@ export function openChartOf(
     valuesFiles: valuesFilesOf(chart),
     ignoreMissingValuesFiles: chart?.ignoreMissingValuesFiles ?? false,
     versionSuffix: versionSuffixOf(unit, revision),
+    withoutSchemas: unit.spec.install.disableSchemaValidation && unit.spec.upgrade.disableSchemaValidation,
     loadDependency,
   });
 }

@@ -139,6 +139,11 @@ describe("openChart", () => {
     expect((await helmTemplate(files, "a: text")).stderr).toContain("want number");
   });
 
+  it("leaves out the schemas that Helm is not to use", async () => {
+    const { files } = await open(app({}, schema({ $ref: "a.json" })), { withoutSchemas: true });
+    expect([...files.keys()]).toEqual(["Chart.yaml", "templates/a.yaml"]);
+  });
+
   it("does not refuse values because a schema on the web is left out", async () => {
     const oneOf = [{ $ref: "http://127.0.0.1:1/b.json" }, { type: "object" }];
     expect(await rendered((await open(app({}, schema({ oneOf })))).files)).toHaveProperty("app");
