@@ -71,6 +71,7 @@ command(
 )
   .option("--path <path>", "the root's folder in the checkout", ".")
   .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
+  .option("--fleet-path <path>", "the fleet's folder in the checkout, whose Settings apply")
   .option("--no-charts", "do not render HelmReleases")
   .option("--kube-version <version>", "the Kubernetes version that charts see")
   .option("--api-versions <list>", "more API versions that charts see, separated by commas", (list) => list.split(","))

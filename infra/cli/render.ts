@@ -9,12 +9,15 @@ import { stringifyYaml } from "../../shared/model/yaml.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
 import { type RenderedUnit, renderTree, type TreeOptions } from "../../shared/units/render-tree.ts";
+import { rewriteRemote } from "../../shared/units/source-spec.ts";
 import { installTools } from "../tools/install.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
+import { readSettings } from "./fleet-settings.ts";
 import { oneLine, printJson, progress } from "./print.ts";
 
 export interface RenderOptions {
   readonly path: string;
+  readonly fleetPath?: string;
   readonly var?: Record<string, string>;
   readonly charts: boolean;
   readonly kubeVersion?: string;
@@ -24,10 +27,12 @@ export interface RenderOptions {
 }
 
 /** Remotes are read without credentials, since there is no secret store. */
-function loaderOf(checkout: Checkout, offline: boolean, signal: AbortSignal): TreeOptions["load"] {
+function loaderOf(checkout: Checkout, { offline, fleetPath }: RenderOptions, signal: AbortSignal): TreeOptions["load"] {
+  const { urlRewrites } = readSettings(checkout.snapshot, fleetPath);
   const oneAtATime = pLimit(1);
-  return async (source, { remote: mirror, selector }) => {
-    if (checkout.isNamedBy(mirror.url, selector)) return checkout;
+  return async (source, { remote: named, selector }) => {
+    const mirror = rewriteRemote(named, urlRewrites);
+    if ([named, mirror].some(({ url }) => checkout.isNamedBy(url, selector))) return checkout;
     if (offline)
       throw new InputError(
         `its source ${describeObject(source)} is ${printableUrl(mirror.url)}, which --offline rules out`,
@@ -60,7 +65,7 @@ export async function render(directory: string, options: RenderOptions): Promise
   process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
   const { signal } = new AbortController();
-  const load = loaderOf(checkout, options.offline === true, signal);
+  const load = loaderOf(checkout, options, signal);
   const units = await renderTree({
     builds,
     checkout,

@@ -90,7 +90,7 @@ export async function checkHelmRemote(check: RemoteCheck, credentials: Credentia
   function entryOf(selector: Selector): IndexEntry {
     const entry = choices[digestOf(selector)] ?? pinned.get(digestOf(selector));
     if (typeof entry === "object") return entry;
-    throw new InputError(entry ?? "a chart repository serves only charts");
+    throw new InputError(`${printableUrl(mirror.url)}: ${entry ?? "it serves only charts"}`);
   }
   return {
     concurrency: 4,

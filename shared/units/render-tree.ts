@@ -30,6 +30,7 @@ import {
 import type { Builds } from "../render/builds.ts";
 import { type Lifted, lift } from "../render/lift.ts";
 import { renderKustomization } from "../render/render-kustomization.ts";
+import { specIgnoreOf } from "../render/source-ignore.ts";
 import { dependencySourceOf } from "./chart-dependency.ts";
 import { openChartOf } from "./chart-identity.ts";
 import { summarise } from "./outcome.ts";
@@ -135,7 +136,7 @@ class Tree {
     }
     const object = objectOf(lifted);
     const source = object && !isUnit(object) ? object : undefined;
-    const ignore = source && "ignore" in source.spec ? source.spec.ignore : undefined;
+    const ignore = specIgnoreOf(lifted && "manifest" in lifted ? lifted.manifest : undefined);
     if (id === PATH_SOURCE_ID) return { ...this.#options.checkout, ignore };
     if (source === undefined) throw new InputError(`its source ${describeUnit(id)} does not exist`);
     return { ...(await this.#load(source, sourceSpecOf(unit, source))), ignore };
