@@ -1,12 +1,15 @@
 import { judgePrune } from "../cluster/prune.ts";
+import { goesWithRelease } from "../helm/release-objects.ts";
 import { allowsDeletion } from "../model/allow-deletion.ts";
-import { isUnit, type Unit } from "../model/flux-object.ts";
+import { type HelmRelease, isUnit, type Unit } from "../model/flux-object.ts";
+import { releaseOf } from "../model/helm-release.ts";
 import type { Entry } from "../model/inventory.ts";
 import type { JsonObject } from "../model/json.ts";
 import { isProtected } from "../render/lift.ts";
 import { deletesOnRemoval } from "./kustomization-prune.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { Owner } from "./pending-deletions.ts";
+import { rivalsOf } from "./release-prune.ts";
 import { asLastRead } from "./run-unit.ts";
 
 /** What the units that stay still render. */
@@ -23,7 +26,19 @@ export interface DeletionRules extends Pick<Owner, "prunes" | "deletesOnRemoval"
 
 const DELETES_NOTHING: DeletionRules = { prunes: false, deletesOnRemoval: false, wouldDelete: () => false };
 
-function rulesOf(unit: Unit): DeletionRules {
+function releaseRules(ledger: Ledger, id: string, unit: HelmRelease): DeletionRules {
+  const ref = ledger.statuses.get(id)?.release?.ref ?? releaseOf(unit);
+  // A removed unit leaves its release to another that wants it.
+  const isHandedOver = (entry: Entry): boolean => !entry.stale && rivalsOf(ledger, id, ref).length > 0;
+  return {
+    prunes: !unit.spec.suspend,
+    deletesOnRemoval: !unit.spec.suspend,
+    wouldDelete: (entry, live, wanted) => goesWithRelease(live, ref) && !(wanted && isHandedOver(entry)),
+  };
+}
+
+function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
+  if (unit.kind === "HelmRelease") return releaseRules(ledger, id, unit);
   if (unit.kind !== "Kustomization") return DELETES_NOTHING;
   return {
     prunes: unit.spec.prune && !unit.spec.suspend,
@@ -39,7 +54,7 @@ export async function readOwners(ledger: Ledger): Promise<Map<string, Owner & De
     const unit = manifest && readManifest(manifest);
     if (typeof unit !== "object" || !isUnit(unit)) continue;
     owners.set(id, {
-      ...(refused ? DELETES_NOTHING : rulesOf(asLastRead(unit, ledger.statuses.get(id)))),
+      ...(refused ? DELETES_NOTHING : rulesOf(ledger, id, asLastRead(unit, ledger.statuses.get(id)))),
       parent,
       removed,
       isProtected: isProtected(manifest),

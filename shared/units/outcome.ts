@@ -24,7 +24,7 @@ export type Outcome =
 /** Ends a run early, from any depth, because it cannot go on yet. */
 export class Postponed extends Error {
   override readonly name = "Postponed";
-  readonly outcome: Extract<Outcome, { kind: "waiting" | "underway" }>;
+  readonly outcome: Extract<Outcome, { kind: "waiting" | "underway" | "held" }>;
 
   constructor(outcome: Postponed["outcome"]) {
     super(outcome.kind === "waiting" ? outcome.absence.message : outcome.message);

@@ -16,6 +16,7 @@ import { isIntact } from "./kustomization-apply.ts";
 import type { LiftedHealth } from "./lifted-health.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 import { deployRelease } from "./release-deploy.ts";
+import { ensureMayUninstall } from "./release-holds.ts";
 import { noteExpiry, trackRelease, watchDrift } from "./release-inventory.ts";
 import { ReleaseJob } from "./release-job.ts";
 import { endPending } from "./release-pending.ts";
@@ -123,7 +124,10 @@ function refuseRivals({ run: { ledger, id }, ref, inputs }: ReleaseJob, latest: 
 }
 
 function uninstall(job: ReleaseJob, ref: ReleaseRef): Promise<boolean> {
-  return uninstallRelease(job.run, ref, () => job.begin({ good: undefined, chart: undefined }));
+  return uninstallRelease(job.run, ref, async () => {
+    await ensureMayUninstall(job);
+    await job.begin({ good: undefined, chart: undefined });
+  });
 }
 
 /** Undefined if another step must follow. */

@@ -17,7 +17,9 @@ import { stringAt, stringsIn } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import { dataOf } from "../model/object-data.ts";
 import type { ReleaseAction } from "../state/release-record.ts";
+import { Postponed } from "./outcome.ts";
 import { command, ensureTimeFor, OverrunError } from "./release-command.ts";
+import { ensureMayUpgrade } from "./release-holds.ts";
 import type { ReleaseJob } from "./release-job.ts";
 
 const KEEP_ANNOTATION = "fairlead.dev/keep-generated";
@@ -93,12 +95,13 @@ async function withGeneratedValues(deployment: Deployment, rendered: Manifest[])
 }
 
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
-  const { job, action, chart, args } = deployment;
+  const { job, action, chart, latest, args } = deployment;
   const { disableWait, disableHooks } = job.run.unit.spec[action];
   const render = async (text: string): Promise<string> => {
     const rendered = parseRendered(text);
     if (!wait && !disableWait && !disableHooks && hasHook(rendered, `post-${action}`)) throw new Rendered(rendered);
     const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
+    if (action === "upgrade" && latest) await ensureMayUpgrade(job, latest, manifests);
     for (const secret of manifests.filter(({ kind }) => kind === "Secret")) {
       for (const value of Object.values(dataOf(secret))) job.secrets.add(value);
     }
@@ -150,7 +153,8 @@ export async function deployRelease(
   } catch (error) {
     if (error instanceof OverrunError) await storage.markFailed(revision, error.message);
     if (error instanceof HelmError && (await storage.read(revision))?.status === "failed") return;
-    if (error instanceof HelmError) job.note({ attempt: record.attempt, doubts: record.doubts });
+    if (error instanceof HelmError || error instanceof Postponed)
+      job.note({ attempt: record.attempt, doubts: record.doubts });
     throw error;
   }
 }

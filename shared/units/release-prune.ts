@@ -70,6 +70,8 @@ export async function pruneRelease(run: PruneRun<HelmRelease>): Promise<PruneOut
   const inventory = await ledger.inventories.load(id);
   const children = removed ? [...inventory.children, ...inventory.staleChildren] : inventory.staleChildren;
   if ((await removeChildren(ledger, id, children)).length > 0) return { kind: "again" };
+  const held = await run.holdOn(id);
+  if (held !== undefined) return { kind: "held", message: held };
   if (removed) {
     // If the unit comes back halfway through, its release must be looked at anew.
     const begin = (): Promise<void> => ledger.inventories.save(id, { ...inventory, hash: undefined });

@@ -6,6 +6,7 @@ import { shorten } from "../model/errors.ts";
 import { mask } from "../model/mask.ts";
 import type { ReleaseAction } from "../state/release-record.ts";
 import { command, ensureTimeFor, OverrunError } from "./release-command.ts";
+import { ensureMayUninstall } from "./release-holds.ts";
 import type { ReleaseJob } from "./release-job.ts";
 import { uninstallRelease } from "./release-prune.ts";
 
@@ -52,10 +53,15 @@ export async function remediate(job: ReleaseJob, latest: StoredRelease | undefin
   const { failure, failures } = job.record;
   if (failure === undefined) return;
   const { remedy } = remediationOf(run.unit.spec, failure.action, failures);
+  const beginUninstall = async (): Promise<void> => {
+    // What a failed install made holds nothing yet.
+    if (failure.action === "upgrade") await ensureMayUninstall(job);
+    await job.begin({ good: undefined, chart: undefined });
+  };
   let result = "uninstalled";
   try {
     if (remedy === "rollback" && latest) result = await rollBack(job, latest, failure.revision);
-    else await uninstallRelease(run, ref, () => job.begin({ good: undefined, chart: undefined }));
+    else await uninstallRelease(run, ref, beginUninstall);
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     if (error instanceof OverrunError && latest) await storage.markFailed(latest.revision + 1, error.message);

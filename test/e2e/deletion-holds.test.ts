@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { chartFiles, under } from "../support/charts.ts";
 import { allowingDeletion, cluster, configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { useWorld } from "../support/world.ts";
 
@@ -140,4 +141,50 @@ it("lets an annotation in Git allow a deletion, and holds a claim that force wou
   expect((await pipeline.cli("approve", "a")).stdout).toContain("PersistentVolumeClaim default/forced");
   await pipeline.ready(commit);
   expect(await deletes()).toEqual(["forced", "marked", "of-unit"]);
+});
+
+it("holds the upgrade, the reinstall and the uninstall of a release that would delete a claim", async () => {
+  const chart = chartFiles(
+    "app",
+    {},
+    { "templates/all.yaml": "{{- range .Values.all }}\n---\n{{ toYaml . }}\n{{- end }}" },
+  );
+  const kept = claim("db-kept", { annotations: { "helm.sh/resource-policy": "keep" } });
+  const release = (all, spec = {}) => ({
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { name: "db", namespace: "default" },
+    spec: {
+      chart: {
+        spec: { chart: "./app", sourceRef: { kind: "GitRepository", namespace: "flux-system", name: "flux-system" } },
+      },
+      install: { disableWait: true },
+      upgrade: { disableWait: true },
+      uninstall: { disableWait: true },
+      values: { all: [configMap("db"), kept, ...all] },
+      ...spec,
+    },
+  });
+  const pipeline = await world.pipeline({ ...under("app", chart), ...root(release([claim("db-1"), claim("db-2")])) });
+  await pipeline.ready(pipeline.repository.first);
+  const deletes = await watchDeletes();
+  const approve = async (commit) => {
+    expect((await pipeline.cli("approve", "a")).code).toBe(0);
+    await pipeline.ready(commit);
+  };
+
+  const upgrade = await pipeline.push(root(release([claim("db-1")])));
+  await held(pipeline, "db-2");
+  expect(await deletes()).toEqual([]);
+  await approve(upgrade);
+  expect(await deletes()).toEqual(["db-2"]);
+
+  await pipeline.push(root(release([claim("db-1")], { releaseName: "renamed" })));
+  await held(pipeline, "db", "db-1");
+  await pipeline.ready(await pipeline.push(root(release([claim("db-1")]))));
+  const removal = await pipeline.push(root());
+  await held(pipeline, "db", "db-1");
+  expect(await deletes()).toEqual(["db-2"]);
+  await approve(removal);
+  expect(await deletes()).toEqual(expect.arrayContaining(["db", "db-1"]));
 });

@@ -105,13 +105,17 @@ it("applies the rest beside a refused object, and prunes that half when its file
   expect([await map("half-applied"), await map("half-old")]).toEqual([undefined, undefined]);
 });
 
-it("deletes nothing when a path disappears, or a unit turns invalid or unrecognisable", async () => {
+it("deletes nothing when a file turns malformed, a path disappears, or a unit turns invalid or unrecognisable", async () => {
   const unit = kustomization("careful");
   const pipeline = await world.pipeline({ ...root(unit), "careful/map.yaml": yaml(configMap("careful")) });
   await pipeline.ready(pipeline.repository.first);
 
+  // The folder has no kustomization file, so skipping the file would leave a valid, empty build.
+  await pipeline.push({ "careful/map.yaml": "data: [" });
+  await pipeline.unitIs("a", "careful", { state: "Failed", message: expect.stringContaining("careful/map.yaml") });
+  expect(await map("careful")).toBeDefined();
   await pipeline.push({ careful: null });
-  await pipeline.unitIs("a", "careful", { state: "Failed", message: expect.stringContaining("careful") });
+  await pipeline.unitIs("a", "careful", { state: "Failed", message: expect.not.stringContaining("map.yaml") });
   await pipeline.push({
     ...root(kustomization("careful", { prune: "maybe" })),
     "careful/other.yaml": yaml(configMap("careful-other")),

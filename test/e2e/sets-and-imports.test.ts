@@ -172,3 +172,11 @@ it("enrols Cluster API clusters, follows their kubeconfigs, and loses none to a 
   await expect.poll(states).toEqual({ a: "Ready" });
   await expect.poll(scan).not.toContain("import/a/capi");
 });
+
+it("shows a cluster that stops answering as Unreachable, although no commit calls for a pass", async () => {
+  const files = { "fleet/all.yaml": yaml(cluster("c"), placement("idle")), "idle/map.yaml": yaml(configMap("idle")) };
+  const pipeline = await world.pipeline(files, { tick: "300ms" });
+  await pipeline.ready(pipeline.repository.first, ["c"]);
+  await world.clusters.get("c").stop();
+  await expect.poll(() => pipeline.cluster("c")).toMatchObject({ state: "Unreachable" });
+});
