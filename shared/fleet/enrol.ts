@@ -7,8 +7,8 @@ import { listingIdOf, type Member } from "../state/import-records.ts";
 
 export interface EnrolInput {
   readonly imports: readonly ClusterImport[];
-  /** Whether an import of this name may be meant to exist, although no version of it can be read. */
-  readonly isInvalid: (importName: string) => boolean;
+  /** A further import may be meant to exist, although no version of it can be read. */
+  readonly incomplete: boolean;
   /** The names of the Clusters in Git. */
   readonly declared: ReadonlySet<string>;
   /** The members of each whole listing, by its id. One whose record is lost is undefined. */
@@ -63,10 +63,10 @@ function manifestOf({ name, from, listing, member, record, capi }: Candidate): M
 }
 
 /** Whether no whole listing can have shown that the cluster is gone. */
-function isUnaccountedFor({ listing }: ImportedKubeconfig, { imports, listings, isInvalid }: EnrolInput): boolean {
+function isUnaccountedFor({ listing }: ImportedKubeconfig, { imports, listings, incomplete }: EnrolInput): boolean {
   if (imports.some((from) => listingOf(from) === listing)) return !listings.has(listing);
   // An import that was renamed, or moved to another management cluster, has yet to list it again.
-  return isInvalid(listing.split("/")[1] ?? "") || imports.some((from) => !listings.has(listingOf(from)));
+  return incomplete || imports.some((from) => !listings.has(listingOf(from)));
 }
 
 /** A name stays with the cluster that has it, so that a newcomer can never take over its roots and credentials. */

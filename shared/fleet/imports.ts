@@ -6,7 +6,7 @@ import { forgetListing, listings, type Member, membersOf } from "../state/import
 import type { Records } from "../state/records.ts";
 import { type AssignInput, decodeAll } from "./assign.ts";
 import { type EnrolInput, enrol, listingOf } from "./enrol.ts";
-import { fleetIdOf, importIdOf } from "./read-fleet.ts";
+import { fleetIdOf } from "./read-fleet.ts";
 
 /** What `apply` has found on the management clusters. */
 export interface Listings {
@@ -61,9 +61,9 @@ export function withImported(input: AssignInput, { ids, whole }: Listings): Impo
   const clusterIds = [...objects.keys(), ...files.invalid].filter((id) => id.startsWith("Cluster/"));
   const declared = new Set(clusterIds.map((id) => id.slice("Cluster/".length)));
   const enrolled = enrolledIn(input);
-  const isInvalid = (name: string): boolean =>
-    !objects.has(importIdOf(name)) && (files.unreadable || files.invalid.has(importIdOf(name)));
-  const { clusters, inDoubt, problems } = enrol({ imports, isInvalid, declared, listings: whole, enrolled });
+  const incomplete =
+    files.unreadable || [...files.invalid].some((id) => id.startsWith("ClusterImport/") && !objects.has(id));
+  const { clusters, inDoubt, problems } = enrol({ imports, incomplete, declared, listings: whole, enrolled });
 
   const names = new Set([...declared, ...inDoubt, ...clusters.map(({ metadata }) => metadata.name)]);
   for (const { name, spec } of imports.filter(({ spec }) => !names.has(spec.managementCluster))) {

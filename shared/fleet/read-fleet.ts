@@ -24,10 +24,6 @@ export interface FleetFiles {
 /** A fleet has one Settings, whatever its name. */
 export const SETTINGS_ID = "Settings";
 
-export function importIdOf(name: string): string {
-  return `ClusterImport/${FLUX_SYSTEM}/${name}`;
-}
-
 const DEFAULT_NAMESPACES = new Map([
   ["Placement", FLUX_SYSTEM],
   ["ClusterResourceSet", SET_NAMESPACE],
@@ -36,7 +32,7 @@ const DEFAULT_NAMESPACES = new Map([
 /** `KIND/NAMESPACE/NAME` for what becomes a root in that namespace, and `KIND/NAME` for the rest. */
 export function fleetIdOf({ kind, metadata }: Manifest): string {
   if (kind === "Settings") return SETTINGS_ID;
-  if (kind === "ClusterImport") return importIdOf(metadata.name);
+  if (kind === "ClusterImport") return `${kind}/${FLUX_SYSTEM}/${metadata.name}`;
   const fallback = DEFAULT_NAMESPACES.get(kind);
   const scope = fallback ? `${stringAt(metadata, "namespace") ?? fallback}/` : "";
   return `${kind}/${scope}${metadata.name}`;

@@ -137,6 +137,9 @@ export class ClusterPass {
     const request = (await ports.records.read(syncRequestSlot(ledger.cluster)))?.value.id;
     if (request !== this.#synced) this.#sweeps.makeAllDue();
     this.#synced = request;
+    if (!this.#assignment.settings.deletionHolds) {
+      for (const [id, { state }] of ledger.statuses.entries()) if (state === "Held") this.#sweeps.makeDue(id);
+    }
     await declareRoots(ledger, this.#assignment);
   }
 

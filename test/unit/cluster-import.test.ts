@@ -61,6 +61,14 @@ describe("enrolling", () => {
       want: one,
     },
     {
+      name: "keeps all while a renamed import is invalid",
+      fleet: [clusterImport("new", { interval: "often" })],
+      listed: listedOne,
+      enrolled: one,
+      want: one,
+      problem: "often",
+    },
+    {
       name: "hands them to the renamed import once it has",
       fleet: [clusterImport("new")],
       listed: { ...listedOne, "a/new": { "x/one": GOOD } },

@@ -1,6 +1,9 @@
 import { describe, expect, it } from "vitest";
+import { allowsDeletion } from "../../shared/model/allow-deletion.ts";
+import { decodeFleetObject } from "../../shared/model/fleet-object.ts";
 import { nextHeldList } from "../../shared/units/deletion-holds.ts";
 import { leavingUnits, pendingDeletions, toHold } from "../../shared/units/pending-deletions.ts";
+import { allowingDeletion, cluster, placement } from "../support/manifests.ts";
 
 /** Each unit owns one object of its own name, and with `stale` one more. Answers `OBJECT<CAUSE`. */
 function pendingOf(units) {
@@ -72,3 +75,11 @@ describe("an approval", () => {
     expect(nextHeldList({ ...listOf("a1"), approved: true }, { deletions: [] })).toBeUndefined();
   });
 });
+
+it.each([cluster("a", { path: "./root" }), placement("placed")])(
+  "passes the annotation of a $kind to its root",
+  (object) => {
+    const allowed = [object, allowingDeletion(object)].map((one) => allowsDeletion(decodeFleetObject(one).root));
+    expect(allowed).toEqual([false, true]);
+  },
+);

@@ -1,6 +1,8 @@
 import { expect, it } from "vitest";
 import { assign } from "../../shared/fleet/assign.ts";
 import { sha256 } from "../../shared/model/digest.ts";
+import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { decodeResourceSet } from "../../shared/model/resource-set.ts";
 import { hashOf, manifestsOf, payloadOf } from "../../shared/render/set-payload.ts";
 import { cluster, configMap, yaml } from "../support/manifests.ts";
 import { fleetOf, payloadMap, payloadSecret, resourceSet } from "../support/set-manifests.ts";
@@ -66,4 +68,11 @@ it("selects by label among the clusters of its namespace, and those that name no
   );
   const assignments = [...assign({ files, objects: files.valid, previous: new Map(), revision: {} })];
   expect(assignments.flatMap(([name, { roots }]) => roots.map(() => name))).toEqual(["same", "none"]);
+});
+
+it.each([
+  [{}, false],
+  [{ "cluster.x-k8s.io/paused": "" }, true],
+])("with the annotations %j, is suspended: %s", (annotations, want) => {
+  expect(decodeFluxObject(decodeResourceSet(resourceSet("s", [], {}, { annotations })).root).spec.suspend).toBe(want);
 });
