@@ -1,5 +1,8 @@
+import { createServer } from "node:https";
 import { gzipSync } from "node:zlib";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { listenOnLoopback } from "../../infra/local/listen.ts";
+import { createLoopbackCertificate } from "../../infra/sandbox/certificate.ts";
 import { InputError, UnreachableError } from "../../shared/model/errors.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
 import { chartFiles, chartRepository, chartSelector, check, pull, serve } from "../support/remotes.ts";
@@ -119,6 +122,18 @@ it("trusts a private CA from either secret, and no other", async () => {
     expect((await pull(mirrorOf(repository, secrets), web)).revision).toBe("1.0.0");
   }
   await expect(pull(mirrorOf(repository, { insecure: true }), web)).rejects.toThrow("self-signed certificate");
+});
+
+it("shows a client certificate", async () => {
+  const { cert, key } = await createLoopbackCertificate();
+  const server = createServer({ cert, key, ca: cert, requestCert: true }, (_, response) => response.end(indexOf("a")));
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `https://127.0.0.1:${await listenOnLoopback(server)}`;
+  await expect(check(mirrorOf({ url }, { certSecret: { "ca.crt": cert } }), [web])).rejects.toThrow(UnreachableError);
+  const remote = await check(mirrorOf({ url }, { certSecret: { "ca.crt": cert, "tls.crt": cert, "tls.key": key } }), [
+    web,
+  ]);
+  expect((await remote.resolve(web)).revision).toBe("1.0.0");
 });
 
 it("rewrites the absolute chart URLs of an index, and leaves the relative ones", async () => {

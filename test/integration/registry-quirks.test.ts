@@ -1,13 +1,15 @@
 import { text } from "node:stream/consumers";
 import { expect, it } from "vitest";
-import { packFiles } from "../../infra/sandbox/archives.ts";
+import { packChart } from "../../infra/sandbox/archives.ts";
 import { sha256 } from "../../shared/model/digest.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
-import { pull, serve } from "../support/remotes.ts";
+import { chartFiles, chartRepository, chartSelector, pull, serve } from "../support/remotes.ts";
 
 const digestOf = (content) => `sha256:${sha256(content)}`;
-const layer = packFiles({ file: "text" });
-const manifest = JSON.stringify({ layers: [{ mediaType: "x/layer", digest: digestOf(layer) }] });
+const web = chartFiles("web", "1.0.0");
+const layer = packChart(web).archive;
+const files = { "web/values.yaml": "text: 1.0.0\n" };
+const manifest = JSON.stringify({ layers: [{ mediaType: "application/tar+gzip", digest: digestOf(layer) }] });
 const latest = { by: "ociTag", value: "latest" };
 const secret = { username: "me", password: "marker" };
 const BASIC = `Basic ${btoa("me:marker")}`;
@@ -32,7 +34,7 @@ it("answers a Basic challenge, and keeps the password from where a layer is redi
     if (headers.authorization !== BASIC) return [401, { "www-authenticate": 'Basic realm="r"' }];
     return url.includes("/blobs/") && [307, { location: `${storage}/layer` }];
   });
-  expect((await pull({ ...mirror, secret }, latest)).files).toEqual({ file: "text" });
+  expect((await pull({ ...mirror, secret }, latest)).files).toMatchObject(files);
   expect(seen).toEqual([undefined]);
 });
 
@@ -47,7 +49,7 @@ it("trades an identity token for an access token", async () => {
     return headers.authorization !== "Bearer refresh repository:app:pull" && [401, challenge];
   });
   const auths = { [new URL(mirror.url).host]: { identitytoken: "refresh" } };
-  expect((await pull({ ...mirror, secret: { auths } }, latest)).files).toEqual({ file: "text" });
+  expect((await pull({ ...mirror, secret: { auths } }, latest)).files).toMatchObject(files);
 });
 
 it("reads every page of tags", async () => {
@@ -66,12 +68,18 @@ it("does without HEAD, and follows an index of manifests", async () => {
     if (method === "HEAD") return [405];
     return (url.endsWith("/latest") || url.endsWith(digestOf(index))) && [200, {}, index];
   });
-  expect(await pull(mirror, latest)).toMatchObject({ revision: `latest@${digestOf(index)}`, files: { file: "text" } });
+  expect(await pull(mirror, latest)).toMatchObject({ revision: `latest@${digestOf(index)}`, files });
 });
 
 it.each(["/manifests/sha256", "/blobs/"])("refuses other content at %s", async (path) => {
   const mirror = await registry(({ url }) => url.includes(path) && [200, {}, "{}"]);
   await expect(pull(mirror, latest)).rejects.toThrow(CorruptDownloadError);
+});
+
+it("speaks plain HTTP to a registry that a plain HTTP index on the same host names", async () => {
+  const [{ url }, repository] = [await registry(() => undefined), await chartRepository()];
+  repository.publish(web, { urls: [`${url}:1.0.0`] });
+  expect(await pull({ kind: "helm", url: repository.url }, chartSelector("web"))).toMatchObject({ files });
 });
 
 it("never falls back to plain HTTP by itself", async () => {
