@@ -1,5 +1,9 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
+import { chartFiles } from "../support/charts.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
+import { payloadMap, resourceSet } from "../support/set-manifests.ts";
+import { helmRepository } from "../support/sources.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["canary", "prod"]);
@@ -60,6 +64,50 @@ it("stops a bad commit at the canary, with its Placements and variables; the fix
   expect(await pipeline.cli("sync", "--wait")).toMatchObject({ code: 0 });
   expect([await imageOn("prod", "web"), await dataOn("prod", "extra")]).toEqual(["web:2", { me: "p" }]);
   expect(await writesOf("prod", "web")).toBe(2);
+
+  const payload = payloadMap("agent", deployment("agent", "agent:broken"));
+  const set = resourceSet("agent", [payload], {
+    clusterSelector: { matchExpressions: [{ key: "env", operator: "Exists" }] },
+  });
+  await pipeline.push({ "fleet/set.yaml": yaml(set, payload) });
+  await isHeld(pipeline, /ClusterResourceSet default\/agent: Deployment default\/agent/);
+  expect(await imageOn("prod", "agent")).toBeUndefined();
+});
+
+it("stops a bad chart version within a range at the canary; the fix reaches everyone", async () => {
+  const charts = await startChartRepository();
+  onTestFinished(() => charts.stop());
+  const publish = (version, image) =>
+    charts.publish(chartFiles("shop", { version }, { "templates/shop.yaml": yaml(deployment("shop", image)) }));
+  publish("1.0.0", "shop:1");
+  const release = {
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { name: "shop", namespace: "flux-system" },
+    spec: {
+      interval: "1h",
+      targetNamespace: "default",
+      storageNamespace: "default",
+      upgrade: { disableWait: true },
+      chart: { spec: { chart: "shop", version: "1.x", sourceRef: { kind: "HelmRepository", name: "charts" } } },
+    },
+  };
+  const files = {
+    "fleet/rest.yaml": yaml(rollout(), placement("shop")),
+    "shop/all.yaml": yaml(helmRepository("charts", charts.url), release),
+  };
+  const pipeline = await world.pipeline({ ...members, ...files }, { tick: "1h" });
+  await pipeline.ready(pipeline.repository.first);
+
+  publish("1.1.0", "shop:broken");
+  await pipeline.cli("sync");
+  await isHeld(pipeline, /^held back from 1\.1\.0 of .* shop: wave canary is updating canary.*Deployment/);
+  expect([await imageOn("canary", "shop"), await imageOn("prod", "shop")]).toEqual(["shop:broken", "shop:1"]);
+
+  publish("1.1.1", "shop:2");
+  expect(await pipeline.cli("sync", "--wait")).toMatchObject({ code: 0 });
+  const sets = await world.get("prod", "/apis/apps/v1/namespaces/default/replicasets?labelSelector=app%3Dshop");
+  expect(sets.items.map(({ spec }) => spec.template.spec.containers[0].image).sort()).toEqual(["shop:1", "shop:2"]);
 });
 
 it("promotes a commit that the head has left behind, pauses, and never locks out a fix of the fleet", async () => {
@@ -107,7 +155,7 @@ it("promotes a commit that the head has left behind, pauses, and never locks out
   });
 });
 
-it("gates another repository, starts a new cluster on what has passed, and keeps a changed path fresh", async () => {
+it("gates another repository for a new cluster, a changed path and a dead canary", async () => {
   const apps = await world.repository({ "one/map.yaml": yaml(configMap("other", { v: "1" })) });
   const unit = (path) => ({
     "root/all.yaml": yaml(
@@ -144,4 +192,11 @@ it("gates another repository, starts a new cluster on what has passed, and keeps
   await pipeline.cli("rollout", "promote");
   await pipeline.ready(moved);
   expect([await dataOn("prod", "other"), await writesOf("prod", "other")]).toEqual([{ v: "2" }, before + 1]);
+
+  await world.clusters.get("canary").stop();
+  onTestFinished(() => world.clusters.get("canary").start());
+  await pipeline.push(fleet());
+  await isHeld(pipeline, /halted by canary.*ECONNREFUSED/);
+  const tolerant = await pipeline.push({ "fleet/rest.yaml": yaml(rollout({ maxFailures: 1 }), placement("root")) });
+  await pipeline.ready(tolerant, ["prod"]);
 });
