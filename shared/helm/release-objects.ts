@@ -1,14 +1,14 @@
 import type { ClusterObjects } from "../cluster/objects.ts";
 import { isLiftedKind } from "../model/flux-object.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
-import { type JsonObject, listAt, stringAt } from "../model/json.ts";
+import { type JsonObject, listAt, parseJson, stringAt, stringifyJson } from "../model/json.ts";
 import { inNamespace, isManifest, type Manifest, refOf } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { withMetadata } from "../render/object-metadata.ts";
 import { parseRendered, stringifyRendered } from "./rendered.ts";
 import type { StoredRelease } from "./storage.ts";
 
-const LIFTED_FIELD = "fairleadLifted";
+const CARRIER = { apiVersion: "v1", kind: "ConfigMapList", items: [] };
 const NAME_ANNOTATION = "meta.helm.sh/release-name";
 const NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace";
 
@@ -20,7 +20,8 @@ export function manifestTextOf(manifests: readonly Manifest[]): string {
   const lifted = manifests.filter(isLiftedKind);
   const text = stringifyRendered(manifests.filter((manifest) => !lifted.includes(manifest)));
   if (lifted.length === 0) return text;
-  return `${text}---\n${stringifyYaml({ apiVersion: "v1", kind: "ConfigMapList", items: [], [LIFTED_FIELD]: lifted })}`;
+  // Helm validates the list's fields, and this one takes any text.
+  return `${text}---\n${stringifyYaml({ ...CARRIER, metadata: { continue: stringifyJson({ lifted }) } })}`;
 }
 
 /** What the post-renderer answered for the revision, hooks included. */
@@ -33,7 +34,10 @@ export function renderedOf(release: StoredRelease): Manifest[] {
 function liftedOf({ manifest }: StoredRelease): Manifest[] {
   if (!/(fluxcd\.io|fairlead\.dev)\/v/.test(manifest)) return [];
   return parseYaml(manifest, { file: "the release", dialect: "values" })
-    .flatMap(({ value }) => [value, ...listAt(value, LIFTED_FIELD)])
+    .flatMap(({ value }) => {
+      const carried = stringAt(value, "kind") === CARRIER.kind ? stringAt(value, "metadata", "continue") : undefined;
+      return carried ? listAt(parseJson(carried), "lifted") : value;
+    })
     .filter(isManifest)
     .filter(isLiftedKind);
 }
