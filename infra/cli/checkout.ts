@@ -6,6 +6,7 @@ import { InputError } from "../../shared/model/errors.ts";
 import { gitRefsOf, type Selector } from "../../shared/model/mirror.ts";
 import { repositoryOf } from "../../shared/model/repository-url.ts";
 import type { Snapshot, SnapshotFile } from "../../shared/model/snapshot.ts";
+import { textOf } from "../../shared/model/yaml.ts";
 
 export interface Checkout {
   readonly snapshot: Snapshot;
@@ -37,6 +38,13 @@ function listFiles(root: string, folder: string, files: Map<string, SnapshotFile
     if (entry.isDirectory() && entry.name !== ".git") listFiles(root, `${path}/`, files);
     else if (entry.isFile()) files.set(path, lazyFile(join(root, path)));
   }
+}
+
+/** The YAML files that may be a team's own, by path. Those of hidden folders and of npm packages are not. */
+export function yamlTextsOf(checkout: Snapshot): [path: string, text: string][] {
+  return [...checkout]
+    .filter(([path]) => /\.ya?ml$/i.test(path) && !/(^|\/)(\.|node_modules\/)/.test(path))
+    .map(([path, { content }]) => [path, textOf(content)]);
 }
 
 /** A working tree as a snapshot. As in a fetched one, symbolic links are left out. */

@@ -5,6 +5,7 @@ import pLimit from "p-limit";
 import { InputError } from "../../shared/model/errors.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
+import type { Settings } from "../../shared/model/settings.ts";
 import { stringifyYaml } from "../../shared/model/yaml.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
@@ -26,17 +27,22 @@ export interface RenderOptions {
   readonly output: "yaml" | "json";
 }
 
+/** Ends the error of a unit that needs a remote which may not be fetched. */
+export const RULED_OUT = "which --offline rules out";
+
 /** Remotes are read without credentials, since there is no secret store. */
-function loaderOf(checkout: Checkout, { offline, fleetPath }: RenderOptions, signal: AbortSignal): TreeOptions["load"] {
-  const { urlRewrites } = readSettings(checkout.snapshot, fleetPath);
+function loaderOf(
+  checkout: Checkout,
+  { urlRewrites }: Settings,
+  offline: boolean,
+  signal: AbortSignal,
+): TreeOptions["load"] {
   const oneAtATime = pLimit(1);
   return async (source, { remote: named, selector }) => {
     const mirror = rewriteRemote(named, urlRewrites);
     if ([named, mirror].some(({ url }) => checkout.isNamedBy(url, selector))) return checkout;
     if (offline)
-      throw new InputError(
-        `its source ${describeObject(source)} is ${printableUrl(mirror.url)}, which --offline rules out`,
-      );
+      throw new InputError(`its source ${describeObject(source)} is ${printableUrl(mirror.url)}, ${RULED_OUT}`);
     return oneAtATime(async () => {
       progress(`Fetching ${printableUrl(mirror.url)}…`);
       const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
@@ -55,8 +61,12 @@ function printYaml(units: readonly RenderedUnit[]): void {
   }
 }
 
-export async function render(directory: string, options: RenderOptions): Promise<void> {
-  const checkout = await readCheckout(directory);
+/** The tools and the loader for any number of trees of one checkout. */
+export async function prepareRendering(
+  checkout: Checkout,
+  settings: Settings,
+  options: Pick<RenderOptions, "charts" | "kubeVersion" | "apiVersions" | "offline">,
+): Promise<Omit<TreeOptions, "path" | "vars">> {
   const binDirectory = await installTools("engine", { progress });
   const builds = new Builds(binDirectory);
   // What is fetched goes when the command ends.
@@ -65,18 +75,21 @@ export async function render(directory: string, options: RenderOptions): Promise
   process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
   const { signal } = new AbortController();
-  const load = loaderOf(checkout, options, signal);
-  const units = await renderTree({
+  return {
     builds,
     checkout,
     templating: options.charts
       ? { binDirectory, kubeVersion: options.kubeVersion, apiVersions: options.apiVersions ?? [] }
       : undefined,
-    path: options.path,
-    vars: options.var ?? {},
-    load,
+    load: loaderOf(checkout, settings, options.offline ?? false, signal),
     signal,
-  });
+  };
+}
+
+export async function render(directory: string, options: RenderOptions): Promise<void> {
+  const checkout = await readCheckout(directory);
+  const rendering = await prepareRendering(checkout, readSettings(checkout.snapshot, options.fleetPath), options);
+  const units = await renderTree({ ...rendering, path: options.path, vars: options.var ?? {} });
   if (units.some(({ error }) => error !== null)) process.exitCode = 1;
   if (options.output === "json") printJson({ units });
   else printYaml(units);

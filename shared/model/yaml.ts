@@ -2,6 +2,7 @@ import {
   type Document,
   type ErrorCode,
   isAlias,
+  isMap,
   isScalar,
   isSeq,
   LineCounter,
@@ -128,6 +129,11 @@ function encodingOf(content: Buffer): string {
   return content[0] === 0xfe && content[1] === 0xff ? "utf-16be" : "utf-8";
 }
 
+/** A file's text, for searching it. Bytes that are not text are replaced. */
+export function textOf(content: Buffer): string {
+  return new TextDecoder(encodingOf(content)).decode(content);
+}
+
 function decode(content: string | Buffer, file: string): string {
   if (typeof content === "string") return content.replace(/^\ufeff/, "");
   try {
@@ -182,4 +188,28 @@ export function parseYaml(content: string | Buffer, options: { file: string; dia
     const value = readNode(contents, 0, reading);
     return contents === null || value === null ? [] : [{ value, line: lines.linePos(contents.range[0]).line }];
   });
+}
+
+/**
+ * How far a path of keys and indexes leads into the document that starts at `documentLine`, and the line where it
+ * ends. The file must be one that `parseYaml` reads.
+ */
+export function findField(
+  content: Buffer,
+  documentLine: number,
+  path: readonly string[],
+): { line: number; depth: number } {
+  const { lines, documents } = parseLeniently(textOf(content).replace(/\r\n?/g, "\n"));
+  const lineOf = (node: ParsedNode): number => lines.linePos(node.range[0]).line;
+  let node = documents.find(({ contents }) => contents && lineOf(contents) === documentLine)?.contents;
+  const found = { line: documentLine, depth: 0 };
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.source === step) : undefined;
+    const start = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (start === undefined) break;
+    found.line = lineOf(start);
+    found.depth++;
+    node = pair ? pair.value : start;
+  }
+  return found;
 }
