@@ -1,9 +1,16 @@
 import { z } from "zod";
+import { type ArtifactGeneratorSpec, artifactGeneratorSpecSchema } from "./artifact-generator.ts";
 import { type ImportRootSpec, importRootSpecSchema } from "./cluster-import.ts";
 import { formatDuration, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type GitRepositorySpec, gitRepositorySpecSchema } from "./git-repository.ts";
-import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, helmReleaseSpecSchema } from "./helm-release.ts";
+import {
+  HELM_RUN_LIMIT_MS,
+  type HelmChartSpec,
+  type HelmReleaseSpec,
+  helmChartSpecSchema,
+  helmReleaseSpecSchema,
+} from "./helm-release.ts";
 import { type HelmRepositorySpec, helmRepositorySpecSchema } from "./helm-repository.ts";
 import { stringAt, valueAt } from "./json.ts";
 import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
@@ -25,13 +32,15 @@ export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec:
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
+export type HelmChart = Named & { readonly kind: "HelmChart"; readonly spec: HelmChartSpec };
+export type ArtifactGenerator = Named & { readonly kind: "ArtifactGenerator"; readonly spec: ArtifactGeneratorSpec };
 export type SetRoot = Named & { readonly kind: "ClusterResourceSet"; readonly spec: SetRootSpec };
 export type ImportRoot = Named & { readonly kind: "ClusterImport"; readonly spec: ImportRootSpec };
 
 export type SourcedUnit = Kustomization | HelmRelease | SetRoot | ImportRoot;
 export type Unit = SourcedUnit | MachineGroup;
 export type Source = GitRepository | HelmRepository | OciRepository;
-export type FluxObject = Unit | Source;
+export type FluxObject = Unit | Source | HelmChart | ArtifactGenerator;
 
 export function isUnitKind(kind: string): boolean {
   return ["Kustomization", "HelmRelease", "MachineGroup", "ClusterResourceSet", "ClusterImport"].includes(kind);
@@ -39,6 +48,11 @@ export function isUnitKind(kind: string): boolean {
 
 export function isUnit(object: FluxObject): object is Unit {
   return isUnitKind(object.kind);
+}
+
+/** Whether it has a remote. A HelmChart and an ArtifactGenerator only refer to sources. */
+export function isSource(object: FluxObject): object is Source {
+  return !isUnit(object) && object.kind !== "HelmChart" && object.kind !== "ArtifactGenerator";
 }
 
 export function isFluxGroup(apiVersion: string): boolean {
@@ -103,7 +117,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],
-      unsupported: ["include", "sparseCheckout"],
+      unsupported: [],
       decode: decoder("GitRepository", gitRepositorySpecSchema),
     },
     HelmRepository: {
@@ -118,11 +132,23 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       unsupported: [],
       decode: decoder("OCIRepository", ociRepositorySpecSchema),
     },
+    HelmChart: {
+      apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
+      refused: ["verify", "accessFrom"],
+      unsupported: [],
+      decode: decoder("HelmChart", helmChartSpecSchema),
+    },
+    ArtifactGenerator: {
+      apiVersions: /^source\.extensions\.fluxcd\.io\/v1beta1$/,
+      refused: [],
+      unsupported: [],
+      decode: decoder("ArtifactGenerator", artifactGeneratorSpecSchema),
+    },
   }),
 );
 
-const IGNORED_KINDS = /^(Alert|Provider|Receiver|HelmChart|Image(Repository|Policy|UpdateAutomation))$/;
-const UNSUPPORTED_KINDS = /^(Bucket|ExternalArtifact|ArtifactGenerator)$/;
+const IGNORED_KINDS = /^(Alert|Provider|Receiver|Image(Repository|Policy|UpdateAutomation))$/;
+const UNSUPPORTED_KINDS = /^(Bucket|ExternalArtifact)$/;
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {
@@ -145,6 +171,9 @@ export function identify(manifest: Manifest): string {
  * @throws RefusedError for a security field that is not supported, and InputError for anything else that is wrong.
  */
 export function decodeFluxObject(manifest: Manifest): FluxObject {
+  if (manifest.kind === "ExternalArtifact") {
+    throw new InputError("only an ArtifactGenerator can make an ExternalArtifact here; other controllers are not read");
+  }
   const rules = KINDS.get(manifest.kind);
   if (rules === undefined) throw new InputError(`the kind ${manifest.kind} is not supported`);
   const isSet = (field: string): boolean => (valueAt(manifest, "spec", ...field.split(".")) ?? "") !== "";

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { durationSchema } from "./duration.ts";
-import { secretRefSchema } from "./names.ts";
+import { nameSchema, secretRefSchema } from "./names.ts";
 import { parseVersionRange } from "./version-range.ts";
 
 export const versionRangeSchema = z
@@ -22,6 +22,12 @@ export const gitRefSchema = z
   .partial();
 export type GitRef = z.output<typeof gitRefSchema>;
 
+const includeSchema = z.strictObject({
+  repository: z.strictObject({ name: nameSchema }),
+  fromPath: z.string().default(""),
+  toPath: z.string().default(""),
+});
+
 export const gitRepositorySpecSchema = z.strictObject({
   url: httpUrlSchema,
   ref: gitRefSchema.default({}),
@@ -29,6 +35,8 @@ export const gitRepositorySpecSchema = z.strictObject({
   interval: durationSchema.default(60_000),
   timeout: durationSchema.optional(),
   ignore: z.string().optional(),
+  include: z.array(includeSchema).default([]),
+  sparseCheckout: z.array(z.string()).default([]),
   suspend: z.boolean().default(false),
   provider: z.literal("generic", "only generic is supported").optional(),
   recurseSubmodules: z.literal(false, "submodules are not supported").optional(),

@@ -34,6 +34,9 @@ export const chartSpecSchema = z.strictObject({
 });
 export type ChartSpec = z.output<typeof chartSpecSchema>;
 
+export const helmChartSpecSchema = chartSpecSchema.extend({ suspend: off });
+export type HelmChartSpec = z.output<typeof helmChartSpecSchema>;
+
 /** With the beta versions' single `valuesFile`, which comes first. */
 export function valuesFilesOf(chart: ChartSpec | undefined): string[] {
   return [...(chart?.valuesFile ? [chart.valuesFile] : []), ...(chart?.valuesFiles ?? [])];

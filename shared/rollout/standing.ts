@@ -30,8 +30,8 @@ export interface Finding {
 export interface Sighting {
   readonly seat: Seat;
   readonly fleet: Stream;
-  /** By unit id. */
-  readonly uses: ReadonlyMap<string, Use>;
+  /** By unit id: one for each source that the unit is made from. */
+  readonly uses: ReadonlyMap<string, readonly Use[]>;
 }
 
 const FIRST_POLL_MS = 1000;
@@ -45,7 +45,7 @@ function newest(heads: readonly (Head | undefined)[]): Head | undefined {
 
 /** Each stream in use with what the units have seen of it, and its last verdict. */
 function sightedStreams(before: Standing | undefined, { seat, fleet, uses }: Sighting): Map<string, StreamStanding> {
-  const groups = Map.groupBy(uses.values(), ({ stream }) => streamIdOf(stream));
+  const groups = Map.groupBy([...uses.values()].flat(), ({ stream }) => streamIdOf(stream));
   if (!groups.has(streamIdOf(fleet))) groups.set(streamIdOf(fleet), []);
   return new Map(
     groups.entries().map(([id, group]) => {
@@ -113,12 +113,14 @@ export function standingAfter(
     if (now - since < timeoutMs) return finding;
     return { ...finding, state: "failed", why: `${why} (after ${formatDuration(timeoutMs)})` };
   });
-  const streamIds = new Map(uses.entries().map(([unit, { stream }]) => [unit, streamIdOf(stream)]));
+  const streamIds = new Map(uses.entries().map(([unit, all]) => [unit, all.map(({ stream }) => streamIdOf(stream))]));
   const fleetId = streamIdOf(fleet);
   const streams = sightedStreams(before, sighting);
   for (const [id, own] of streams) {
     const pin = seat.pins[id];
-    const scope = timed.filter(({ lineage }) => id === fleetId || lineage.some((unit) => streamIds.get(unit) === id));
+    const scope = timed.filter(
+      ({ lineage }) => id === fleetId || lineage.some((unit) => streamIds.get(unit)?.includes(id)),
+    );
     if (pin) streams.set(id, verdictOf(own, pin, scope, seat.soakMs, now));
   }
   const settled = streams.values().some(({ state }) => state === "moving") ? before?.settled : seat.steppedAt;

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { contentSchema } from "../model/composite.ts";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
-import { artifactSchema } from "../model/mirror.ts";
 import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { Shelf, type Slot } from "./records.ts";
@@ -46,7 +46,7 @@ const unitStatusSchema = attemptSchema.extend({
   target: z.string().optional(),
   reached: z.enum(["started", "attempted", "rendered", "applied", "healthy"]).optional(),
   /** What was last applied in full. */
-  artifact: artifactSchema.optional(),
+  artifact: contentSchema.optional(),
   /** The digest of the source spec for which a fresh check has been seen. */
   sourceSpec: z.string().optional(),
   /** The digest of the objects whose health was last judged. */

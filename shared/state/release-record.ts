@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { contentSchema } from "../model/composite.ts";
 import { releaseRefSchema } from "../model/helm-release.ts";
-import { artifactSchema } from "../model/mirror.ts";
 
 const actionSchema = z.enum(["install", "upgrade"]);
 export type ReleaseAction = z.output<typeof actionSchema>;
 
 /** A chart as its source gave it. The digests are of the source spec, of the chart's own files, and of all its content. */
 const chartRecordSchema = z.object({
-  artifact: artifactSchema,
+  artifact: contentSchema,
   name: z.string(),
   version: z.string(),
   sourceSpec: z.string(),

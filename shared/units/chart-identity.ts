@@ -1,7 +1,13 @@
 import { type Chart, type ChartInput, openChart } from "../helm/chart.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
-import { valuesFilesOf } from "../model/helm-release.ts";
+import { type ChartSpec, valuesFilesOf } from "../model/helm-release.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+
+/** The release as if it held the spec of the HelmChart that its `chartRef` names. */
+export function withChart(unit: HelmRelease, chart: ChartSpec | undefined): HelmRelease {
+  if (chart === undefined || unit.spec.chart) return unit;
+  return { ...unit, spec: { ...unit.spec, chart: { spec: chart }, chartRef: undefined } };
+}
 
 /** The chart's path in its source. Undefined if the source gives the chart's archive itself. */
 export function chartPathOf({ spec: { chart } }: HelmRelease): string | undefined {
@@ -17,7 +23,9 @@ export function followsVersion(unit: HelmRelease): boolean {
 export function versionSuffixOf(unit: HelmRelease, revision: string): string | undefined {
   const chart = unit.spec.chart?.spec;
   const tracksRevision =
-    chart === undefined || (chartPathOf(unit) !== undefined && chart.reconcileStrategy === "Revision");
+    chart === undefined
+      ? revision.includes(":")
+      : chartPathOf(unit) !== undefined && chart.reconcileStrategy === "Revision";
   const digest = tracksRevision ? revision.slice(revision.lastIndexOf(":") + 1).slice(0, 12) : "";
   // Flux counts the generations of the chart's spec here. Our values files are tracked by content instead.
   const generation = valuesFilesOf(chart).length > 0 ? "1" : "";

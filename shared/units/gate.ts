@@ -39,7 +39,7 @@ export interface Entrant {
 export class Gate {
   readonly #ports: Ports;
   readonly #cluster: string;
-  readonly #sighting: Sighting & { readonly uses: Map<string, Use> };
+  readonly #sighting: Sighting & { readonly uses: Map<string, Use[]> };
   #standing: Standing | undefined;
 
   private constructor(ports: Ports, cluster: string, seat: Seat, fleet: Stream) {
@@ -68,11 +68,11 @@ export class Gate {
    */
   async admit(entrant: Entrant, subscriber: Subscriber, wantOf: () => Promise<Want>): Promise<Artifact | Absence> {
     const { id, stream, change, deployed } = entrant;
-    const { seat, uses } = this.#sighting;
+    const { seat } = this.#sighting;
     const pin = seat.pins[streamIdOf(stream)];
     const known = change === undefined ? undefined : this.#standing?.streams?.[streamIdOf(stream)]?.floors[change];
     const use: Use = { stream, floors: change && known ? { [change]: known } : {}, ran: change ? undefined : deployed };
-    uses.set(id, use);
+    this.#note(id, use);
 
     const want = await wantOf();
     const head = await subscriber.locate({ ...want, change: known ? undefined : change });
@@ -115,6 +115,11 @@ export class Gate {
   /** For a cluster that answers and is given nothing to do. */
   reportIdle(): Promise<void> {
     return this.#report({ unready: {}, ...this.#standing, fault: undefined });
+  }
+
+  #note(id: string, use: Use): void {
+    const { uses } = this.#sighting;
+    uses.set(id, [...(uses.get(id) ?? []), use]);
   }
 
   /** If the wake-up is lost, the plan reads the standing at its next regular pass. */

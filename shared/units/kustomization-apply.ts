@@ -11,6 +11,7 @@ import { changeOf, declarableBy, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
 import { judgeKustomization } from "./kustomization-health.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
+import { loadContent } from "./load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 import { Recreations } from "./recreations.ts";
 import { isApplied } from "./unit-view.ts";
@@ -117,7 +118,7 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     return judgeKustomization(asDefinedBy(status.own), false);
   }
 
-  const snapshot = await given.subscriber.load(located.artifact);
+  const snapshot = await loadContent(given.subscriber, located.artifact);
   if ("state" in snapshot) return { kind: "waiting", absence: snapshot };
   const input: RenderInput = {
     unit: given.unit,

@@ -1,35 +1,40 @@
+import { type Content, identityOf, type Part, partsOf, type Recipe } from "../model/composite.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
-import { isUnit, type Source, type SourcedUnit, type Unit } from "../model/flux-object.ts";
-import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
-import { repositoryOf } from "../model/repository-url.ts";
-import { fleetStreamOf, streamOf } from "../model/stream.ts";
-import { describeUnit, FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
-import { specIgnoreOf } from "../render/source-ignore.ts";
-import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
+import type { SourcedUnit, Unit } from "../model/flux-object.ts";
+import { type ChartSpec, valuesFilesOf } from "../model/helm-release.ts";
+import type { Artifact } from "../model/mirror.ts";
+import { describeUnit, PATH_ROOT_ID } from "../model/unit-id.ts";
+import type { Absence, Subscriber } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { NewerFormatError } from "../state/records.ts";
 import { changeOf } from "./declare.ts";
 import type { Gate } from "./gate.ts";
-import { type Ledger, readManifest } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
+import { compositeOf } from "./load-content.ts";
 import type { ApplyPorts } from "./ports.ts";
-import { mirrorOf, rewriteRemote, type SourceSpec, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
+import { isBuiltIn, RemoteLocator, waiting } from "./remote-locator.ts";
+import { sourceIdOf } from "./source-spec.ts";
+import { type Catalogue, type Leaf, MissingSourceError, type SourceTree, sourceTreeOf } from "./source-tree.ts";
+import { WatchedCatalogue } from "./watched-catalogue.ts";
 
 /** What a unit is to be made from. */
 export interface Located {
-  readonly artifact: Artifact;
+  readonly artifact: Content;
   readonly ignore: string | undefined;
-  /** The digest of the source spec, for which this artifact is fresh enough. */
+  /** The chart that a release asks for, by itself or through a HelmChart. */
+  readonly chart?: ChartSpec | undefined;
+  /** The digests of the source specs, one for each remote and joined by spaces, for which it is fresh enough. */
   readonly sourceSpec: string;
-  /** The artifact is the cluster's assignment. */
+  /** The artifact is the cluster's assignment, or made from nothing else. */
   readonly assigned: boolean;
   /** The digest of all that decides the unit's objects. */
   readonly target: string;
 }
 
-/** `unchecked`: the source spec has changed, and no fresh check has been seen for it. */
-export type Location = Located | (Absence & { readonly unchecked?: boolean });
+/** `checked`: a source spec has changed and awaits a fresh check. It holds the digests of those that have not. */
+export type Location = Located | (Absence & { readonly checked?: string | undefined });
 
 interface Subject<U extends Unit = SourcedUnit> {
   readonly id: string;
@@ -37,55 +42,68 @@ interface Subject<U extends Unit = SourcedUnit> {
   readonly unit: U;
 }
 
-type Found = Pick<Located, "artifact" | "sourceSpec" | "assigned"> | Exclude<Location, Located>;
-
-function waiting(message: string, soon = false): Absence {
-  return { state: "Waiting", message, soon };
+/** The locating of one unit, and what has been met on the way. */
+interface Search extends Subject {
+  readonly catalogue: WatchedCatalogue;
+  /** What the unit takes from its source. */
+  readonly files: { readonly path: string; readonly valuesFiles?: readonly string[] };
+  readonly leaves: { sourceSpec: string; checked: boolean; assigned: boolean }[];
 }
 
-function sameBranch(a: Selector, b: Selector): boolean {
-  const refOf = (selector: Selector): string => gitRefsOf(selector)[0] ?? `${selector.by} ${selector.value}`;
-  return refOf(a) === refOf(b);
+const NO_DECLARATIONS: Catalogue = { get: () => undefined, list: () => [] };
+
+function filesOf(unit: SourcedUnit, chart: ChartSpec | undefined): Search["files"] {
+  if (unit.kind !== "HelmRelease") return { path: unit.spec.path };
+  return { path: chart?.chart ?? "", valuesFiles: valuesFilesOf(chart) };
+}
+
+function joined(leaves: Search["leaves"]): string {
+  return leaves.map(({ sourceSpec }) => sourceSpec).join(" ");
+}
+
+function absenceOf(error: unknown, sourceId: string): Absence {
+  if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
+  if (error instanceof MissingSourceError) return waiting(error.message);
+  const name = describeUnit(sourceId);
+  return {
+    state: "Failed",
+    message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}`,
+    soon: false,
+  };
 }
 
 /** Finds each unit's artifact under one assignment. Make a new one after each wake-up. */
 export class Locator {
-  readonly #ports: ApplyPorts;
   readonly #ledger: Ledger;
   readonly #subscriber: Subscriber;
   readonly #assignment: Assignment;
   readonly #gate: Gate | undefined;
-  readonly #known = new WeakMap<Declaration, { source: Declaration | undefined; location: Location }>();
+  readonly #remotes: RemoteLocator;
+  readonly #known = new WeakMap<Declaration, { catalogue: WatchedCatalogue; location: Location }>();
 
   constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment, gate?: Gate) {
-    this.#ports = ports;
     this.#ledger = ledger;
     this.#subscriber = subscriber;
     this.#assignment = assignment;
     this.#gate = gate;
+    this.#remotes = new RemoteLocator({ ports, cluster: ledger.cluster, subscriber, assignment, gate });
   }
 
-  /** The answer of `locate`, unless the unit or its source has been declared anew since. */
+  /** The answer of `locate`, unless the unit or one of its sources has been declared anew since. */
   known({ declaration, unit }: Subject<Unit>): Location | undefined {
     if (unit.kind === "MachineGroup") return this.#fromParent(declaration);
     const known = this.#known.get(declaration);
-    return known?.source === this.#ledger.declarations.get(sourceIdOf(unit)) ? known?.location : undefined;
+    return known?.catalogue.isCurrent ? known.location : undefined;
   }
 
   async locate({ unit, ...declared }: Subject<Unit>): Promise<void> {
     if (unit.kind === "MachineGroup") return;
-    const subject = { ...declared, unit };
-    this.#gate?.forget(subject.id);
-    const source = this.#ledger.declarations.get(sourceIdOf(subject.unit));
-    const location = await this.#locate(subject, source).catch((error: unknown): Location => {
-      if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
-      return {
-        state: "Failed",
-        message: `${describeUnit(sourceIdOf(subject.unit))}: ${messageOf(error)}`,
-        soon: false,
-      };
-    });
-    this.#known.set(subject.declaration, { source, location });
+    this.#gate?.forget(declared.id);
+    const catalogue = new WatchedCatalogue(this.#ledger);
+    const location = await this.#locate({ ...declared, unit }, catalogue).catch((error: unknown) =>
+      absenceOf(error, sourceIdOf(unit)),
+    );
+    this.#known.set(declared.declaration, { catalogue, location });
   }
 
   /** A unit with no source moves with its parent, whose every revision may have changed the objects that it reads. */
@@ -96,110 +114,77 @@ export class Locator {
     return { artifact, ignore: undefined, sourceSpec: "", assigned: false, target };
   }
 
-  async #locate(subject: Subject, given: Declaration | undefined): Promise<Location> {
+  async #locate(subject: Subject, catalogue: WatchedCatalogue): Promise<Location> {
     const { id, declaration, unit } = subject;
-    const sourceId = sourceIdOf(unit);
+    const { manifest, parent } = declaration;
     // The root reads its source's fields from each revision, so that no stored version can lock out a fix.
-    const declared = id === PATH_ROOT_ID && declaration.parent === undefined ? undefined : given;
-    const isBuiltIn = sourceId === PATH_SOURCE_ID || sourceId === FLEET_SOURCE_ID;
-    if (sourceId !== FLEET_SOURCE_ID && declared?.refused) throw new InputError(declared.invalid);
-    const found = isBuiltIn ? await this.#fromBuiltIn(subject, sourceId) : await this.#fromDeclared(subject, declared);
-    if ("state" in found) return found;
-    const ignore = specIgnoreOf(declared?.manifest);
-    const { mirror, revision, pin } = found.artifact;
-    const target = digestOf([
-      declaration.manifest,
-      declaration.parent,
-      mirror,
-      revision,
-      pin,
-      ignore,
-      this.#assignment.vars,
-    ]);
-    return { ...found, ignore, target };
-  }
-
-  #fromBuiltIn(subject: Subject, sourceId: string): Promise<Found> {
-    const { artifact, selector, source } = this.#assignment;
-    const standIn = sourceId === PATH_SOURCE_ID ? source : undefined;
-    const manifest = {
-      apiVersion: "source.toolkit.fluxcd.io/v1",
-      kind: "GitRepository",
-      metadata: { namespace: FLUX_SYSTEM, name: FLUX_SYSTEM },
-      spec: standIn ?? { url: artifact.mirror.url, ref: { [selector.by]: selector.value } },
-    };
-    return this.#fromDeclared(subject, { manifest, change: changeOf(this.#assignment), viaFleet: true });
-  }
-
-  async #fromDeclared(subject: Subject, declared: Declaration | undefined): Promise<Found> {
-    const { id, declaration, unit } = subject;
-    const name = describeUnit(sourceIdOf(unit));
-    if (declared === undefined) return waiting(`its source ${name} does not exist`);
-    const source = declared.manifest ? readManifest(declared.manifest) : (declared.invalid ?? "");
-    if (typeof source === "string" || isUnit(source)) return waiting(`its source ${name} is invalid: ${source}`);
-
-    const spec = this.#rewritten(sourceSpecOf(unit, source));
-    const sourceSpec = digestOf(spec);
-    const status = this.#ledger.statuses.get(id);
-    const checked = status?.sourceSpec === sourceSpec;
-    const change = checked
-      ? undefined
-      : digestOf([declaration.change, declared.change, this.#assignment.rewritesChange]);
-    if (source.spec.suspend) {
-      const artifact = checked ? status.artifact : undefined;
-      return artifact ? { artifact, sourceSpec, assigned: false } : waiting(`its source ${name} is suspended`);
+    const tree = sourceTreeOf(unit, id === PATH_ROOT_ID && parent === undefined ? NO_DECLARATIONS : catalogue);
+    const { ignore, chart } = tree;
+    const leaves: Search["leaves"] = [];
+    const found = await this.#find({ ...subject, catalogue, files: filesOf(unit, chart), leaves }, tree, []);
+    if ("state" in found) {
+      const checked = leaves.filter((leaf) => leaf.checked);
+      return { ...found, checked: checked.length < leaves.length ? joined(checked) : undefined };
     }
-    const assigned = this.#namesFleet(spec);
-    const found = assigned
-      ? await this.#fromAssignment(id, declaration.viaFleet && declared.viaFleet ? undefined : change)
-      : await this.#fromMirror(id, source, spec, change);
-    return "state" in found ? { ...found, unchecked: !checked } : { artifact: found, sourceSpec, assigned };
+    const artifact = found.content;
+    const target = digestOf([manifest, parent, identityOf(artifact), ignore, chart, this.#assignment.vars]);
+    return {
+      artifact,
+      ignore,
+      chart,
+      target,
+      sourceSpec: joined(leaves),
+      assigned: leaves.every((leaf) => leaf.assigned),
+    };
   }
 
-  /** The fleet repository stays itself whatever the rewrites say, so that none can lock out its own fix. */
-  #rewritten(spec: SourceSpec): SourceSpec {
-    if (this.#namesFleet(spec)) return spec;
-    return { ...spec, remote: rewriteRemote(spec.remote, this.#assignment.settings.urlRewrites) };
+  /** It goes on past a part that is absent, so that every remote is asked at once, and the gate sees them all. */
+  async #find(search: Search, tree: SourceTree, recipes: readonly Recipe[]): Promise<Part | Absence> {
+    if (!("parts" in tree)) return this.#findLeaf(search, tree, recipes).catch((error) => absenceOf(error, tree.id));
+    const { recipe, ignore } = tree;
+    const parts: Record<string, Part> = {};
+    const absences: Absence[] = [];
+    for (const [name, branch] of Object.entries(tree.parts)) {
+      const part = await this.#find(search, branch, [...recipes, recipe]);
+      if ("state" in part) absences.push(part);
+      else parts[name] = part;
+    }
+    const absence = absences.find(({ soon }) => !soon) ?? absences[0];
+    const deployed = this.#ledger.statuses.get(search.id)?.artifact;
+    const content = absence ?? (await compositeOf(this.#subscriber, { recipe, parts }, deployed));
+    return "state" in content ? content : { content, ignore, sourceSpec: "" };
   }
 
-  #namesFleet({ remote, selector }: SourceSpec): boolean {
-    const { mirror } = this.#assignment.artifact;
-    return (
-      remote.kind === "git" &&
-      repositoryOf(remote.url) === repositoryOf(mirror.url) &&
-      sameBranch(selector, this.#assignment.selector)
-    );
+  /** The recipes say which of the source's files the unit gets, as its path does, and so are part of the source spec. */
+  async #findLeaf(search: Search, leaf: Leaf, recipes: readonly Recipe[]): Promise<Part | Absence> {
+    const { id, declaration, catalogue, files } = search;
+    const question = this.#remotes.questionOf(leaf);
+    const { remote, selector, source, assigned } = question;
+    const sourceSpec = digestOf({ remote, selector, ...files, recipes: recipes.length > 0 ? recipes : undefined });
+    const checked = this.#ledger.statuses.get(id)?.sourceSpec?.includes(sourceSpec) === true;
+    const deployed = this.#deployed(id, sourceSpec, checked);
+    const suspended = source.spec.suspend ? leaf.id : leaf.suspendedBy;
+    search.leaves.push({ sourceSpec, checked, assigned: assigned && suspended === undefined });
+    const partOf = (found: Artifact | Absence): Part | Absence =>
+      "state" in found ? found : { content: found, ignore: leaf.ignore, sourceSpec };
+    if (suspended)
+      return partOf((checked && deployed) || waiting(`its source ${describeUnit(suspended)} is suspended`));
+
+    const ofFleet = { change: changeOf(this.#assignment), viaFleet: true };
+    const origins = [declaration, ...leaf.route.flatMap((at) => (isBuiltIn(at) ? ofFleet : (catalogue.get(at) ?? [])))];
+    // A change that the fleet repository itself carried needs no further check: the assignment is the revision that did.
+    const fresh = checked || (assigned && origins.every(({ viaFleet }) => viaFleet));
+    const change = fresh
+      ? undefined
+      : digestOf([origins.map((origin) => origin.change), this.#assignment.rewritesChange]);
+    return partOf(await this.#remotes.locate(question, { id, change, deployed }));
   }
 
-  /** A change that the fleet repository itself carried needs no further check: the assignment is the revision that did. */
-  async #fromAssignment(id: string, change: string | undefined): Promise<Artifact | Absence> {
-    const { artifact, selector } = this.#assignment;
-    if (change === undefined) return artifact;
-    const intervalMs = this.#ports.timing.checkMs;
-    const want = { mirror: artifact.mirror, selector, intervalMs };
-    const deployed = this.#ledger.statuses.get(id)?.artifact;
-    const entrant = { id, stream: fleetStreamOf(this.#assignment), change, deployed };
-    if (this.#gate) return this.#gate.admit(entrant, this.#subscriber, async () => want);
-    const head = await this.#subscriber.locate({ ...want, change });
-    if ("state" in head) return head;
-    return head.revision === artifact.revision ? artifact : waiting(`waiting to be assigned ${head.revision}`, true);
-  }
-
-  async #fromMirror(
-    id: string,
-    source: Source,
-    spec: SourceSpec,
-    change: string | undefined,
-  ): Promise<Artifact | Absence> {
-    const wantOf = (): Promise<Want> => this.#wantOf(source, spec);
-    if (this.#gate === undefined) return this.#subscriber.locate({ ...(await wantOf()), change });
-    const deployed = this.#ledger.statuses.get(id)?.artifact;
-    const entrant = { id, stream: streamOf(spec.remote, spec.selector), change, deployed };
-    return this.#gate.admit(entrant, this.#subscriber, wantOf);
-  }
-
-  async #wantOf(source: Source, { remote, selector }: SourceSpec): Promise<Want> {
-    const mirror = await mirrorOf(this.#ports.secrets, this.#ledger.cluster, source, remote);
-    return { mirror, selector, intervalMs: source.spec.interval };
+  /** What the unit last deployed under this source spec or, if the spec is new, from whichever source. */
+  #deployed(id: string, sourceSpec: string, checked: boolean): Artifact | undefined {
+    const content = this.#ledger.statuses.get(id)?.artifact;
+    if (content === undefined || "mirror" in content) return content;
+    const parts = partsOf(content).filter((part) => !checked || part.sourceSpec === sourceSpec);
+    return parts.map((part) => part.content).find((one) => "mirror" in one);
   }
 }

@@ -1,16 +1,17 @@
 import { posix } from "node:path";
 import { type Chart, peekChart, suffixedVersion } from "../helm/chart.ts";
+import type { Content } from "../model/composite.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
 import { valuesFilesOf } from "../model/helm-release.ts";
-import type { Artifact } from "../model/mirror.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { unitRefOf } from "../model/unit-id.ts";
 import type { ChartRecord } from "../state/release-record.ts";
 import { type Dependency, dependencySourceOf } from "./chart-dependency.ts";
-import { chartPathOf, followsVersion, openChartOf, versionSuffixOf } from "./chart-identity.ts";
+import { chartPathOf, followsVersion, openChartOf, versionSuffixOf, withChart } from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
 import { readManifest } from "./ledger.ts";
+import { loadContent } from "./load-content.ts";
 import { Postponed } from "./outcome.ts";
 import { mirrorOf, rewriteRemote, selectFrom, sourceIdOf } from "./source-spec.ts";
 import { isApplied } from "./unit-view.ts";
@@ -23,13 +24,13 @@ export interface ChosenChart {
   open(): Promise<Chart>;
 }
 
-async function load({ subscriber }: Run, artifact: Artifact): Promise<Snapshot> {
-  const snapshot = await subscriber.load(artifact);
+async function load({ subscriber }: Run, artifact: Content): Promise<Snapshot> {
+  const snapshot = await loadContent(subscriber, artifact);
   if ("state" in snapshot) throw new Postponed({ kind: "waiting", absence: snapshot });
   return snapshot;
 }
 
-async function loadDependency(run: Run, dependency: Dependency, of: Artifact): Promise<Snapshot> {
+async function loadDependency(run: Run, dependency: Dependency, of: Content): Promise<Snapshot> {
   const { ledger, unit, ports, assignment, subscriber } = run;
   const declared = ledger.declarations.entries().flatMap(([, { manifest, refused }]) => {
     const object = manifest && !refused ? readManifest(manifest) : undefined;
@@ -47,7 +48,7 @@ async function loadDependency(run: Run, dependency: Dependency, of: Artifact): P
   throw new Postponed({ kind: "waiting", absence: { ...found, message } });
 }
 
-async function open(run: Run, artifact: Artifact): Promise<Chart> {
+async function open(run: Run, artifact: Content): Promise<Chart> {
   const files = { snapshot: await load(run, artifact), revision: artifact.revision };
   return openChartOf(run.unit, files, (dependency) => loadDependency(run, dependency, artifact));
 }
@@ -65,13 +66,15 @@ function filesDigestOf(unit: HelmRelease, snapshot: Snapshot): string {
  * The chart that the release is to run: the located one, or the deployed one where the reconcile strategy holds to it.
  * @throws Postponed while a snapshot or a dependency is being fetched.
  */
-export async function chooseChart(run: Run): Promise<ChosenChart> {
+export async function chooseChart(given: Run): Promise<ChosenChart> {
+  const run = { ...given, unit: withChart(given.unit, given.located.chart) };
   const { unit, located, status } = run;
   const lazily = (record: ChartRecord): ChosenChart => ({ record, open: () => open(run, record.artifact) });
   const deployed = status?.release?.chart;
   if (deployed && status.target === located.target && isApplied(status) && !deployed.outdated) return lazily(deployed);
 
-  const { artifact, sourceSpec } = located;
+  const { artifact } = located;
+  const sourceSpec = digestOf(located.sourceSpec);
   const snapshot = await load(run, artifact);
   const { name, version: plain } = peekChart(snapshot, chartPathOf(unit));
   const version = suffixedVersion(plain, versionSuffixOf(unit, artifact.revision));
@@ -79,7 +82,7 @@ export async function chooseChart(run: Run): Promise<ChosenChart> {
   if (deployed?.sourceSpec === sourceSpec && deployed.name === name && deployed.version === version) {
     if (deployed.files === files) return lazily({ ...deployed, artifact, outdated: undefined });
     // A revision that a force-push has taken away cannot be held to.
-    const held = followsVersion(unit) ? await run.subscriber.load(deployed.artifact) : undefined;
+    const held = followsVersion(unit) ? await loadContent(run.subscriber, deployed.artifact) : undefined;
     if (held && (!("state" in held) || held.soon)) return lazily({ ...deployed, outdated: true });
   }
   const chart = await open(run, artifact);

@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import pMap from "p-map";
 import type { Templating } from "../helm/template.ts";
 import { digestOf } from "../model/digest.ts";
-import { InputError, messageOf } from "../model/errors.ts";
+import { messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
 import {
   decodeFluxObject,
@@ -17,35 +17,22 @@ import {
 } from "../model/flux-object.ts";
 import { releaseOf } from "../model/helm-release.ts";
 import type { Manifest } from "../model/manifest.ts";
-import type { Snapshot } from "../model/snapshot.ts";
-import {
-  describeUnit,
-  FLUX_SYSTEM,
-  PATH_ROOT_ID,
-  PATH_SOURCE_ID,
-  type UnitRef,
-  unitIdOf,
-  unitRefOf,
-} from "../model/unit-id.ts";
+import { FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
 import { type Lifted, lift } from "../render/lift.ts";
 import { renderKustomization } from "../render/render-kustomization.ts";
-import { specIgnoreOf } from "../render/source-ignore.ts";
 import { dependencySourceOf } from "./chart-dependency.ts";
-import { openChartOf } from "./chart-identity.ts";
+import { openChartOf, withChart } from "./chart-identity.ts";
+import { compose, type SourceFiles } from "./compose.ts";
 import { summarise } from "./outcome.ts";
 import { RenderedData, renderRelease } from "./render-release.ts";
-import { type RemoteSelection, selectFrom, sourceIdOf, sourceSpecOf } from "./source-spec.ts";
+import { type RemoteSelection, selectFrom, sourceIdOf } from "./source-spec.ts";
+import { MissingSourceError, type SourceTree, sourceTreeOf } from "./source-tree.ts";
 
 export interface RenderedUnit extends UnitRef {
   readonly objects: Manifest[];
   readonly error: string | null;
   readonly warnings: string[];
-}
-
-export interface SourceFiles {
-  readonly snapshot: Snapshot;
-  readonly revision: string;
 }
 
 export interface TreeOptions {
@@ -75,7 +62,7 @@ class Tree {
   rankOf(lifted: Lifted): number {
     const object = objectOf(lifted);
     if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return 0;
-    if (sourceIdOf(object) !== PATH_SOURCE_ID && !this.declared.has(sourceIdOf(object))) return 3;
+    if (this.#lacksSource(object)) return 3;
     if (object.kind !== "HelmRelease") return 0;
     return this.#data.lacking(object).length === 0 ? 1 : 2;
   }
@@ -106,17 +93,19 @@ class Tree {
 
   async #kustomization(unit: Kustomization, isRoot: boolean): Promise<Manifest[]> {
     const { builds, vars, signal } = this.#options;
-    const { snapshot, ignore } = await this.#filesOf(unit);
+    const { snapshot, ignore } = await this.#filesOf(this.#sourceTreeOf(unit));
     return (await renderKustomization(builds, { unit, snapshot, ignore, vars, isRoot, signal })).manifests;
   }
 
   /** Adds to `warnings`, which may explain a failure. */
-  async #release(unit: HelmRelease, warnings: string[]): Promise<Manifest[]> {
+  async #release(given: HelmRelease, warnings: string[]): Promise<Manifest[]> {
     const { builds, templating, signal } = this.#options;
     if (templating === undefined) return [];
+    const tree = this.#sourceTreeOf(given);
+    const unit = withChart(given, tree.chart);
     warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}, which no unit renders`));
     const values = await this.#data.valuesOf(unit);
-    const chart = await openChartOf(unit, await this.#filesOf(unit), async (dependency) => {
+    const chart = await openChartOf(unit, await this.#filesOf(tree), async (dependency) => {
       const declared = [...this.declared.values()].flatMap((lifted) => objectOf(lifted) ?? []);
       const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
       const files = await this.#load(source, selectFrom(source, dependency)).catch((cause: unknown) => {
@@ -128,18 +117,34 @@ class Tree {
     return renderRelease(unit, chart, values, { builds, templating, signal });
   }
 
-  async #filesOf(unit: SourcedUnit): Promise<SourceFiles & { ignore: string | undefined }> {
-    const id = sourceIdOf(unit);
-    const lifted = this.declared.get(id);
-    if (lifted && "invalid" in lifted && (id !== PATH_SOURCE_ID || lifted.refused)) {
-      throw new InputError(`its source ${describeUnit(id)} is invalid: ${lifted.invalid}`);
+  #sourceTreeOf(unit: SourcedUnit): SourceTree {
+    return sourceTreeOf(unit, {
+      get: (id) => this.declared.get(id),
+      list: (prefix) => [...this.declared.keys()].filter((id) => id.startsWith(prefix)),
+    });
+  }
+
+  #lacksSource(unit: SourcedUnit): boolean {
+    try {
+      this.#sourceTreeOf(unit);
+      return false;
+    } catch (error) {
+      return error instanceof MissingSourceError;
     }
-    const object = objectOf(lifted);
-    const source = object && !isUnit(object) ? object : undefined;
-    const ignore = specIgnoreOf(lifted && "manifest" in lifted ? lifted.manifest : undefined);
-    if (id === PATH_SOURCE_ID) return { ...this.#options.checkout, ignore };
-    if (source === undefined) throw new InputError(`its source ${describeUnit(id)} does not exist`);
-    return { ...(await this.#load(source, sourceSpecOf(unit, source))), ignore };
+  }
+
+  async #filesOf(tree: SourceTree): Promise<SourceFiles & { ignore: string | undefined }> {
+    const { ignore, chart } = tree;
+    if ("parts" in tree) {
+      const parts = await pMap(
+        Object.entries(tree.parts),
+        async ([name, part]) => [name, await this.#filesOf(part)] as const,
+      );
+      return { ...compose(tree.recipe, new Map(parts)), ignore };
+    }
+    const { id, source } = tree;
+    if (source === undefined || id === PATH_SOURCE_ID) return { ...this.#options.checkout, ignore };
+    return { ...(await this.#load(source, selectFrom(source, chart))), ignore };
   }
 
   #load(source: Source, { remote, selector }: RemoteSelection): Promise<SourceFiles> {

@@ -128,10 +128,10 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
 
 /** Records why a unit is not being run, or that nothing holds it any more. */
 export function recordHold({ ledger }: PassContext, view: UnitView, hold: UnitStatus["hold"]): Promise<void> {
-  const unchecked = view.location !== undefined && "unchecked" in view.location && view.location.unchecked;
+  const checked = view.location && "state" in view.location ? view.location.checked : undefined;
   return ledger.statuses.update(view.id, (before) => {
     if (before === undefined && hold === undefined) return undefined;
     // Even a return to the old source spec must then wait for a fresh check.
-    return { ...NOT_STARTED, ...before, hold, ...(unchecked && { sourceSpec: undefined }) };
+    return { ...NOT_STARTED, ...before, hold, ...(checked !== undefined && { sourceSpec: checked }) };
   });
 }

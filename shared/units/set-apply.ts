@@ -20,6 +20,7 @@ import {
 } from "../render/set-payload.ts";
 import { changeOf, declarableBy, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
+import { loadContent } from "./load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 
 type Run = UnitRun<SetRoot>;
@@ -130,7 +131,7 @@ export async function reconcileSet(run: Run): Promise<Outcome> {
     return need === "nothing" ? [] : [{ binding, index, need }];
   });
   if (due.length > 0 || run.status === undefined) await run.begin();
-  const snapshot = due.length > 0 ? await run.subscriber.load(located.artifact) : new Map();
+  const snapshot = due.length > 0 ? await loadContent(run.subscriber, located.artifact) : new Map();
   if ("state" in snapshot) return { kind: "waiting", absence: snapshot };
 
   const failures: string[] = [];

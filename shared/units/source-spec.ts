@@ -1,6 +1,5 @@
 import { InputError } from "../model/errors.ts";
-import type { Source, SourcedUnit, Unit } from "../model/flux-object.ts";
-import { valuesFilesOf } from "../model/helm-release.ts";
+import type { Source, Unit } from "../model/flux-object.ts";
 import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../model/mirror.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import { rewriteAddress, type UrlRewrite } from "../model/url-rewrite.ts";
@@ -13,12 +12,6 @@ type RemoteSpec = Omit<Mirror, "secret" | "certSecret">;
 export interface RemoteSelection {
   readonly remote: RemoteSpec;
   readonly selector: Selector;
-}
-
-/** Where a unit's files come from. A change of any of it calls for a fresh check of the remote. */
-export interface SourceSpec extends RemoteSelection {
-  readonly path: string;
-  readonly valuesFiles?: readonly string[];
 }
 
 export interface WantedChart {
@@ -52,12 +45,6 @@ export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelectio
     remote: source.spec.type === "oci" ? registry : { ...registry, kind: "helm", passCredentials },
     selector: { by: "chart", chart: wanted.chart, value: wanted.version?.trim() || "*" },
   };
-}
-
-export function sourceSpecOf(unit: SourcedUnit, source: Source): SourceSpec {
-  if (unit.kind !== "HelmRelease") return { ...selectFrom(source), path: unit.spec.path };
-  const chart = unit.spec.chart?.spec;
-  return { ...selectFrom(source, chart), path: chart?.chart ?? "", valuesFiles: valuesFilesOf(chart) };
 }
 
 /** The remote that the fleet's URL rewrites put in its place. An index takes them along, for the chart URLs in it. */

@@ -6,8 +6,10 @@ import { isIntact } from "./kustomization-apply.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { Locator } from "./locator.ts";
 import { intervalOf } from "./run-unit.ts";
+import { generatorsOf } from "./source-tree.ts";
 import type { Sweeps } from "./sweeps.ts";
 import { healthOfUnit, isApplied, type UnitView } from "./unit-view.ts";
+import { WatchedCatalogue } from "./watched-catalogue.ts";
 
 /** What a pass knows beside the ledger. */
 export interface PassFacts {
@@ -86,5 +88,7 @@ export function healthOfLifted(ledger: Ledger, id: string, view: UnitView | unde
   if (isUnitKind(unitRefOf(id).kind)) return healthOfUnit(id, view);
   const declaration = ledger.declarations.get(id);
   if (declaration?.invalid !== undefined) return { state: "Failed", why: `${describeUnit(id)} is invalid` };
-  return declaration || id === PATH_SOURCE_ID ? { state: "Ready" } : healthOfUnit(id, undefined);
+  const isGenerated =
+    unitRefOf(id).kind === "ExternalArtifact" && generatorsOf(id, new WatchedCatalogue(ledger)).length > 0;
+  return declaration || isGenerated || id === PATH_SOURCE_ID ? { state: "Ready" } : healthOfUnit(id, undefined);
 }

@@ -100,7 +100,7 @@ export class Simulation {
       const state = fails ? "failed" : slow || target.includes("stuck") ? "awaited" : "ready";
       return { lineage: [stream], target, state: target ? state : "moving", why: "not ready", timeoutMs: 10 * MINUTE };
     });
-    const sighting = { seat, fleet: STREAMS.fleet, uses: new Map(cluster.uses.map((one) => [one, useOf(one)])) };
+    const sighting = { seat, fleet: STREAMS.fleet, uses: new Map(cluster.uses.map((one) => [one, [useOf(one)]])) };
     return this.set(name, { standing: standingAfter(cluster.standing, sighting, findings, this.now) });
   }
 

@@ -1,0 +1,109 @@
+import { InputError } from "../model/errors.ts";
+import { decodeFluxObject, type Source } from "../model/flux-object.ts";
+import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
+import { repositoryOf } from "../model/repository-url.ts";
+import { fleetStreamOf, streamOf } from "../model/stream.ts";
+import { FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
+import type { Assignment } from "../state/fleet-records.ts";
+import type { Entrant, Gate } from "./gate.ts";
+import type { ApplyPorts } from "./ports.ts";
+import { mirrorOf, type RemoteSelection, rewriteRemote, selectFrom } from "./source-spec.ts";
+import type { Leaf } from "./source-tree.ts";
+
+/** What is to be asked for one source. */
+export interface Question extends RemoteSelection {
+  readonly source: Source;
+  /** It names the fleet repository, and so resolves to the cluster's assignment. */
+  readonly assigned: boolean;
+}
+
+export interface Surroundings {
+  readonly ports: ApplyPorts;
+  readonly cluster: string;
+  readonly subscriber: Subscriber;
+  readonly assignment: Assignment;
+  readonly gate: Gate | undefined;
+}
+
+export function waiting(message: string, soon = false): Absence {
+  return { state: "Waiting", message, soon };
+}
+
+/** Whether the assignment, and not a declaration, says where the source is. */
+export function isBuiltIn(id: string): boolean {
+  return id === PATH_SOURCE_ID || id === FLEET_SOURCE_ID;
+}
+
+function sameBranch(a: Selector, b: Selector): boolean {
+  const refOf = (selector: Selector): string => gitRefsOf(selector)[0] ?? `${selector.by} ${selector.value}`;
+  return refOf(a) === refOf(b);
+}
+
+/** Finds the artifact of one source that has a remote: by the assignment, the Rollout's pin or the mirror's head. */
+export class RemoteLocator {
+  readonly #around: Surroundings;
+
+  constructor(surroundings: Surroundings) {
+    this.#around = surroundings;
+  }
+
+  /** The fleet repository stays itself whatever the rewrites say, so that none can lock out its own fix. */
+  questionOf(leaf: Leaf): Question {
+    const source = leaf.source === undefined || isBuiltIn(leaf.id) ? this.#builtIn(leaf) : leaf.source;
+    const named = selectFrom(source, leaf.chart);
+    const { urlRewrites } = this.#around.assignment.settings;
+    const selection = this.#namesFleet(named) ? named : { ...named, remote: rewriteRemote(named.remote, urlRewrites) };
+    return { ...selection, source, assigned: this.#namesFleet(selection) };
+  }
+
+  locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
+    return question.assigned ? this.#fromAssignment(entrant) : this.#fromMirror(question, entrant);
+  }
+
+  #builtIn({ id }: Leaf): Source {
+    const { artifact, selector, source } = this.#around.assignment;
+    const standIn = id === PATH_SOURCE_ID ? source : undefined;
+    const object = decodeFluxObject({
+      apiVersion: "source.toolkit.fluxcd.io/v1",
+      kind: "GitRepository",
+      metadata: { namespace: FLUX_SYSTEM, name: FLUX_SYSTEM },
+      spec: standIn ?? { url: artifact.mirror.url, ref: { [selector.by]: selector.value } },
+    });
+    if (object.kind !== "GitRepository") throw new InputError("it is not a GitRepository");
+    return object;
+  }
+
+  #namesFleet({ remote, selector }: RemoteSelection): boolean {
+    const { assignment } = this.#around;
+    return (
+      remote.kind === "git" &&
+      repositoryOf(remote.url) === repositoryOf(assignment.artifact.mirror.url) &&
+      sameBranch(selector, assignment.selector)
+    );
+  }
+
+  async #fromAssignment(entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
+    const { assignment, ports, subscriber, gate } = this.#around;
+    const { artifact, selector } = assignment;
+    if (entrant.change === undefined) return artifact;
+    const want = { mirror: artifact.mirror, selector, intervalMs: ports.timing.checkMs };
+    if (gate) return gate.admit({ ...entrant, stream: fleetStreamOf(assignment) }, subscriber, async () => want);
+    const head = await subscriber.locate({ ...want, change: entrant.change });
+    if ("state" in head) return head;
+    return head.revision === artifact.revision ? artifact : waiting(`waiting to be assigned ${head.revision}`, true);
+  }
+
+  async #fromMirror(
+    { source, remote, selector }: Question,
+    entrant: Omit<Entrant, "stream">,
+  ): Promise<Artifact | Absence> {
+    const { ports, cluster, subscriber, gate } = this.#around;
+    const wantOf = async (): Promise<Want> => {
+      const mirror = await mirrorOf(ports.secrets, cluster, source, remote);
+      return { mirror, selector, intervalMs: source.spec.interval };
+    };
+    if (gate === undefined) return subscriber.locate({ ...(await wantOf()), change: entrant.change });
+    return gate.admit({ ...entrant, stream: streamOf(remote, selector) }, subscriber, wantOf);
+  }
+}
