@@ -4,10 +4,13 @@ import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
+import type { IgnoreRule } from "../model/kustomization.ts";
 import { describeObject, hasMarker, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { ApiError } from "./api.ts";
 import { inStages } from "./apply-order.ts";
 import { takeOverHandEdits } from "./field-managers.ts";
+import { ignoredPathsOf } from "./ignore-rules.ts";
+import { withIgnoredFields } from "./ignored-fields.ts";
 import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf } from "./objects.ts";
 import { markOf, type Survey } from "./survey.ts";
 
@@ -20,6 +23,8 @@ export interface ApplyOptions {
   readonly known: ReadonlyMap<string, Entry>;
   /** Recreate an object whose change the cluster refuses as immutable. */
   readonly force: boolean;
+  /** Fields that keep their live values. */
+  readonly ignore?: readonly IgnoreRule[];
   /** Called before an object is deleted to be recreated. It throws an InputError to prevent that. */
   readonly beforeRecreating?: (manifest: Manifest) => Promise<void>;
 }
@@ -52,6 +57,12 @@ export function normalise(manifest: Manifest): Manifest {
   if (plain.length === 0 || plain.some(([, text]) => typeof text !== "string")) return rest;
   const encoded = plain.map(([key, text]) => [key, Buffer.from(String(text)).toString("base64")]);
   return { ...rest, stringData: undefined, data: { ...objectAt(manifest, "data"), ...Object.fromEntries(encoded) } };
+}
+
+/** Of a normalised manifest. A field that is no longer ignored has to be looked at again. */
+export function appliedDigestOf(manifest: Manifest, ignore: readonly IgnoreRule[] = []): string {
+  const ignored = ignoredPathsOf(ignore, manifest);
+  return digestOf(ignored.length === 0 ? manifest : [manifest, ignored]);
 }
 
 /** What an apply could change, without the bookkeeping that changes by itself. */
@@ -103,7 +114,7 @@ async function write(
 async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ entry: Entry; written: boolean }> {
   const { objects, survey, known, clock } = options;
   const ref = refOf(manifest);
-  const digest = digestOf(manifest);
+  const digest = appliedDigestOf(manifest, options.ignore);
   const mayVanish = deletesItself(manifest) || undefined;
   const entryFor = (live: JsonObject): Entry => ({ ...ref, digest, uid: uidOf(live), mark: markOf(live), mayVanish });
   if (isExcluded(manifest)) return { entry: { ...ref, digest, skipped: true }, written: false };
@@ -113,19 +124,21 @@ async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ en
   if (unchanged && (await isUnmoved(survey, before))) return { entry: { ...before, stale: undefined }, written: false };
 
   let live = await objects.get(ref);
-  if (live && (isExcluded(live) || hasMarker(manifest, "ssa", "ifnotpresent"))) {
+  const ignored = ignoredPathsOf(options.ignore ?? [], manifest);
+  if (live && (isExcluded(live) || ignored.includes("") || hasMarker(manifest, "ssa", "ifnotpresent"))) {
     return { entry: { ...entryFor(live), skipped: true }, written: false };
   }
   const takeOver = live && !hasMarker(manifest, "ssa", "merge") ? takeOverHandEdits(live, FIELD_MANAGER) : [];
   if (takeOver.length > 0) live = await objects.patch(ref, takeOver);
+  const payload = live ? withIgnoredFields(manifest, live, ignored) : manifest;
   if (live && unchanged) {
-    const wanted = await objects.apply(manifest, { dryRun: true }).catch((error: unknown) => {
+    const wanted = await objects.apply(payload, { dryRun: true }).catch((error: unknown) => {
       if (!isObjectError(error)) throw error;
       return {};
     });
     if (digestOf(contentOf(wanted)) === digestOf(contentOf(live))) return { entry: entryFor(live), written: false };
   }
-  const applied = await write(options, manifest, live);
+  const applied = await write(options, payload, live);
   if (manifest.kind === "CustomResourceDefinition") await awaitDefinition(objects, clock, manifest);
   return { entry: entryFor(applied), written: true };
 }

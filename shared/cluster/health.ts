@@ -1,12 +1,19 @@
 import pMap from "p-map";
 import type { JsonObject } from "../model/json.ts";
+import type { HealthExpressions } from "../model/kustomization.ts";
 import { describeObject, type ObjectRef } from "../model/manifest.ts";
 import { OBJECT_CONCURRENCY } from "./apply.ts";
-import { type Health, judgeHealth } from "./health-rules.ts";
+import { expressionsFor, judgeByExpressions } from "./health-expressions.ts";
+import { type Health, isAlwaysHealthy, judgeHealth } from "./health-rules.ts";
 
 export interface HealthCheck extends ObjectRef {
   /** A Job that deletes itself when it ends passes once it is gone. */
   readonly mayVanish?: boolean | undefined;
+}
+
+/** Whether an object's health can be in doubt. */
+export function needsJudging(ref: ObjectRef, custom: readonly HealthExpressions[]): boolean {
+  return !isAlwaysHealthy(ref) || expressionsFor(custom, ref) !== undefined;
 }
 
 /** The health of the worst of the objects, and its name. A failure counts before anything that is still under way. */
@@ -14,11 +21,14 @@ export async function checkHealth(
   checks: readonly HealthCheck[],
   objects: { get(ref: ObjectRef): Promise<JsonObject | undefined> },
   now: number,
+  custom: readonly HealthExpressions[] = [],
 ): Promise<Health> {
   const judge = async (check: HealthCheck): Promise<Health> => {
     const live = await objects.get(check);
-    const health = live === undefined && check.mayVanish ? undefined : judgeHealth(check, live, now);
-    if (health === undefined || health.state === "Ready") return { state: "Ready" };
+    if (live === undefined && check.mayVanish) return { state: "Ready" };
+    const expressions = expressionsFor(custom, check);
+    const health = live && expressions ? judgeByExpressions(expressions, live) : judgeHealth(check, live, now);
+    if (health.state === "Ready") return health;
     return { state: health.state, why: `${describeObject(check)}: ${health.why}` };
   };
   const results = await pMap(checks, judge, { concurrency: OBJECT_CONCURRENCY });

@@ -1,5 +1,5 @@
-import type { IgnoreRule } from "../model/helm-release.ts";
 import { isObject, type Json, type JsonObject, valueAt } from "../model/json.ts";
+import type { IgnoreRule } from "../model/kustomization.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { matchesTarget } from "../model/target.ts";
 
@@ -8,7 +8,15 @@ export function ignoredPathsOf(rules: readonly IgnoreRule[], manifest: Manifest)
   return rules.flatMap(({ target, paths }) => (target === undefined || matchesTarget(target, manifest) ? paths : []));
 }
 
-function childOf(value: Json | undefined, key: string): Json | undefined {
+/** The keys that a JSON pointer is made of. */
+export function keysOf(pointer: string): string[] {
+  return pointer
+    .split("/")
+    .slice(1)
+    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+}
+
+export function childOf(value: Json | undefined, key: string): Json | undefined {
   return Array.isArray(value) ? value[Number(key)] : valueAt(value, key);
 }
 
@@ -25,8 +33,7 @@ function graft(wanted: Json | undefined, live: Json | undefined, [key, ...rest]:
 /** The manifest with the live object's values at the ignored paths, so that applying it neither changes nor drops them. */
 export function withLiveValues(manifest: Manifest, live: JsonObject, paths: readonly string[]): Manifest {
   return paths.reduce((wanted, path) => {
-    const keys = path.split("/").map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
-    const grafted = graft(wanted, live, keys.slice(1));
+    const grafted = graft(wanted, live, keysOf(path));
     return isManifest(grafted) ? grafted : wanted;
   }, manifest);
 }

@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { celSchema } from "./cel.ts";
 import { durationSchema } from "./duration.ts";
-import { nameSchema, namespaceSchema, stringMapSchema, variablesSchema } from "./names.ts";
+import { jsonObjectSchema } from "./json.ts";
+import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
 
 export const targetSchema = z
   .strictObject({
@@ -16,6 +18,27 @@ export const targetSchema = z
 export type Target = z.output<typeof targetSchema>;
 
 export const patchSchema = z.strictObject({ patch: z.string(), target: targetSchema.optional() });
+
+/** The forms of a patch that only the beta versions have. */
+export const betaPatchFields = {
+  patchesStrategicMerge: z.array(jsonObjectSchema).default([]),
+  patchesJson6902: z.array(z.strictObject({ target: targetSchema, patch: z.array(jsonObjectSchema) })).default([]),
+};
+
+export const ignoreRuleSchema = z.strictObject({
+  paths: z.array(z.string().regex(/^(\/.*)?$/, "expected a JSON pointer such as /spec/replicas")),
+  target: targetSchema.optional(),
+});
+export type IgnoreRule = z.output<typeof ignoreRuleSchema>;
+
+export const healthExpressionsSchema = z.strictObject({
+  apiVersion: z.string(),
+  kind: z.string().optional(),
+  current: celSchema.min(1),
+  inProgress: celSchema.optional(),
+  failed: celSchema.optional(),
+});
+export type HealthExpressions = z.output<typeof healthExpressionsSchema>;
 
 export const imageSchema = z.strictObject({
   name: z.string(),
@@ -35,6 +58,13 @@ export const dependencySchema = z.strictObject({
   kind: z.enum(["Kustomization", "HelmRelease", "MachineGroup"]).optional(),
   name: nameSchema,
   namespace: namespaceSchema.optional(),
+  readyExpr: celSchema.optional(),
+});
+
+const variableSourceSchema = z.strictObject({
+  kind: z.enum(["ConfigMap", "Secret"]),
+  name: nameSchema,
+  optional: z.boolean().default(false),
 });
 
 export const kustomizationSpecSchema = z.strictObject({
@@ -55,13 +85,23 @@ export const kustomizationSpecSchema = z.strictObject({
   namePrefix: z.string().optional(),
   nameSuffix: z.string().optional(),
   patches: z.array(patchSchema).default([]),
+  ...betaPatchFields,
   images: z.array(imageSchema).default([]),
   components: z.array(z.string()).default([]),
   ignoreMissingComponents: z.boolean().default(false),
+  buildMetadata: z.array(z.enum(["originAnnotations", "transformerAnnotations"])).default([]),
   commonMetadata: commonMetadataSchema.optional(),
+  decryption: z
+    .strictObject({
+      provider: z.literal("sops"),
+      secretRef: secretRefSchema.optional(),
+      serviceAccountName: z.literal("").optional(),
+    })
+    .optional(),
   postBuild: z
     .strictObject({
       substitute: variablesSchema.optional(),
+      substituteFrom: z.array(variableSourceSchema).default([]),
       substituteStrategy: z.enum(["WithVariables", "Always"]).optional(),
     })
     .optional(),
@@ -69,7 +109,11 @@ export const kustomizationSpecSchema = z.strictObject({
   prune: z.boolean().default(false),
   force: z.boolean().default(false),
   deletionPolicy: z.enum(["MirrorPrune", "Delete", "WaitForTermination", "Orphan"]).default("MirrorPrune"),
+  ignore: z.array(ignoreRuleSchema).default([]),
+  /** Flux has ignored it since it began to apply on the server. */
+  validation: z.enum(["none", "client", "server"]).optional(),
   wait: z.boolean().default(false),
+  healthCheckExprs: z.array(healthExpressionsSchema).default([]),
   healthChecks: z
     .array(
       z.strictObject({

@@ -6,8 +6,10 @@ import { urlRewriteSchema } from "./url-rewrite.ts";
 
 /** A remote as one credential sees it. The flags are true or absent, so that one mirror has one id. */
 export const mirrorSchema = z.object({
-  kind: z.enum(["git", "helm", "oci"]),
+  kind: z.enum(["git", "helm", "oci", "file"]),
   url: z.string(),
+  /** The real URL, encrypted, where it holds secret text. `url` is then a stand-in. */
+  sealed: z.string().optional(),
   /** Names in the secret store. */
   secret: z.string().optional(),
   certSecret: z.string().optional(),
@@ -29,6 +31,8 @@ export const selectorSchema = z.discriminatedUnion("by", [
   z.object({ by: z.enum(["branch", "tag", "semver", "name", "commit"]), value: z.string() }),
   /** `value` is a version or a range. A pin has a version, and the digest if the repository gives one. */
   z.object({ by: z.literal("chart"), chart: z.string(), value: z.string(), digest: z.string().optional() }),
+  /** `value` is `latest`, or in a pin the digest of the content. */
+  z.object({ by: z.literal("file"), value: z.string() }),
   /** `filter` narrows the tags of a range. `mediaType` chooses the layer. */
   z.object({
     by: z.enum(["ociTag", "ociSemver", "ociDigest"]),

@@ -1,11 +1,13 @@
 import { posix } from "node:path";
 import { InputError, shorten } from "../model/errors.ts";
 import type { JsonObject } from "../model/json.ts";
+import { printableUrl } from "../model/repository-url.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { stringifyYaml } from "../model/yaml.ts";
 import { foldersOf, kustomizationsIn } from "./folder-index.ts";
 import { type Checked, checkKustomization, checkPlugins, type Reference } from "./kustomize-config.ts";
 import { PASSIVE_FIELDS } from "./kustomize-fields.ts";
+import { mountAround, type RemoteResource } from "./remote-resource.ts";
 
 /** Everything that one build can read. */
 export interface BuildInputs {
@@ -15,6 +17,10 @@ export interface BuildInputs {
   readonly rewritten: Map<string, Buffer>;
   /** The files that must hold Kubernetes objects. */
   readonly resourceFiles: Set<string>;
+  /** The files that are decrypted if SOPS wrote them, each with the name under which it is used. */
+  readonly decryptable: Map<string, string>;
+  /** The remotes that are not in the snapshot yet, by the folder that is to hold each. */
+  readonly unmounted: Map<string, RemoteResource>;
 }
 
 /** Where a path is written. */
@@ -28,6 +34,7 @@ export interface Place {
 
 interface Walk extends BuildInputs {
   readonly snapshot: Snapshot;
+  readonly mounted: ReadonlySet<string>;
   readonly visited: Set<string>;
   /** The folders being walked, outermost first. */
   readonly trail: string[];
@@ -43,17 +50,22 @@ export function resolveInside(folder: string, path: string): string | undefined 
   return resolved === ".." || resolved.startsWith("../") ? undefined : resolved;
 }
 
-function refuse({ field, value, role }: Reference, { file }: Place, cause: string): never {
-  const what = role === "inline" ? "the inline YAML, if taken as a path," : JSON.stringify(shorten(value, 300));
+function refuse({ field, value, role, remote }: Reference, { file }: Place, cause: string): never {
+  const named = remote ? `${printableUrl(remote.remote.url)}//${remote.path}` : value;
+  const what = role === "inline" ? "the inline YAML, if taken as a path," : JSON.stringify(shorten(named, 300));
   throw new InputError(`${file}: ${field}: ${what} ${cause}`);
 }
 
 function resolve(reference: Reference, place: Place): string {
   const { value } = reference;
   if (REMOTE.test(value))
-    refuse(reference, place, "is remote, and remote resources are not supported yet; copy it into the repository");
+    refuse(reference, place, "is remote, and cannot be fetched in this form or from this field; use a local path");
   if (value.startsWith("/")) refuse(reference, place, "is absolute; use a path relative to the kustomization");
-  return resolveInside(place.folder, value) ?? refuse(reference, place, "leads out of the repository");
+  const path = resolveInside(place.folder, value);
+  // A remote base reaches only its own repository, also by way of a plugin that another folder uses.
+  const mount = mountAround(place.file);
+  const isInside = path !== undefined && (mount === undefined || `${path}/`.startsWith(`${mount}/`));
+  return isInside ? path : refuse(reference, place, "leads out of the repository");
 }
 
 /** Whether a path is allowed, yet names nothing. One that is not allowed is never merely absent. */
@@ -120,6 +132,7 @@ function followFolder(walk: Walk, folder: string, reference: Reference, from: Pl
 
 function followFile(walk: Walk, path: string, file: SnapshotFile, reference: Reference, from: Place): void {
   walk.originals.set(path, file);
+  if (reference.decryptAs) walk.decryptable.set(path, reference.decryptAs);
   if (reference.role === "file") return;
   const pluginUser = reference.role === "plugin" ? from.folder : from.pluginUser;
   if (pluginUser === undefined) {
@@ -133,6 +146,11 @@ function followFile(walk: Walk, path: string, file: SnapshotFile, reference: Ref
 
 function follow(walk: Walk, reference: Reference, from: Place): void {
   const path = resolve(reference, from);
+  const { remote } = reference;
+  if (remote && !walk.mounted.has(posix.join(from.folder, remote.mount))) {
+    walk.unmounted.set(posix.join(from.folder, remote.mount), remote);
+    return;
+  }
   const file = walk.snapshot.get(path);
   const isFolder = foldersOf(walk.snapshot).has(path);
   if (reference.role === "inline") {
@@ -145,18 +163,22 @@ function follow(walk: Walk, reference: Reference, from: Place): void {
 
 /**
  * Follows every path from a root kustomization, whose `text` is to be written at `path`.
- * @throws InputError naming file, field and value, for a path that is remote, absolute, outside the snapshot or missing.
+ * @throws InputError naming file, field and value, for a path that is absolute, outside the snapshot or missing.
  */
 export function gatherInputs(
   snapshot: Snapshot,
   root: { folder: string; path: string; text: Buffer },
   references: readonly (readonly [Reference, Place])[],
+  mounted: ReadonlySet<string>,
 ): BuildInputs {
   const walk: Walk = {
     snapshot,
     originals: new Map(),
     rewritten: new Map([[root.path, root.text]]),
     resourceFiles: new Set(),
+    decryptable: new Map(),
+    unmounted: new Map(),
+    mounted,
     visited: new Set(),
     trail: [root.folder],
   };

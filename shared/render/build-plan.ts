@@ -1,10 +1,17 @@
 import { digestOf, sha256 } from "../model/digest.ts";
 import { InputError } from "../model/errors.ts";
-import { isObject, type Json, type JsonObject, listAt, stringAt } from "../model/json.ts";
+import { isObject, type Json, type JsonObject, listAt, stringAt, stringifyJson } from "../model/json.ts";
 import type { KustomizationSpec } from "../model/kustomization.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { stringifyYaml } from "../model/yaml.ts";
-import { gatherInputs, isAbsent, kustomizationOf, readRootKustomization, resolveInside } from "./build-inputs.ts";
+import {
+  type BuildInputs,
+  gatherInputs,
+  isAbsent,
+  kustomizationOf,
+  readRootKustomization,
+  resolveInside,
+} from "./build-inputs.ts";
 import { foldersOf, manifestsUnder } from "./folder-index.ts";
 import { type Checked, referencesOf } from "./kustomize-config.ts";
 
@@ -18,9 +25,11 @@ export type BuildSpec = Pick<
   | "images"
   | "components"
   | "ignoreMissingComponents"
->;
+> &
+  Partial<Pick<KustomizationSpec, "patchesStrategicMerge" | "patchesJson6902" | "buildMetadata">>;
 
-export interface BuildPlan {
+/** A plan with `unmounted` remotes is incomplete, and does not build. */
+export interface BuildPlan extends Partial<Pick<BuildInputs, "decryptable" | "unmounted">> {
   /** Equal keys give equal output from one version of kustomize. Files that the build cannot read play no part. */
   readonly key: string;
   /** The folder to build, from the snapshot's root, which itself is `.`. */
@@ -68,15 +77,25 @@ function mergeImages(existing: readonly Json[], overrides: BuildSpec["images"]):
   return images;
 }
 
-function withSpec(kustomization: JsonObject, spec: BuildSpec, components: readonly string[]): JsonObject {
+/** The fields of the spec in which kustomize looks for paths. */
+type SpecPaths = { readonly components: string[]; readonly patchesStrategicMerge: string[] };
+
+function withSpec(kustomization: JsonObject, spec: BuildSpec, paths: SpecPaths): JsonObject {
   const unlessEmpty = (list: Json[]): Json[] | undefined => (list.length > 0 ? list : undefined);
+  const append = (field: string, items: readonly Json[]): JsonObject => ({
+    [field]: unlessEmpty([...listAt(kustomization, field), ...items]),
+  });
+  const operations = (spec.patchesJson6902 ?? []).map(({ target, patch }) => ({ target, patch: stringifyJson(patch) }));
   return {
     ...kustomization,
     namespace: spec.targetNamespace || kustomization.namespace,
     namePrefix: spec.namePrefix || kustomization.namePrefix,
     nameSuffix: spec.nameSuffix || kustomization.nameSuffix,
-    patches: unlessEmpty([...listAt(kustomization, "patches"), ...spec.patches]),
-    components: unlessEmpty([...listAt(kustomization, "components"), ...components]),
+    ...append("patches", spec.patches),
+    ...append("patchesStrategicMerge", paths.patchesStrategicMerge),
+    ...append("patchesJson6902", operations),
+    ...append("components", paths.components),
+    buildMetadata: unlessEmpty(spec.buildMetadata ?? []) ?? kustomization.buildMetadata,
     images: unlessEmpty(mergeImages(listAt(kustomization, "images"), spec.images)),
   };
 }
@@ -86,20 +105,23 @@ function withSpec(kustomization: JsonObject, spec: BuildSpec, components: readon
  * kustomize runs without load restrictions, so this is what confines it: every path that it could open is in `files`.
  * @throws InputError if the path is missing, or if a kustomization names anything that is not in the snapshot.
  */
-export function planBuild(snapshot: Snapshot, spec: BuildSpec): BuildPlan {
+export function planBuild(snapshot: Snapshot, spec: BuildSpec, mounted: ReadonlySet<string> = new Set()): BuildPlan {
   const root = findRoot(snapshot, spec.path);
   const { path, value, references } = readRoot(snapshot, root);
   const isMissing = (component: string): boolean => isAbsent(snapshot, root, component);
   const components = spec.components.filter((component) => !(spec.ignoreMissingComponents && isMissing(component)));
-  const text = Buffer.from(stringifyYaml(withSpec(value, spec, components)));
+  const paths = { components, patchesStrategicMerge: (spec.patchesStrategicMerge ?? []).map((p) => stringifyYaml(p)) };
+  const text = Buffer.from(stringifyYaml(withSpec(value, spec, paths)));
 
-  const { originals, rewritten, resourceFiles } = gatherInputs(snapshot, { folder: root, path, text }, [
+  const placed = [
     ...references.map((reference) => [reference, { file: path, folder: root }] as const),
-    ...referencesOf({ components }, "spec").map((reference) => [reference, { file: "spec", folder: root }] as const),
-  ]);
+    ...referencesOf(paths, "spec").map((reference) => [reference, { file: "spec", folder: root }] as const),
+  ];
+  const inputs = gatherInputs(snapshot, { folder: root, path, text }, placed, mounted);
+  const { originals, rewritten, resourceFiles, decryptable, unmounted } = inputs;
 
   const files = new Map([...originals].map(([name, { content }]) => [name, content]));
   for (const [name, content] of rewritten) files.set(name, content);
   const digests = [...originals].map(([name, { digest }]) => [name, digest]);
-  return { key: digestOf({ path, root: sha256(text), digests }), root, files, resourceFiles };
+  return { key: digestOf({ path, root: sha256(text), digests }), root, files, resourceFiles, decryptable, unmounted };
 }

@@ -4,6 +4,7 @@ import type { KustomizationSpec } from "../model/kustomization.ts";
 import {
   describeObject,
   groupOf,
+  hasMarker,
   isManifest,
   type Manifest,
   OWNER_NAME_LABEL,
@@ -16,15 +17,20 @@ import { withContentNames } from "./content-names.ts";
 import { isFluxInstallation } from "./flux-installation.ts";
 import { isList } from "./list.ts";
 import { withMetadata } from "./object-metadata.ts";
-import { substitute } from "./substitute.ts";
+import { isEncrypted } from "./sops/objects.ts";
+import { type SubstitutionHooks, substitute } from "./substitute.ts";
 
 export interface BuiltObject {
   readonly manifest: Manifest;
   /** As kustomize wrote it. Substitution works on this text, so its quoting decides what type a value gets. */
   readonly text: string;
+  /** No message may quote any of its text. */
+  readonly decrypted?: boolean;
 }
 
-export interface FinishOptions {
+export interface FinishOptions extends SubstitutionHooks {
+  /** An object may stay encrypted, since it goes to no cluster. */
+  readonly isPreview?: boolean;
   readonly owner: { readonly namespace: string; readonly name: string };
   /** Undefined means no substitution: defaults and `$$` then stay as they are. */
   readonly variables: Readonly<Record<string, string>> | undefined;
@@ -45,7 +51,12 @@ function isFluxCrd(text: string): boolean {
 
 function objectsOf(value: Json, text: string): BuiltObject[] {
   if (isList(value)) return listAt(value, "items").flatMap((item) => objectsOf(item, stringifyYaml(item)));
-  if (groupOf(stringAt(value, "apiVersion") ?? "") === "kustomize.config.k8s.io") return [];
+  if (groupOf(stringAt(value, "apiVersion") ?? "") === "kustomize.config.k8s.io") {
+    if (valueAt(value, "spec") === undefined) return [];
+    // Flux drops it like kustomize's own configuration, and so prunes all that it had deployed.
+    const fix = "it has a spec, so its apiVersion must be kustomize.toolkit.fluxcd.io/v1, not kustomize's own";
+    throw new InputError(`${stringAt(value, "kind")} ${stringAt(value, "metadata", "name")}: ${fix}`);
+  }
   if (isManifest(value)) return isFluxInstallation(value) ? [] : [{ manifest: value, text }];
   // Flux skips such an object, which prunes it.
   const name = `${stringAt(value, "kind") ?? "an object"} ${valueAt(value, "metadata", "name") ?? "without a name"}`;
@@ -72,18 +83,24 @@ function prepareVariables(variables: Readonly<Record<string, string>>): Record<s
   return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, value.replaceAll("\n", "")]));
 }
 
-function substituted({ manifest, text }: BuiltObject, variables: Readonly<Record<string, string>>): Manifest {
+function substituted(
+  { manifest, text, decrypted }: BuiltObject,
+  variables: Readonly<Record<string, string>>,
+  hooks: SubstitutionHooks,
+): Manifest {
   const optsOut = (place: string): boolean => stringAt(manifest.metadata, place, SUBSTITUTE_MARKER) === "disabled";
   if (!text.includes("$") || optsOut("labels") || optsOut("annotations")) return manifest;
   try {
-    const result = substitute(text, variables);
+    const result = substitute(text, variables, hooks);
     if (result === text) return manifest;
     const value = parseYaml(result, { file: "after substitution", dialect: "values" })[0]?.value;
     if (isManifest(value)) return value;
     throw new InputError("after substitution, apiVersion, kind and metadata.name must all be set, as text");
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw new InputError(`${describeObject(refOf(manifest))}: ${error.message}`, { cause: error });
+    const advice = `set its variables, or annotate it with ${SUBSTITUTE_MARKER}: disabled`;
+    const cause = decrypted ? `substitution fails on its decrypted text; ${advice}` : error.message;
+    throw new InputError(`${describeObject(refOf(manifest))}: ${cause}`);
   }
 }
 
@@ -93,9 +110,10 @@ function withOwner(manifest: Manifest, { owner, commonMetadata = {} }: FinishOpt
   return withMetadata(manifest, { ...commonMetadata, labels });
 }
 
-function isEncrypted(manifest: Manifest): boolean {
+function isWronglyEncrypted(manifest: Manifest): boolean {
   // A SopsSecret is meant to reach the cluster encrypted, where its own operator opens it.
-  return manifest.kind !== "SopsSecret" && valueAt(manifest, "sops", "mac") !== undefined;
+  const optsOut = manifest.kind !== "Secret" && hasMarker(manifest, "decrypt", "disabled");
+  return manifest.kind !== "SopsSecret" && !optsOut && isEncrypted(manifest);
 }
 
 /**
@@ -108,9 +126,11 @@ export function finishBuild(built: readonly BuiltObject[], options: FinishOption
   const seen = new Map<string, string>();
   const manifests = built.map((object) => {
     const name = describeObject(refOf(object.manifest));
-    if (isEncrypted(object.manifest))
-      throw new InputError(`${name} is encrypted with SOPS, and decryption is not supported yet`);
-    const manifest = variables ? substituted(object, variables) : object.manifest;
+    if (!options.isPreview && isWronglyEncrypted(object.manifest))
+      throw new InputError(
+        `${name} is encrypted with SOPS and was not decrypted; set spec.decryption on its Kustomization`,
+      );
+    const manifest = variables ? substituted(object, variables, options) : object.manifest;
     const id = objectIdOf(refOf(manifest));
     if (seen.has(id)) throw new InputError(`${seen.get(id)} and ${name} are the same object; rename or remove one`);
     seen.set(id, name);

@@ -3,6 +3,7 @@ import { isObject, type Json, type JsonObject, listAt, stringAt } from "../model
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { type Fields, KUSTOMIZATION, type PathRole, PLUGINS, type Shape } from "./kustomize-fields.ts";
 import { isList } from "./list.ts";
+import { type RemoteResource, remoteResourceOf } from "./remote-resource.ts";
 
 /** A value that kustomize may use as a path. */
 export interface Reference {
@@ -10,6 +11,10 @@ export interface Reference {
   readonly value: string;
   /** `inline` is YAML given in place. kustomize tries even that as a path, if it cannot read it as objects. */
   readonly role: "file" | "resource" | "plugin" | "inline";
+  /** Set where a URL stood. `value` is then the place of its local copy. */
+  readonly remote?: RemoteResource;
+  /** Set for a file that SOPS may have encrypted: the name under which its content is used. */
+  readonly decryptAs?: string | undefined;
 }
 
 /** Configuration that holds only known fields, each under its exact name, and every path in it. */
@@ -22,11 +27,14 @@ interface Check {
   readonly file: string;
   /** Flux decodes the root loosely, as kustomize does a plugin: unknown fields vanish, and numbers serve as text. */
   readonly isLoose: boolean;
+  /** The result is what kustomize will read, so a URL can be replaced by a path. */
+  readonly isRewritten?: boolean;
   readonly references: Reference[];
 }
 
 /** Text without these marks cannot be a YAML map, so kustomize takes it as a path too. */
 const MAY_BE_YAML = /[\n\r\u0085\u2028\u2029{[]|:(\s|$)/;
+const DECRYPTABLE = /^(secretGenerator\[|patches(StrategicMerge)?\[)/i;
 const SOURCES_OF_OBJECTS = ["resources", "bases", "components", "generators", "configMapGenerator", "secretGenerator"];
 
 /** Go matches keys whatever their case, and that includes the long s and the Kelvin sign. */
@@ -46,6 +54,14 @@ function checkText(value: Json, field: string, check: Check): string {
   return refuse(check, field, typeof value === "object" ? "expected text" : "expected text; put the value in quotes");
 }
 
+/** Answers the path as kustomize is to see it. */
+function addReference(reference: Reference, check: Check): string {
+  const remote = check.isRewritten ? remoteResourceOf(reference.value, reference.role !== "file") : undefined;
+  const local = remote ? { ...reference, remote, value: `${remote.mount}/${remote.path}` } : reference;
+  check.references.push(local);
+  return local.value;
+}
+
 function checkPath(text: string, role: PathRole, field: string, check: Check): string {
   if (role === "plugin" && MAY_BE_YAML.test(text)) {
     const inline = checkPlugins(text, `${check.file}: ${field}`);
@@ -54,11 +70,15 @@ function checkPath(text: string, role: PathRole, field: string, check: Check): s
     check.references.push({ field, value: inline.value, role: "inline" });
     return inline.value;
   }
-  if (role === "resource" || role === "plugin") check.references.push({ field, value: text, role });
-  else if (role === "patch" && MAY_BE_YAML.test(text)) check.references.push({ field, value: text, role: "inline" });
-  else if (text !== "")
-    check.references.push({ field, value: role === "keyedFile" ? text.replace(/^[^=]*=/, "") : text, role: "file" });
-  return text;
+  if (role === "resource" || role === "plugin") return addReference({ field, value: text, role }, check);
+  if (role === "patch" && MAY_BE_YAML.test(text)) {
+    check.references.push({ field, value: text, role: "inline" });
+    return text;
+  }
+  if (text === "") return text;
+  const key = role === "keyedFile" ? text.slice(0, text.indexOf("=") + 1) : "";
+  const decryptAs = DECRYPTABLE.test(field) ? key.slice(0, -1) || text : undefined;
+  return key + addReference({ field, value: text.slice(key.length), role: "file", decryptAs }, check);
 }
 
 function checkFields(value: Json, fields: Fields, field: string, check: Check): JsonObject {
@@ -107,7 +127,7 @@ function checkValue(value: Json, shape: Shape, field: string, check: Check): Jso
  * @throws InputError naming the file and the field.
  */
 export function checkKustomization(content: Buffer, file: string, isRoot: boolean): Checked<JsonObject> {
-  const check: Check = { file, isLoose: isRoot, references: [] };
+  const check: Check = { file, isLoose: isRoot, isRewritten: true, references: [] };
   const document = parseYaml(content, { file, dialect: "values" })[0]?.value ?? {};
   const value = checkFields(document, KUSTOMIZATION, "", check);
   // A misspelt `resources` would vanish like any unknown field, and everything would be pruned.
@@ -134,7 +154,7 @@ function flatten(value: Json): Json[] {
  * @throws InputError for any plugin that is not built into kustomize, or that runs Helm.
  */
 export function checkPlugins(content: string | Buffer, file: string): Checked<string> {
-  const check: Check = { file, isLoose: true, references: [] };
+  const check: Check = { file, isLoose: true, isRewritten: true, references: [] };
   const documents = parseYaml(content, { file }).flatMap(({ value }) => flatten(value));
   const checked = documents.map((document) => {
     const kind = stringAt(document, "kind") ?? "a document without a kind";

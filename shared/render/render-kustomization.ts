@@ -3,15 +3,20 @@ import { InputError, messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
 import { decodeFluxObject, isFluxGroup, type Kustomization, RefusedError } from "../model/flux-object.ts";
 import { objectAt, stringAt } from "../model/json.ts";
-import { type Manifest, refOf } from "../model/manifest.ts";
+import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf } from "../model/unit-id.ts";
-import { planBuild } from "./build-plan.ts";
+import type { BuildPlan } from "./build-plan.ts";
 import type { Builds } from "./builds.ts";
-import { finishBuild } from "./finish-build.ts";
+import { type BuiltObject, finishBuild, parseBuild } from "./finish-build.ts";
+import { type ReadData, type Referenced, readReferences } from "./references.ts";
+import { type LoadRemote, planWithRemotes } from "./remote-plan.ts";
+import { readingsOf, secretsIn } from "./secret-texts.ts";
+import { Keyring } from "./sops/keyring.ts";
+import { decryptObject, decryptSources, isEncrypted, withPlaceholders } from "./sops/objects.ts";
 import { withoutIgnored } from "./source-ignore.ts";
 
-export interface RenderInput {
+interface Inputs {
   readonly unit: Kustomization;
   readonly snapshot: Snapshot;
   /** The source's `spec.ignore`. */
@@ -20,32 +25,39 @@ export interface RenderInput {
   readonly vars: Readonly<Record<string, string>>;
   readonly isRoot: boolean;
   readonly signal: AbortSignal;
+  readonly readData: ReadData;
+  readonly loadRemote: LoadRemote;
+  /** The secret texts in the unit's own spec. */
+  readonly specSecrets?: readonly string[] | undefined;
+  /** Hears of each secret text that the rendering takes in, before any error can quote it. */
+  readonly conceal?: (text: string) => void;
+  /** KMS may be asked with Fairlead's own identity. */
+  readonly ownIdentity?: boolean;
+  /** Makes it a preview, which decrypts nothing, and warns of what a cluster would have to supply. */
+  readonly warn?: (warning: string) => void;
 }
 
-export interface Rendering {
-  /** The final objects, the ones to be lifted among them. */
-  readonly manifests: Manifest[];
+/** A rendering whose inputs have all been gathered. */
+export interface Prepared {
+  /** Equal digests mean equal renderings. */
+  readonly inputs: string;
   /** The root `flux-system` as its own revision defines it. */
   readonly own?: Manifest | undefined;
+  readonly referenced: Referenced;
+  /** The final objects, the ones to be lifted among them. */
+  render(): Promise<Manifest[]>;
 }
 
-function variablesOf({ unit, vars, isRoot }: RenderInput): Record<string, string> | undefined {
+function variablesOf({ unit, vars, isRoot }: Inputs, referenced: Referenced): Record<string, string> | undefined {
   const { postBuild } = unit.spec;
   if (postBuild === undefined && !isRoot) return undefined;
-  const variables = { ...vars, ...postBuild?.substitute };
-  return Object.keys(variables).length > 0 || postBuild?.substituteStrategy === "Always" ? variables : undefined;
+  const variables = { ...vars, ...referenced.variables, ...postBuild?.substitute };
+  const hasAny = Object.keys(variables).length + referenced.secrets.length > 0;
+  return hasAny || postBuild?.substituteStrategy === "Always" ? variables : undefined;
 }
 
-function definesItself({ unit, isRoot }: RenderInput): boolean {
+function definesItself({ unit, isRoot }: Inputs): boolean {
   return isRoot && unitIdOf(unit) === PATH_ROOT_ID;
-}
-
-/** Equal digests mean equal renderings. Undefined where only rendering can tell. */
-export function inputsOf(input: RenderInput): string | undefined {
-  if (definesItself(input)) return undefined;
-  const { unit, snapshot, ignore } = input;
-  const { key } = planBuild(withoutIgnored(snapshot, ignore), unit.spec);
-  return digestOf([key, unit.spec.commonMetadata, variablesOf(input)]);
 }
 
 /** The source `flux-system` without the fields that a repository cannot change. */
@@ -78,9 +90,10 @@ function assertNotRefused(source: Manifest): void {
 }
 
 /** A first build, with no field from any earlier revision, finds what `gotk-sync.yaml` says of the root. */
-async function withOwnFields(builds: Builds, input: RenderInput): Promise<RenderInput & Pick<Rendering, "own">> {
+async function withOwnFields(builds: Builds, input: Inputs): Promise<Inputs & Pick<Prepared, "own">> {
   const { path } = input.unit.spec;
-  const built = await builds.build(planBuild(withoutIgnored(input.snapshot), input.unit.spec), input.signal);
+  const plan = await planWithRemotes(withoutIgnored(input.snapshot), input.unit.spec, input.loadRemote);
+  const built = await builds.build(plan, input.signal);
   const find = (id: string): Manifest | undefined =>
     built.find(({ manifest }) => isFluxGroup(manifest.apiVersion) && unitIdOf(refOf(manifest)) === id)?.manifest;
   const source = find(PATH_SOURCE_ID);
@@ -94,11 +107,104 @@ async function withOwnFields(builds: Builds, input: RenderInput): Promise<Render
   return unit.kind === "Kustomization" ? { ...input, ignore, unit, own } : input;
 }
 
-/** @throws InputError that names the file or the object at fault. */
-export async function renderKustomization(builds: Builds, given: RenderInput): Promise<Rendering> {
-  const input: RenderInput & Pick<Rendering, "own"> = definesItself(given) ? await withOwnFields(builds, given) : given;
-  const { unit, snapshot, ignore, signal, own } = input;
-  const built = await builds.build(planBuild(withoutIgnored(snapshot, ignore), unit.spec), signal);
-  const { commonMetadata } = unit.spec;
-  return { manifests: finishBuild(built, { owner: unit, variables: variablesOf(input), commonMetadata }), own };
+/** A build that is given secret text, in a file or in the spec, is kept nowhere. */
+async function buildInClear(
+  builds: Builds,
+  input: Inputs,
+  plan: BuildPlan,
+  { keys }: Referenced,
+): Promise<readonly BuiltObject[]> {
+  const { unit, signal, specSecrets = [], ownIdentity = false } = input;
+  const plainTexts = new Set<string>();
+  const conceal = (text: string): void => {
+    plainTexts.add(text);
+    input.conceal?.(text);
+  };
+  const keyring = unit.spec.decryption && new Keyring({ entries: keys, ownIdentity, conceal, signal });
+  const files = keyring && (await decryptSources(keyring, plan));
+  const built =
+    files || specSecrets.length > 0
+      ? parseBuild(await builds.buildUncached({ ...plan, files: files ?? plan.files }, signal))
+      : await builds.build(plan, signal);
+  if (keyring === undefined) return built;
+  const objects: BuiltObject[] = [];
+  for (const object of built) {
+    const decrypted = files !== undefined && secretsIn(object.manifest, plainTexts).length > 0;
+    objects.push({ decrypted, ...(await decryptObject(keyring, object)) });
+  }
+  return objects;
+}
+
+async function buildPreview(builds: Builds, { unit, signal, warn }: Inputs, plan: BuildPlan): Promise<BuiltObject[]> {
+  return (await builds.build(plan, signal)).map((object) => {
+    if (!unit.spec.decryption && object.manifest.kind !== "SopsSecret" && isEncrypted(object.manifest)) {
+      warn?.(`${describeObject(refOf(object.manifest))} is encrypted, and cannot be applied without spec.decryption`);
+    }
+    return withPlaceholders(object);
+  });
+}
+
+async function render(builds: Builds, input: Inputs, plan: BuildPlan, referenced: Referenced): Promise<Manifest[]> {
+  const { unit, warn, conceal, specSecrets = [] } = input;
+  const variables = variablesOf(input, referenced);
+  const isSecret = ([, value]: [string, string]): boolean =>
+    referenced.secrets.includes(value.replaceAll("\n", "")) || secretsIn(value, specSecrets).length > 0;
+  const secretNames = new Set(
+    Object.entries(variables ?? {})
+      .filter(isSecret)
+      .map(([name]) => name),
+  );
+  const unset = new Set<string>();
+  const keep = (name: string, expression: string): string => unset.add(name) && expression;
+  for (const object of referenced.lacking) warn?.(`rendered without ${object}`);
+
+  const built = await (warn ? buildPreview(builds, input, plan) : buildInClear(builds, input, plan, referenced));
+  const manifests = finishBuild(built, {
+    owner: unit,
+    variables,
+    commonMetadata: unit.spec.commonMetadata,
+    isPreview: warn !== undefined,
+    whenUnset: referenced.lacking.length > 0 ? keep : undefined,
+    onExpansion: (name, result) => {
+      if (conceal && secretNames.has(name)) for (const text of readingsOf(result)) conceal(text);
+    },
+  });
+  if (unset.size > 0) warn?.(`these variables are left as they are; --var sets them: ${[...unset].sort().join(", ")}`);
+  return manifests;
+}
+
+/** @throws InputError that names the file or the object at fault, as `render` does too. */
+export async function prepareRendering(builds: Builds, given: Inputs): Promise<Prepared> {
+  const input: Inputs & Pick<Prepared, "own"> = definesItself(given) ? await withOwnFields(builds, given) : given;
+  const { unit, snapshot, ignore, own } = input;
+  const plan = await planWithRemotes(withoutIgnored(snapshot, ignore), unit.spec, input.loadRemote);
+  const referenced = await readReferences(unit, input.readData, input.warn !== undefined);
+  const { commonMetadata, decryption } = unit.spec;
+  const inputs = digestOf([
+    plan.key,
+    own,
+    commonMetadata,
+    decryption,
+    variablesOf(input, referenced),
+    referenced.keys,
+    unit.spec.ignore,
+  ]);
+  return { inputs, own, referenced, render: () => render(builds, input, plan, referenced) };
+}
+
+export type RenderInput = Omit<Inputs, "readData" | "loadRemote">;
+
+/** Equal digests mean equal renderings. Undefined where only rendering can tell. */
+export function inputsOf(_input: RenderInput): string | undefined {
+  return undefined;
+}
+
+/** Renders from the snapshot alone. */
+export async function renderKustomization(
+  builds: Builds,
+  input: RenderInput,
+): Promise<{ manifests: Manifest[]; own?: Manifest | undefined }> {
+  const refuse = (): Promise<never> => Promise.reject(new InputError("remote resources are not supported"));
+  const prepared = await prepareRendering(builds, { ...input, readData: refuse, loadRemote: refuse });
+  return { manifests: await prepared.render(), own: prepared.own };
 }

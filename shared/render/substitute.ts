@@ -17,7 +17,14 @@ const OFFSET = /(?:(?!\$\{)[^:}])+/y;
 const SEARCH = /(?:\$\$|\\[\\/]|(?!\$\{)[^/])+/y;
 const REPLACEMENT = /(?:\$\$|\\[\\/]|(?!\$\{)[^}])+/y;
 
-interface Cursor {
+export interface SubstitutionHooks {
+  /** Hears of what each expression gives. */
+  readonly onExpansion?: (name: string, result: string) => void;
+  /** What stands for an expression whose variable is unset and has no default. Without it, that is an error. */
+  readonly whenUnset?: ((name: string, expression: string) => string) | undefined;
+}
+
+interface Cursor extends SubstitutionHooks {
   readonly text: string;
   readonly variables: Readonly<Record<string, string>>;
   position: number;
@@ -78,15 +85,19 @@ function readExpansion(cursor: Cursor): Expansion {
 /** Reads and evaluates what follows a `${`. */
 function expand(cursor: Cursor): string {
   if (++cursor.nesting > MAX_NESTING) throw new InputError(`expressions are nested more than ${MAX_NESTING} deep`);
+  const start = cursor.position - "${".length;
   const expansion = readExpansion(cursor);
   cursor.nesting--;
   const { name, operator } = expansion;
   const value = Object.hasOwn(cursor.variables, name) ? cursor.variables[name] : undefined;
   if (value === undefined && !DEFAULT_OPERATOR.test(operator)) {
+    if (cursor.whenUnset) return cursor.whenUnset(name, cursor.text.slice(start, cursor.position));
     const fixes = `set it in postBuild, give it a default as in \${${name}:=value}, or ${ESCAPE_HINT}`;
     throw new InputError(`the variable ${name} is not set; ${fixes}`);
   }
-  return applyOperator(value ?? "", expansion);
+  const result = applyOperator(value ?? "", expansion);
+  cursor.onExpansion?.(name, result);
+  return result;
 }
 
 /**
@@ -94,8 +105,12 @@ function expand(cursor: Cursor): string {
  * expanded again.
  * @throws InputError for a malformed expression, or an unset variable that has no default. It never quotes a value.
  */
-export function substitute(text: string, variables: Readonly<Record<string, string>>): string {
-  const cursor: Cursor = { text, variables, position: 0, nesting: 0 };
+export function substitute(
+  text: string,
+  variables: Readonly<Record<string, string>>,
+  hooks: SubstitutionHooks = {},
+): string {
+  const cursor: Cursor = { ...hooks, text, variables, position: 0, nesting: 0 };
   let output = "";
   while (cursor.position < text.length) {
     output += take(cursor, OPEN) ? expand(cursor) : take(cursor, TEXT)?.replace("$$", "$");

@@ -2,6 +2,7 @@ import type { Json } from "../model/json.ts";
 import type { Mirror, Selector } from "../model/mirror.ts";
 import type { Secrets } from "../state/secrets.ts";
 import { type Credentials, readCredentials } from "./credentials.ts";
+import { checkFileRemote } from "./file-remote.ts";
 import { checkGitRemote } from "./git-remote.ts";
 import { checkHelmRemote } from "./helm-remote.ts";
 import { checkOciRemote } from "./oci-remote.ts";
@@ -29,6 +30,8 @@ export async function checkRemote(
   switch (mirror.kind) {
     case "git":
       return checkGitRemote(mirror, selectors, credentials, signal);
+    case "file":
+      return checkFileRemote(check);
     case "helm":
       return checkHelmRemote(check, credentials);
     case "oci":

@@ -1,6 +1,7 @@
 import { describeUnit } from "../model/unit-id.ts";
 import type { Report } from "../state/cluster-records.ts";
 import { lineageOf } from "./declare.ts";
+import { askReadyExpression } from "./ready-expression.ts";
 import { sourceIdOf } from "./source-spec.ts";
 import { dependenciesOf, healthOfUnit, isApplied, isCurrent, locatedOf, type UnitView } from "./unit-view.ts";
 
@@ -88,11 +89,11 @@ export class DeploySteps {
       const message = `dependsOn forms a cycle: ${cycle.map(describeUnit).join(" → ")}; remove one link`;
       return { do: "hold", state: "Failed", message, soon: false };
     }
-    const holds = pending.map((id) => this.#awaitDependency(id));
+    const holds = pending.map((id) => this.#awaitDependency(view, id));
     return holds.find(({ soon }) => !soon) ?? holds[0];
   }
 
-  #awaitDependency(id: string): Hold {
+  #awaitDependency(dependent: UnitView, id: string): Hold {
     const dependency = this.#views.get(id);
     if (dependency === undefined || dependency.declaration.removed) {
       return waitFor(`its dependency ${describeUnit(id)} does not exist`, false);
@@ -100,11 +101,15 @@ export class DeploySteps {
     const soon =
       dependency.declaration.invalid === undefined &&
       (this.#isUnderWay(dependency) || this.ancestorsOf(id).some((ancestor) => this.isAboutToChange(ancestor)));
-    return waitFor(`waiting for its dependency ${describeUnit(id)}`, soon);
+    const why = askReadyExpression(dependent, dependency)?.why;
+    return waitFor(`waiting for its dependency ${describeUnit(id)}${why ? `: ${why}` : ""}`, soon);
   }
 
   #satisfies(dependent: UnitView, dependency: UnitView | undefined): boolean {
-    if (dependency?.unit === undefined || healthOfUnit(dependency.id, dependency).state !== "Ready") return false;
+    if (dependency?.unit === undefined || dependency.declaration.removed) return false;
+    const answer = askReadyExpression(dependent, dependency);
+    if (answer) return answer.why === undefined;
+    if (healthOfUnit(dependency.id, dependency).state !== "Ready") return false;
     if (!dependency.unit.spec.suspend) {
       return !this.ancestorsOf(dependency.id).some((ancestor) => this.isAboutToChange(ancestor));
     }

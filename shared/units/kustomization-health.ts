@@ -1,5 +1,4 @@
-import { checkHealth, type HealthCheck } from "../cluster/health.ts";
-import { isAlwaysHealthy } from "../cluster/health-rules.ts";
+import { checkHealth, type HealthCheck, needsJudging } from "../cluster/health.ts";
 import { digestOf } from "../model/digest.ts";
 import { isLiftedKind, isUnitKind, type Kustomization } from "../model/flux-object.ts";
 import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../model/manifest.ts";
@@ -15,7 +14,7 @@ function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthC
   const entries = inventory.entries.filter(({ stale }) => !stale);
   if (wait) {
     return {
-      objects: entries.filter((entry) => !entry.skipped && !isAlwaysHealthy(entry)),
+      objects: entries.filter((entry) => !entry.skipped && needsJudging(entry, unit.spec.healthCheckExprs)),
       lifted: inventory.children,
     };
   }
@@ -47,7 +46,7 @@ export async function judgeKustomization(run: UnitRun<Kustomization>, written: b
   const worst = await worstOfLifted(run, lifted);
   if (worst) return { kind: "applied", ...worst, stale };
 
-  const checks = digestOf(objects.map(objectIdOf).sort());
+  const checks = digestOf([objects.map(objectIdOf).sort(), unit.spec.healthCheckExprs]);
   run.note({ checks });
   const knownHealthy = !written && !run.sweep && status?.reached === "healthy" && status.checks === checks;
   if (knownHealthy) return { kind: "applied", health: { state: "Ready" }, stale };
@@ -57,6 +56,7 @@ export async function judgeKustomization(run: UnitRun<Kustomization>, written: b
     objects,
     idle ? run.survey(OWNER_NAME_LABEL, "whole") : run.objects,
     ports.clock.now(),
+    unit.spec.healthCheckExprs,
   );
   return { kind: "applied", health, stale };
 }

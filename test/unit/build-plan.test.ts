@@ -116,9 +116,9 @@ describe("containment", () => {
     ["../../outside", "leads out of the repository"],
     ["../../source/app/a.yaml", "leads out of the repository"],
     ["/outside", "is absolute"],
-    ["HTTP://127.0.0.1:1/a.yaml", "not supported yet"],
-    ["git@127.0.0.1:org/repo", "not supported yet"],
-    ["file:///outside", "not supported yet"],
+    ["git://127.0.0.1:1/a.yaml", "cannot be fetched"],
+    ["git@127.0.0.1:org/repo//../a", "cannot be fetched"],
+    ["file:///outside", "cannot be fetched"],
   ] as const;
 
   function expectRefused(file: string, filesWith: (path: string) => Files): void {

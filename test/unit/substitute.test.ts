@@ -132,8 +132,13 @@ describe("finishBuild", () => {
     { name: "an unset variable", output: configMap("a", "v: ${x}\n"), want: /^ConfigMap a: the variable x is not/ },
     { name: "a value that breaks YAML", output: configMap("a", "v: ${x:=[}${v}\n"), want: /^ConfigMap a: after subst/ },
     { name: "a name that vanishes", output: configMap("${x:=}"), want: /metadata.name must all be set/ },
-    { name: "SOPS", output: configMap("a", "sops:\n  mac: ENC[]\n"), want: /^ConfigMap a .*not supported yet/ },
+    { name: "SOPS", output: configMap("a", "sops:\n  mac: ENC[]\n"), want: /^ConfigMap a .*set spec.decryption/ },
     { name: "no apiVersion", output: "kind: Secret\nmetadata:\n  name: a\n", want: /^Secret a: apiVersion/ },
+    {
+      name: "a Flux Kustomization under kustomize's apiVersion",
+      output: "{apiVersion: kustomize.config.k8s.io/v1beta1, kind: Kustomization, metadata: {name: a}, spec: {}}",
+      want: /^Kustomization a: .*must be kustomize.toolkit.fluxcd.io/,
+    },
     { name: "twins", output: `${configMap("${v}")}---\n${configMap("${v,}")}`, want: /are the same object/ },
   ])("refuses $name without quoting a value", ({ output, want }) => {
     expect(() => finish(output, { v: "hunter2" })).toThrow(want);

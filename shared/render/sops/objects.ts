@@ -1,0 +1,93 @@
+import { InputError, messageOf } from "../../model/errors.ts";
+import { type JsonObject, objectAt, stringAt, valueAt } from "../../model/json.ts";
+import { describeObject, hasMarker, isManifest, type Manifest, refOf } from "../../model/manifest.ts";
+import { stringifyYaml } from "../../model/yaml.ts";
+import type { BuildPlan } from "../build-plan.ts";
+import type { BuiltObject } from "../finish-build.ts";
+import { decryptFile, encryptedFormatOf } from "./files.ts";
+import type { Keyring } from "./keyring.ts";
+import { decryptTree } from "./values.ts";
+
+/** What `flux build` shows in place of an encrypted value. */
+const PLACEHOLDER = "**SOPS**";
+const DOCKER_PLACEHOLDER = JSON.stringify({ mask: PLACEHOLDER });
+
+/** An encrypted `.env` file keeps its values as they are, once a generator has taken it apart. */
+export function isPlaceholder(text: string): boolean {
+  return text === PLACEHOLDER || text === DOCKER_PLACEHOLDER || text.startsWith("ENC[AES256_GCM,");
+}
+
+export function isEncrypted(manifest: Manifest): boolean {
+  return valueAt(manifest, "sops", "mac") !== undefined;
+}
+
+function isSecret({ apiVersion, kind }: Manifest): boolean {
+  return apiVersion === "v1" && kind === "Secret";
+}
+
+/** The entries of a Secret's data that are whole encrypted files. */
+function encryptedFilesOf(manifest: Manifest): [string, Buffer][] {
+  return Object.entries(isSecret(manifest) ? objectAt(manifest, "data") : {})
+    .map(([key, text]): [string, Buffer] => [key, Buffer.from(String(text), "base64")])
+    .filter(([, content]) => encryptedFormatOf(content));
+}
+
+async function naming<T>(subject: string, decrypting: Promise<T>): Promise<T> {
+  try {
+    return await decrypting;
+  } catch (error) {
+    const message = `${subject} cannot be decrypted: ${messageOf(error)}`;
+    throw error instanceof InputError ? new InputError(message) : new Error(message, { cause: error });
+  }
+}
+
+/** The plan's files with its generators' sources and its patches in clear. Undefined if none of them is encrypted. */
+export async function decryptSources(keyring: Keyring, plan: BuildPlan): Promise<Map<string, Buffer> | undefined> {
+  const decrypted = new Map<string, Buffer>();
+  for (const [path, name] of plan.decryptable ?? []) {
+    const content = plan.files.get(path);
+    const plain = content && (await naming(path, decryptFile(keyring, content, name)));
+    if (plain) decrypted.set(path, plain);
+  }
+  return decrypted.size === 0 ? undefined : new Map([...plan.files, ...decrypted]);
+}
+
+async function decryptManifest(keyring: Keyring, manifest: Manifest): Promise<Manifest> {
+  if (isEncrypted(manifest)) {
+    const plain = decryptTree(await keyring.cipherFor(manifest.sops), manifest);
+    if (isManifest(plain)) return plain;
+    throw new InputError("apiVersion, kind and metadata.name must all be text");
+  }
+  const files: JsonObject = {};
+  for (const [key, content] of encryptedFilesOf(manifest)) {
+    files[key] = (await decryptFile(keyring, content, key))?.toString("base64");
+  }
+  return Object.keys(files).length === 0
+    ? manifest
+    : { ...manifest, data: { ...objectAt(manifest, "data"), ...files } };
+}
+
+/** As in Flux, the MAC is not checked, since kustomize has edited the object. Each value is authenticated by itself. */
+export async function decryptObject(keyring: Keyring, object: BuiltObject): Promise<BuiltObject> {
+  if (hasMarker(object.manifest, "decrypt", "disabled")) return object;
+  const manifest = await naming(describeObject(refOf(object.manifest)), decryptManifest(keyring, object.manifest));
+  return manifest === object.manifest ? object : { manifest, text: stringifyYaml(manifest), decrypted: true };
+}
+
+/** For a preview without keys: a Secret with placeholders for its encrypted values. Other kinds stay as they are. */
+export function withPlaceholders(object: BuiltObject): BuiltObject {
+  const whole = isSecret(object.manifest) && isEncrypted(object.manifest);
+  const files = new Set(encryptedFilesOf(object.manifest).map(([key]) => key));
+  if (!whole && files.size === 0) return object;
+  const { sops: _, ...manifest } = object.manifest;
+  const text =
+    whole && stringAt(manifest, "type") === "kubernetes.io/dockerconfigjson" ? DOCKER_PLACEHOLDER : PLACEHOLDER;
+  for (const [field, placeholder] of Object.entries({ data: btoa(text), stringData: text })) {
+    const entries = Object.entries(objectAt(manifest, field));
+    if (entries.length === 0) continue;
+    manifest[field] = Object.fromEntries(
+      entries.map(([key, value]) => [key, whole || files.has(key) ? placeholder : value]),
+    );
+  }
+  return { manifest, text: stringifyYaml(manifest) };
+}
