@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { connect } from "../shared/cluster/connect.ts";
+import { connect, connectTo } from "../shared/cluster/connect.ts";
 import { Builds } from "../shared/render/builds.ts";
 import { applyCluster } from "../shared/units/apply-cluster.ts";
 import type { ApplyPorts } from "../shared/units/ports.ts";
@@ -15,6 +15,7 @@ const ports: ApplyPorts = {
   binDirectory: env.FAIRLEAD_TOOLS,
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
   connect: (connection, signal) => connect(kubeconfigs, connection, signal),
+  connectTo,
 };
 
 export const handler: QueueHandler = queueHandler(ports, "apply", (lease) => applyCluster(ports, lease));

@@ -9,6 +9,8 @@ export interface ApiRequest {
   readonly accept?: string;
   /** The longest silence to put up with. The default outlasts an admission webhook's timeout. */
   readonly idleMs?: number;
+  /** The user to impersonate. */
+  readonly user?: string;
 }
 
 /** A tool's request, as it is. */
@@ -18,6 +20,8 @@ export interface ForwardedRequest {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Buffer;
   readonly signal: AbortSignal;
+  /** The user to impersonate. */
+  readonly user?: string;
 }
 
 /** Raw JSON to and from one API server. */

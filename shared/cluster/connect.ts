@@ -13,6 +13,7 @@ import { readImportedKubeconfig } from "../state/import-records.ts";
 import type { Records } from "../state/records.ts";
 import type { Secrets } from "../state/secrets.ts";
 import { ApiError, type ApiRequest, type ClusterApi } from "./api.ts";
+import { vetKubeconfig } from "./untrusted-kubeconfig.ts";
 
 export interface Kubeconfigs {
   readonly secrets: Secrets;
@@ -76,16 +77,13 @@ function bodyOf({ body }: HttpAnswer): Json {
   }
 }
 
-/**
- * Opens one keep-alive agent to a cluster. No request is made yet.
- * @throws InputError if the kubeconfig cannot be used.
- */
-export async function connect(
-  kubeconfigs: Kubeconfigs,
-  connection: Connection,
-  signal: AbortSignal,
-): Promise<ClusterApi> {
-  const config = await loadConfig(kubeconfigs, connection.kubeconfig);
+/** Spelt as the library spells it for a kubeconfig's `as`, which it must replace. */
+function impersonationOf(user: string | undefined): Record<string, string> {
+  return user === undefined ? {} : { "Impersonate-User": user };
+}
+
+/** Opens one keep-alive agent to a cluster. No request is made yet. */
+function open(config: KubeConfig, signal: AbortSignal): ClusterApi {
   const server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
   let agent: Agent | undefined;
   let credentials: { at: number; value: Promise<Credentials> } | undefined;
@@ -115,11 +113,12 @@ export async function connect(
     }
   }
 
-  function send({ method, path, body, contentType, accept, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
+  function send({ method, path, body, contentType, accept, user, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
     return reach(({ options, headers: own }) => {
       const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
       const headers = {
         ...own,
+        ...impersonationOf(user),
         "user-agent": "fairlead",
         accept: accept ?? "application/json",
         ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
@@ -142,11 +141,32 @@ export async function connect(
       if (body === null) throw new UnreachableError(`${printableUrl(server)} did not answer with JSON`);
       return body;
     },
-    forward: ({ method, path, headers, body, signal: ended }) =>
+    forward: ({ method, path, headers, body, user, signal: ended }) =>
       reach(async ({ options, headers: own }) => {
-        const all = { ...options, method, headers: { ...headers, ...own }, signal: AbortSignal.any([signal, ended]) };
+        const all = {
+          ...options,
+          method,
+          headers: { ...headers, ...own, ...impersonationOf(user) },
+          signal: AbortSignal.any([signal, ended]),
+        };
         return openExchange(new URL(server + path), all, body);
       }),
     close: () => agent?.destroy(),
   };
+}
+
+/** @throws InputError if the kubeconfig cannot be used. */
+export async function connect(
+  kubeconfigs: Kubeconfigs,
+  connection: Connection,
+  signal: AbortSignal,
+): Promise<ClusterApi> {
+  return open(await loadConfig(kubeconfigs, connection.kubeconfig), signal);
+}
+
+/** @throws InputError if the kubeconfig, which someone else wrote, is refused. */
+export function connectTo(untrusted: string, signal: AbortSignal): ClusterApi {
+  const config = new KubeConfig();
+  config.loadFromString(vetKubeconfig(Buffer.from(untrusted)));
+  return open(config, signal);
 }

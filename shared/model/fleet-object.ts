@@ -3,6 +3,7 @@ import { ALLOW_DELETION, allowsDeletion } from "./allow-deletion.ts";
 import { type ClusterImportSpec, clusterImportSpecSchema, importedKubeconfigSchema } from "./cluster-import.ts";
 import { durationSchema } from "./duration.ts";
 import { InputError } from "./errors.ts";
+import { type StatedFlags, statedFlagsSchema } from "./flags.ts";
 import { decodeFluxObject } from "./flux-object.ts";
 import { gitRefSchema, httpUrlSchema } from "./git-repository.ts";
 import { type JsonObject, objectAt, stringAt } from "./json.ts";
@@ -44,6 +45,7 @@ const clusterSchema = documentSchema(
     connection: connectionSchema,
     path: z.string().optional(),
     vars: variablesSchema.default({}),
+    flags: statedFlagsSchema.optional(),
     source: z
       .strictObject({
         url: httpUrlSchema,
@@ -71,6 +73,7 @@ export interface Cluster {
   readonly labels: Record<string, string>;
   readonly connection: Connection;
   readonly vars: Record<string, string>;
+  readonly flags: StatedFlags | undefined;
   readonly root: Manifest | undefined;
   /** The spec of the GitRepository that stands in for the fleet repository as `flux-system`. */
   readonly source: JsonObject | undefined;
@@ -117,7 +120,7 @@ function allowedAs(origin: Manifest, root: Manifest): Manifest {
 
 function decodeCluster(manifest: Manifest): Cluster {
   const { metadata, spec } = validate(clusterSchema, manifest);
-  const { path, connection, vars } = spec;
+  const { path, connection, vars, flags } = spec;
   return {
     kind: "Cluster",
     name: metadata.name,
@@ -125,6 +128,7 @@ function decodeCluster(manifest: Manifest): Cluster {
     labels: metadata.labels,
     connection,
     vars,
+    flags,
     root:
       path === undefined
         ? undefined

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type AccessFields, accessFields } from "./access-fields.ts";
 import { type ArtifactGeneratorSpec, artifactGeneratorSpecSchema } from "./artifact-generator.ts";
 import { type ImportRootSpec, importRootSpecSchema } from "./cluster-import.ts";
 import { formatDuration, parseDuration } from "./duration.ts";
@@ -27,7 +28,7 @@ interface Named {
   readonly name: string;
 }
 
-export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec };
+export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec & AccessFields };
 export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec: HelmReleaseSpec };
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
@@ -90,13 +91,13 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
   Object.entries({
     Kustomization: {
       apiVersions: /^kustomize\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
-      refused: ["serviceAccountName", "kubeConfig", "decryption"],
+      refused: ["kubeConfig.configMapRef", "decryption"],
       unsupported: ["postBuild.substituteFrom", "healthCheckExprs", "ignore", "buildMetadata"],
-      decode: decoder("Kustomization", kustomizationSpecSchema),
+      decode: decoder("Kustomization", kustomizationSpecSchema.extend(accessFields)),
     },
     HelmRelease: {
       apiVersions: /^helm\.toolkit\.fluxcd\.io\/v2(beta[12])?$/,
-      refused: ["serviceAccountName", "kubeConfig", "chart.spec.verify"],
+      refused: ["kubeConfig.configMapRef", "chart.spec.verify"],
       unsupported: ["healthCheckExprs"],
       decode: decoder("HelmRelease", helmReleaseSpecSchema),
     },

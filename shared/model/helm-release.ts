@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { accessFields } from "./access-fields.ts";
 import { sha256 } from "./digest.ts";
 import { durationSchema } from "./duration.ts";
 import { versionRangeSchema } from "./git-repository.ts";
@@ -140,6 +141,7 @@ export const helmReleaseSpecSchema = z
     timeout: durationSchema.default(300_000),
     suspend: off,
     dependsOn: z.array(dependencySchema).default([]),
+    ...accessFields,
 
     releaseName: nameSchema.max(MAX_RELEASE_NAME).optional(),
     targetNamespace: namespaceSchema.optional(),

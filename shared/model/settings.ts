@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { statedFlagsSchema } from "./flags.ts";
 import { urlRewriteSchema } from "./url-rewrite.ts";
 
 /**
@@ -9,6 +10,8 @@ export const settingsSchema = z.strictObject({
   urlRewrites: z.array(urlRewriteSchema).default([]),
   /** Whether a change that would destroy data, or most of a cluster, waits for an approval. */
   deletionHolds: z.boolean().default(true),
+  /** Flux's controller flags. In an assignment, those of its Cluster lie over them. */
+  flags: statedFlagsSchema.default({}),
 });
 export type Settings = z.output<typeof settingsSchema>;
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { contentSchema } from "../model/composite.ts";
+import { type FoundFlags, foundFlagsSchema } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
 import { bindingSchema } from "../model/resource-set.ts";
@@ -11,6 +12,8 @@ import { releaseRecordSchema } from "./release-record.ts";
 const declarationSchema = z.object({
   /** The unit that lifted it. A root has none. */
   parent: z.string().optional(),
+  /** The accounts that limited that unit, and so limit this one. */
+  tenants: z.array(z.string()).optional(),
   /** The last good version. */
   manifest: manifestSchema.optional(),
   /** What is wrong with the version in Git. */
@@ -49,6 +52,8 @@ const unitStatusSchema = attemptSchema.extend({
   artifact: contentSchema.optional(),
   /** The digest of the source spec for which a fresh check has been seen. */
   sourceSpec: z.string().optional(),
+  /** The digest of the accounts, the kubeconfig and the flags that it last ran with. */
+  rights: z.string().optional(),
   /** The digest of the objects whose health was last judged. */
   checks: z.string().optional(),
   unhealthySince: z.number().optional(),
@@ -95,6 +100,11 @@ export function declarationsOf(cluster: string): Shelf<Declaration> {
 /** By unit id. */
 export function unitStatusesOf(cluster: string): Shelf<UnitStatus> {
   return new Shelf(clusterKey(cluster), "unit", unitStatusSchema);
+}
+
+/** By the id of the unit that found them in Flux's own installation. */
+export function foundFlagsOn(cluster: string): Shelf<FoundFlags> {
+  return new Shelf(clusterKey(cluster), "flags", foundFlagsSchema);
 }
 
 export function clusterStatusSlot(cluster: string): Slot<ClusterStatus> {

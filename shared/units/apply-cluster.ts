@@ -17,9 +17,10 @@ import type { ApplyPorts } from "./ports.ts";
 /** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
 async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): Promise<void> {
   const { records } = ports;
-  const { cluster, status, declarations, statuses, inventories } = ledger;
+  const { cluster, status, declarations, statuses, inventories, flags } = ledger;
   for (const mirrorId of status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
   for (const id of inventories.ids()) await inventories.delete(id);
+  for (const [id] of flags.entries()) await flags.delete(id);
   for (const [id] of statuses.entries()) await statuses.delete(id);
   for (const [id] of declarations.entries()) await declarations.delete(id);
   const claim = status.uid === undefined ? undefined : await records.read(identities.slot(status.uid));

@@ -1,12 +1,12 @@
 import pMap from "p-map";
 import type { ClusterObjects } from "../cluster/objects.ts";
-import { Survey } from "../cluster/survey.ts";
 import { digestOf } from "../model/digest.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { Subscriber } from "../sources/subscriber.ts";
 import { syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments } from "../state/fleet-records.ts";
+import { Accesses } from "./access.ts";
 import { declareRoots } from "./declare.ts";
 import { DeletionHolds } from "./deletion-holds.ts";
 import type { Step } from "./deploy-steps.ts";
@@ -20,13 +20,13 @@ import { nextSteps } from "./next-steps.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
 import { Sweeps } from "./sweeps.ts";
+import { rightsOf } from "./tenancy.ts";
 import type { UnitView } from "./unit-view.ts";
 import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
 
 /** For each kind of unit, so that slow units of one kind never take the places of another. */
 const UNIT_CONCURRENCY = 8;
 const WAKE_POLL_MS = 500;
-const SURVEY_LIFE_MS = 10_000;
 
 interface Round {
   readonly now: number;
@@ -44,7 +44,7 @@ export class ClusterPass {
   readonly #running = new Map<string, Promise<void>>();
   readonly #ranSinceWake = new Set<string>();
   readonly #prunedSinceWake = new Set<string>();
-  readonly #surveys = new Map<string, { at: number; survey: Survey }>();
+  readonly #accesses: Accesses;
   #assignment: Assignment;
   #locator: Locator;
   #gate: Gate | undefined;
@@ -62,20 +62,25 @@ export class ClusterPass {
     const subscriber = new Subscriber(ports, lease.key, (mirrorId) =>
       ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() }),
     );
+    this.#accesses = new Accesses(ports, objects, lease.signal);
     this.#context = {
       ports,
       lease,
       ledger,
-      objects,
+      cluster: objects,
       subscriber,
-      survey: (label, detail) => this.#survey(label, detail),
+      accessOf: (id, unit) => this.#accesses.of(rightsOf(ledger, this.#assignment.settings, id, unit)),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
       holdOn: (id, proposal) => this.#deletionHolds.holdOn(id, proposal),
       noticeWritten: (refs) => {
         for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
       },
     };
-    this.#deletionHolds = new DeletionHolds(ports.records, on, () => this.#assignment.settings.deletionHolds);
+    this.#deletionHolds = new DeletionHolds(
+      ports.records,
+      this.#context,
+      () => this.#assignment.settings.deletionHolds,
+    );
     this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
     this.#assignment = assignment;
     this.#gate = gate;
@@ -102,6 +107,7 @@ export class ClusterPass {
     } finally {
       // The lease must outlast every unit that it covers.
       await Promise.all(this.#running.values());
+      this.#accesses.close();
     }
   }
 
@@ -116,20 +122,6 @@ export class ClusterPass {
       prunedSinceWake: this.#prunedSinceWake,
     });
     return withViews(facts, { ids, now: () => ports.clock.now() }, use);
-  }
-
-  #survey(labelSelector: string, detail: "metadata" | "whole"): Survey {
-    const { objects, ports } = this.#context;
-    const id = `${labelSelector} ${detail}`;
-    let entry = this.#surveys.get(id);
-    if (entry === undefined || ports.clock.now() - entry.at > SURVEY_LIFE_MS) {
-      entry = {
-        at: ports.clock.now(),
-        survey: new Survey(objects, { labelSelector, metadataOnly: detail === "metadata" }),
-      };
-      this.#surveys.set(id, entry);
-    }
-    return entry.survey;
   }
 
   async #takeUpAssignment(): Promise<void> {
@@ -161,7 +153,7 @@ export class ClusterPass {
     this.#locator = new Locator(ports, ledger, subscriber, assignment, this.#gate);
     this.#ranSinceWake.clear();
     this.#prunedSinceWake.clear();
-    this.#surveys.clear();
+    this.#accesses.refresh();
     await this.#takeUpAssignment();
   }
 

@@ -2,18 +2,24 @@ import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { isUnitKind } from "../model/flux-object.ts";
 import { refOf } from "../model/manifest.ts";
-import { describeUnit, PATH_ROOT_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
+import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import { isProtected, type Lifted } from "../render/lift.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Ledger } from "./ledger.ts";
+import { isWithin } from "./rights.ts";
 
 /** Who declares something, and through which event. */
-export type Origin = Pick<Declaration, "parent" | "change" | "viaFleet" | "succeeds">;
+export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds">;
 
 const WRITE_CONCURRENCY = 16;
 
-/** An invalid version leaves the last good one in place. */
+function tenantsOf(...origins: (Pick<Origin, "tenants"> | undefined)[]): string[] | undefined {
+  const accounts = new Set(origins.flatMap((origin) => origin?.tenants ?? []));
+  return accounts.size > 0 ? [...accounts] : undefined;
+}
+
+/** An invalid version leaves the last good one in place, with the limits of whoever wrote that. */
 export function redeclare(before: Declaration | undefined, lifted: Lifted, origin: Origin): Declaration {
   const { parent } = origin;
   const { succeeds } = before ?? origin;
@@ -21,6 +27,7 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
     const { change, viaFleet } = before ?? origin;
     return {
       parent,
+      tenants: tenantsOf(before, origin),
       change,
       viaFleet,
       succeeds,
@@ -30,7 +37,7 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
     };
   }
   const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
-  return { parent, change, viaFleet, succeeds, manifest: lifted.manifest };
+  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest: lifted.manifest };
 }
 
 /** The event that an assignment stands for. */
@@ -80,14 +87,24 @@ export function declarableBy(
   };
 }
 
-export async function declareChildren(
-  { declarations }: Ledger,
-  children: readonly Lifted[],
-  origin: Origin,
-): Promise<void> {
-  await pMap(children, (child) => declarations.update(child.id, (before) => redeclare(before, child, origin)), {
-    concurrency: WRITE_CONCURRENCY,
-  });
+/** Whether the id is out of a tenant's reach: someone with other rights has declared it, and has not let it go. */
+export function isOthers(
+  ledger: Ledger,
+  id: string,
+  origin: { parent?: string | undefined; tenants?: readonly string[] | undefined },
+): boolean {
+  const declaration = ledger.declarations.get(id);
+  if (declaration === undefined) return id === PATH_SOURCE_ID && !isWithin([], origin.tenants);
+  if (declaration.parent === origin.parent || isWithin(declaration.tenants ?? [], origin.tenants)) return false;
+  return !ledger.inventories.summary(declaration.parent ?? "")?.staleChildren.includes(id);
+}
+
+export async function declareChildren(ledger: Ledger, children: readonly Lifted[], origin: Origin): Promise<void> {
+  const declare = (child: Lifted): Promise<void> =>
+    ledger.declarations.update(child.id, (before) =>
+      isOthers(ledger, child.id, origin) ? before : redeclare(before, child, origin),
+    );
+  await pMap(children, declare, { concurrency: WRITE_CONCURRENCY });
 }
 
 /** Another unit that renders the child too, and that does not lie under it. */

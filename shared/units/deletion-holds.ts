@@ -16,7 +16,7 @@ import {
 } from "../state/held-deletions.ts";
 import type { Records } from "../state/records.ts";
 import { readOwners, type Wanted } from "./deletion-rules.ts";
-import type { Proposal } from "./driver.ts";
+import type { PassContext, Proposal } from "./driver.ts";
 import type { Ledger } from "./ledger.ts";
 import { summarise } from "./outcome.ts";
 import {
@@ -66,16 +66,16 @@ function reasonOf(deletions: readonly HeldDeletion[], size: number): string {
 export class DeletionHolds {
   readonly #records: Records;
   readonly #ledger: Ledger;
-  readonly #objects: ClusterObjects;
+  readonly #clusters: Pick<PassContext, "cluster" | "accessOf">;
   readonly #isOn: () => boolean;
   /** All the units that one list holds ask in turn, and the cluster need be looked at only once. */
   #lastHeld: { readonly about: string; readonly found: Found } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(records: Records, on: { ledger: Ledger; objects: ClusterObjects }, isOn: () => boolean) {
+  constructor(records: Records, on: Pick<PassContext, "ledger" | "cluster" | "accessOf">, isOn: () => boolean) {
     this.#records = records;
     this.#ledger = on.ledger;
-    this.#objects = on.objects;
+    this.#clusters = on;
     this.#isOn = isOn;
   }
 
@@ -149,17 +149,34 @@ export class DeletionHolds {
   /** Reads the live objects only where the records alone would call for a hold. */
   async #find({ owners, wanted, pending, total }: Outlook): Promise<Found> {
     const size = Math.min(total, this.#ledger.status.size ?? total);
-    const data = new DataAtRisk(this.#objects);
+    const looks = new Map<ClusterObjects, { data: DataAtRisk; survey: Survey }>();
+    const lookAt = (unit: string): { data: DataAtRisk; survey: Survey } => {
+      const access = this.#clusters.accessOf(unit);
+      const objects = access.rights.remote ? access.objects : this.#clusters.cluster;
+      const scope = { labelSelector: OWNER_NAME_LABEL, metadataOnly: true };
+      const look = looks.get(objects) ?? { data: new DataAtRisk(objects), survey: new Survey(objects, scope) };
+      looks.set(objects, look);
+      return look;
+    };
+    // Another cluster that gives no answer must not stop the pruning of this one. Nothing can be deleted there either.
+    const unlessAway = async <T>(unit: string, call: Promise<T>): Promise<T | undefined> =>
+      call.catch((error: unknown) => {
+        if (isObjectError(error) || !this.#clusters.accessOf(unit).rights.remote) throw error;
+        return undefined;
+      });
     const each = { concurrency: OBJECT_CONCURRENCY };
     const suspects = toHold(
-      await pMap(pending, async (one) => ({ ...one, risk: await data.of(one.entry) }), each),
+      await pMap(
+        pending,
+        async (one) => ({ ...one, risk: await unlessAway(one.unit, lookAt(one.unit).data.of(one.entry)) }),
+        each,
+      ),
       size,
     );
 
-    const survey = new Survey(this.#objects, { labelSelector: OWNER_NAME_LABEL, metadataOnly: true });
     const uidToDelete = async ({ unit, entry, target }: Pending): Promise<string | undefined> => {
       try {
-        const live = await survey.get(entry);
+        const live = await unlessAway(unit, lookAt(unit).survey.get(entry));
         if (live === undefined || allowsDeletion(live) || stringAt(live, "metadata", "deletionTimestamp"))
           return undefined;
         return owners.get(unit)?.wouldDelete(entry, live, target === undefined ? wanted : undefined)

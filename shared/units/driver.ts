@@ -1,12 +1,12 @@
 import type { Health } from "../cluster/health-rules.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
-import type { Survey } from "../cluster/survey.ts";
 import type { Unit } from "../model/flux-object.ts";
 import type { ObjectRef } from "../model/manifest.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import type { Access } from "./access.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Located } from "./locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
@@ -23,10 +23,11 @@ export interface PassContext {
   readonly ports: ApplyPorts;
   readonly lease: Lease;
   readonly ledger: Ledger;
-  readonly objects: ClusterObjects;
+  /** The cluster, with all of Fairlead's rights. A unit's own calls go through its access. */
+  readonly cluster: ClusterObjects;
   readonly subscriber: Subscriber;
-  /** A recent look at the objects that carry the label, shared by all units. */
-  survey(label: string, detail: "metadata" | "whole"): Survey;
+  /** `unit` stands in for the stored version. */
+  accessOf(id: string, unit?: Unit): Access;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
   /** Ask before deleting. Answers why the unit's pruning, or its proposal, must wait for an approval, if it must. */
@@ -35,11 +36,14 @@ export interface PassContext {
   noticeWritten(refs: readonly ObjectRef[]): void;
 }
 
+/** A pass as one unit sees it. */
+export interface UnitContext extends PassContext, Access {}
+
 /** The parts of a unit's status that its driver keeps. */
 export type DriverFields = Pick<UnitStatus, "warnings" | "own" | "checks" | "unhealthySince" | "release">;
 
 /** One run of one unit towards its target. */
-export interface UnitRun<U extends Unit> extends PassContext {
+export interface UnitRun<U extends Unit> extends UnitContext {
   readonly id: string;
   readonly unit: U;
   readonly declaration: Declaration;
@@ -56,7 +60,7 @@ export interface UnitRun<U extends Unit> extends PassContext {
 }
 
 /** One attempt to delete what a unit no longer renders or, if it is removed, all that it owns. */
-export interface PruneRun<U extends Unit> extends PassContext {
+export interface PruneRun<U extends Unit> extends UnitContext {
   readonly id: string;
   readonly unit: U;
   readonly removed: boolean;

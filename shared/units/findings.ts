@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { checkHealth } from "../cluster/health.ts";
 import { type Health, isAlwaysHealthy } from "../cluster/health-rules.ts";
+import type { ClusterObjects } from "../cluster/objects.ts";
 import { Survey } from "../cluster/survey.ts";
 import { isUnitKind } from "../model/flux-object.ts";
 import { RELEASE_NAME_LABEL } from "../model/helm-release.ts";
@@ -66,9 +67,15 @@ export async function findingsOf(
 ): Promise<Finding[]> {
   const { declarations } = context.ledger;
   // A list that the units share may be older than their writes.
-  const surveyOf = (labelSelector: string): Survey =>
-    new Survey(context.objects, { labelSelector, metadataOnly: false });
-  const [applied, released] = [surveyOf(OWNER_NAME_LABEL), surveyOf(RELEASE_NAME_LABEL)];
+  const surveys = new Map<ClusterObjects, Map<string, Survey>>();
+  const surveyOf = ({ id, unit }: UnitView): Survey => {
+    const { objects } = context.accessOf(id);
+    const labelSelector = unit?.kind === "HelmRelease" ? RELEASE_NAME_LABEL : OWNER_NAME_LABEL;
+    const byLabel = surveys.get(objects) ?? new Map<string, Survey>();
+    const survey = byLabel.get(labelSelector) ?? new Survey(objects, { labelSelector, metadataOnly: false });
+    surveys.set(objects, byLabel.set(labelSelector, survey));
+    return survey;
+  };
   const findingOf = (id: string, { state, why }: Verdict, view?: UnitView): Finding => ({
     lineage: [id, ...lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)],
     target: view?.status?.target ?? "",
@@ -84,7 +91,7 @@ export async function findingsOf(
   const units = await pMap(
     turns.filter(({ step }) => step.do !== "hold" || step.state !== "Suspended"),
     async ({ view, step }) => {
-      const survey = view.unit?.kind === "HelmRelease" ? released : applied;
+      const survey = surveyOf(view);
       return findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view, survey)), view);
     },
     { concurrency: UNIT_CONCURRENCY },

@@ -7,13 +7,14 @@ import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../model/man
 import { lift } from "../render/lift.ts";
 import { inputsOf, type RenderInput, renderKustomization } from "../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../state/inventories.ts";
-import { changeOf, declarableBy, declareChildren } from "./declare.ts";
+import { changeOf, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
 import { judgeKustomization } from "./kustomization-health.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 import { Recreations } from "./recreations.ts";
+import { admitChildren } from "./tenant-lifting.ts";
 import { isApplied } from "./unit-view.ts";
 
 type Run = UnitRun<Kustomization>;
@@ -61,7 +62,7 @@ async function deploy(
 ): Promise<string[]> {
   const { id, unit, ledger, declaration, located, assignment, ports } = run;
   const { objects, lifted, ...findings } = lift(manifests);
-  const { children, warnings } = declarableBy(ledger, id, lifted);
+  const { children, warnings, refusals } = await admitChildren(run, lifted);
   run.note({ warnings: [...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
 
   const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
@@ -81,6 +82,7 @@ async function deploy(
   );
   await declareChildren(ledger, children, {
     parent: id,
+    tenants: [...run.rights.accounts],
     change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
     viaFleet: declaration.viaFleet && located.assigned,
     succeeds: stale.length + staleChildren.length > 0 ? [id] : undefined,
@@ -91,7 +93,7 @@ async function deploy(
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision: located.artifact.revision, objects });
   }
 
-  const failures = [...findings.failures, ...applied.failures];
+  const failures = [...findings.failures, ...refusals, ...applied.failures];
   // With pruning off, what is no longer rendered is just forgotten.
   const forget = failures.length === 0 && !unit.spec.prune && declaration.invalid === undefined;
   await ledger.inventories.save(id, {
@@ -112,7 +114,9 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const inPlace = isIntact(ledger, inventory) && !(mayHaveDrifted && (await hasDrifted(given, inventory)));
   const asDefinedBy = (own: Manifest | undefined): Run => {
     const unit = own && readManifest(own);
-    return typeof unit === "object" && unit.kind === "Kustomization" ? { ...given, unit } : given;
+    return typeof unit === "object" && unit.kind === "Kustomization"
+      ? { ...given, ...given.accessOf(id, unit), unit }
+      : given;
   };
   if (inPlace && status?.target === located.target && isApplied(status)) {
     return judgeKustomization(asDefinedBy(status.own), false);

@@ -6,6 +6,7 @@ import { removeChildren } from "./declare.ts";
 import type { PruneRun } from "./driver.ts";
 import type { Ledger } from "./ledger.ts";
 import { type PruneOutcome, summarise } from "./outcome.ts";
+import { shareCluster } from "./tenancy.ts";
 
 export function deletesOnRemoval({ spec }: Kustomization): boolean {
   if (spec.suspend || spec.deletionPolicy === "Orphan") return false;
@@ -13,10 +14,11 @@ export function deletesOnRemoval({ spec }: Kustomization): boolean {
 }
 
 /** What other units render, even if they have failed to apply it so far. */
-async function claimedByOthers({ declarations, inventories }: Ledger, id: string): Promise<Set<string>> {
+async function claimedByOthers(ledger: Ledger, id: string): Promise<Set<string>> {
+  const { declarations, inventories } = ledger;
   const claimed = new Set<string>();
   for (const [other, { removed }] of declarations.entries()) {
-    if (other === id || removed) continue;
+    if (other === id || removed || !shareCluster(ledger, id, other)) continue;
     for (const entry of (await inventories.load(other)).entries) {
       if (!entry.stale && !entry.skipped) claimed.add(objectIdOf(entry));
     }

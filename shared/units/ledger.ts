@@ -1,4 +1,5 @@
 import { messageOf } from "../model/errors.ts";
+import type { FoundFlags } from "../model/flags.ts";
 import { decodeFluxObject, type FluxObject } from "../model/flux-object.ts";
 import { clusterKey } from "../model/key.ts";
 import type { Manifest } from "../model/manifest.ts";
@@ -7,6 +8,7 @@ import {
   clusterStatusSlot,
   type Declaration,
   declarationsOf,
+  foundFlagsOn,
   type UnitStatus,
   unitStatusesOf,
 } from "../state/cluster-records.ts";
@@ -34,6 +36,7 @@ interface Contents {
   readonly declarations: OpenShelf<Declaration>;
   readonly statuses: OpenShelf<UnitStatus>;
   readonly inventories: Inventories;
+  readonly flags: OpenShelf<FoundFlags>;
   readonly status: Stored<ClusterStatus> | undefined;
 }
 
@@ -43,6 +46,7 @@ export class Ledger {
   readonly declarations: OpenShelf<Declaration>;
   readonly statuses: OpenShelf<UnitStatus>;
   readonly inventories: Inventories;
+  readonly flags: OpenShelf<FoundFlags>;
   readonly #records: Records;
   #status: Stored<ClusterStatus> | undefined;
 
@@ -52,6 +56,7 @@ export class Ledger {
     this.declarations = contents.declarations;
     this.statuses = contents.statuses;
     this.inventories = contents.inventories;
+    this.flags = contents.flags;
     this.#status = contents.status;
   }
 
@@ -64,7 +69,8 @@ export class Ledger {
     const [declared, unitStatuses] = [declarationsOf(cluster), unitStatusesOf(cluster)];
     const declarations = new OpenShelf(records, declared, await records.pick(declared, items));
     const statuses = new OpenShelf(records, unitStatuses, await records.pick(unitStatuses, items));
-    return new Ledger(records, cluster, { declarations, statuses, inventories, status });
+    const flags = new OpenShelf(records, foundFlagsOn(cluster), await records.pick(foundFlagsOn(cluster), items));
+    return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status });
   }
 
   get status(): ClusterStatus {
@@ -85,6 +91,7 @@ export class Ledger {
   /** The declaration goes last, and stays if a parent has taken the unit back meanwhile. */
   async forget(id: string): Promise<void> {
     await this.inventories.delete(id);
+    await this.flags.delete(id);
     await this.statuses.delete(id);
     await this.declarations.update(id, (declaration) => (declaration?.removed ? undefined : declaration));
   }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Content, identityOf, type Part, partsOf, type Recipe } from "../model/composite.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
@@ -15,8 +16,11 @@ import type { Ledger } from "./ledger.ts";
 import { compositeOf } from "./load-content.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { isBuiltIn, RemoteLocator, waiting } from "./remote-locator.ts";
+import { type Rights, rightsDigestOf } from "./rights.ts";
+import { sourceRefusalOf } from "./source-rights.ts";
 import { sourceIdOf } from "./source-spec.ts";
 import { type Catalogue, type Leaf, MissingSourceError, type SourceTree, sourceTreeOf } from "./source-tree.ts";
+import { rightsOf } from "./tenancy.ts";
 import { WatchedCatalogue } from "./watched-catalogue.ts";
 
 /** What a unit is to be made from. */
@@ -79,7 +83,7 @@ export class Locator {
   readonly #assignment: Assignment;
   readonly #gate: Gate | undefined;
   readonly #remotes: RemoteLocator;
-  readonly #known = new WeakMap<Declaration, { catalogue: WatchedCatalogue; location: Location }>();
+  readonly #known = new WeakMap<Declaration, { catalogue: WatchedCatalogue; rights: Rights; location: Location }>();
 
   constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment, gate?: Gate) {
     this.#ledger = ledger;
@@ -89,21 +93,28 @@ export class Locator {
     this.#remotes = new RemoteLocator({ ports, cluster: ledger.cluster, subscriber, assignment, gate });
   }
 
-  /** The answer of `locate`, unless the unit or one of its sources has been declared anew since. */
-  known({ declaration, unit }: Subject<Unit>): Location | undefined {
+  /** The answer of `locate`, unless the unit or one of its sources has been declared anew since, or its rights changed. */
+  known({ id, declaration, unit }: Subject<Unit>): Location | undefined {
     if (unit.kind === "MachineGroup") return this.#fromParent(declaration);
     const known = this.#known.get(declaration);
-    return known?.catalogue.isCurrent ? known.location : undefined;
+    return known?.catalogue.isCurrent && isDeepStrictEqual(known.rights, this.#rightsOf(id, unit))
+      ? known.location
+      : undefined;
   }
 
   async locate({ unit, ...declared }: Subject<Unit>): Promise<void> {
     if (unit.kind === "MachineGroup") return;
     this.#gate?.forget(declared.id);
     const catalogue = new WatchedCatalogue(this.#ledger);
-    const location = await this.#locate({ ...declared, unit }, catalogue).catch((error: unknown) =>
+    const rights = this.#rightsOf(declared.id, unit);
+    const location = await this.#locate({ ...declared, unit }, catalogue, rights).catch((error: unknown) =>
       absenceOf(error, sourceIdOf(unit)),
     );
-    this.#known.set(declared.declaration, { catalogue, location });
+    this.#known.set(declared.declaration, { catalogue, rights, location });
+  }
+
+  #rightsOf(id: string, unit: Unit): Rights {
+    return rightsOf(this.#ledger, this.#assignment.settings, id, unit);
   }
 
   /** A unit with no source moves with its parent, whose every revision may have changed the objects that it reads. */
@@ -114,11 +125,13 @@ export class Locator {
     return { artifact, ignore: undefined, sourceSpec: "", assigned: false, target };
   }
 
-  async #locate(subject: Subject, catalogue: WatchedCatalogue): Promise<Location> {
+  async #locate(subject: Subject, catalogue: WatchedCatalogue, rights: Rights): Promise<Location> {
     const { id, declaration, unit } = subject;
     const { manifest, parent } = declaration;
     // The root reads its source's fields from each revision, so that no stored version can lock out a fix.
     const tree = sourceTreeOf(unit, id === PATH_ROOT_ID && parent === undefined ? NO_DECLARATIONS : catalogue);
+    const refusal = sourceRefusalOf({ unit, parent, rights }, tree, catalogue);
+    if (refusal !== undefined) return { state: "Failed", message: refusal, soon: false };
     const { ignore, chart } = tree;
     const leaves: Search["leaves"] = [];
     const found = await this.#find({ ...subject, catalogue, files: filesOf(unit, chart), leaves }, tree, []);
@@ -127,7 +140,15 @@ export class Locator {
       return { ...found, checked: checked.length < leaves.length ? joined(checked) : undefined };
     }
     const artifact = found.content;
-    const target = digestOf([manifest, parent, identityOf(artifact), ignore, chart, this.#assignment.vars]);
+    const target = digestOf([
+      manifest,
+      parent,
+      identityOf(artifact),
+      ignore,
+      chart,
+      this.#assignment.vars,
+      rightsDigestOf(rights),
+    ]);
     return {
       artifact,
       ignore,
@@ -177,7 +198,8 @@ export class Locator {
     const change = fresh
       ? undefined
       : digestOf([origins.map((origin) => origin.change), this.#assignment.rewritesChange]);
-    return partOf(await this.#remotes.locate(question, { id, change, deployed }));
+    const barred = catalogue.get(leaf.id)?.tenants && (await this.#remotes.tryOwnCredentials(question, change));
+    return partOf(barred ?? (await this.#remotes.locate(question, { id, change, deployed })));
   }
 
   /** What the unit last deployed under this source spec or, if the spec is new, from whichever source. */

@@ -8,4 +8,6 @@ export interface ApplyPorts extends SourcePorts {
   readonly binDirectory: string;
   readonly builds: Builds;
   readonly connect: (connection: Connection, signal: AbortSignal) => Promise<ClusterApi>;
+  /** For a kubeconfig that a cluster holds. */
+  readonly connectTo: (untrusted: string, signal: AbortSignal) => ClusterApi;
 }

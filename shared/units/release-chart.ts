@@ -36,7 +36,9 @@ async function loadDependency(run: Run, dependency: Dependency, of: Content): Pr
     const object = manifest && !refused ? readManifest(manifest) : undefined;
     return typeof object === "object" ? [object] : [];
   });
-  const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
+  // A tenant's chart gets no other namespace's credentials.
+  const { namespace } = run.rights.tenants.length > 0 ? unit : unitRefOf(sourceIdOf(unit));
+  const source = dependencySourceOf(dependency, namespace, declared);
   const { remote, selector } = selectFrom(source, dependency);
   const rewritten = rewriteRemote(remote, assignment.settings.urlRewrites);
   const mirror = await mirrorOf(ports.secrets, ledger.cluster, source, rewritten);

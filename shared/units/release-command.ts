@@ -3,7 +3,7 @@ import { HelmError, type Rendering, runHelm } from "../helm/run-helm.ts";
 import { formatDuration } from "../model/duration.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
 import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, type ReleaseRef } from "../model/helm-release.ts";
-import type { PassContext } from "./driver.ts";
+import type { PassContext, UnitContext } from "./driver.ts";
 import { Postponed } from "./outcome.ts";
 
 /** For what Helm does before and after it waits. */
@@ -27,7 +27,7 @@ export function ensureTimeFor(context: PassContext & { unit: HelmRelease }, comm
 
 /** @throws HelmError, whose message is not masked. */
 export async function command(
-  context: PassContext & { id: string },
+  context: UnitContext & { id: string },
   release: ReleaseRef,
   args: readonly string[],
   rendering?: Rendering,

@@ -13,10 +13,11 @@ import type { Entry } from "../model/inventory.ts";
 import { stringsIn } from "../model/json.ts";
 import { describeObject, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { lift } from "../render/lift.ts";
-import { changeOf, declarableBy, declareChildren } from "./declare.ts";
+import { changeOf, declareChildren } from "./declare.ts";
 import { isIntact } from "./kustomization-apply.ts";
 import { summarise } from "./outcome.ts";
 import type { ReleaseJob } from "./release-job.ts";
+import { admitChildren } from "./tenant-lifting.ts";
 
 /**
  * Brings the inventory up to the latest revision, and lifts what a deployed one holds. The objects of earlier revisions
@@ -40,7 +41,7 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
   if (latest.status !== "deployed") return ledger.inventories.save(id, { ...before, hash, entries });
 
   const { lifted, failures, warnings: leftOut } = lift(liftedObjectsOf(latest));
-  const { children, warnings } = declarableBy(ledger, id, lifted);
+  const { children, warnings, refusals } = await admitChildren(job.run, lifted);
   const childIds = children.map((child) => child.id);
   const former = [...before.children, ...before.staleChildren].filter((child) => !childIds.includes(child));
   const inventory = { entries, children: childIds, staleChildren: former };
@@ -51,8 +52,13 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
     located.artifact.since,
     changeOf(assignment),
   ]);
-  await declareChildren(ledger, children, { parent: id, change, viaFleet: false });
-  if (failures.length > 0) throw new Error(summarise(failures));
+  await declareChildren(ledger, children, {
+    parent: id,
+    tenants: [...job.run.rights.accounts],
+    change,
+    viaFleet: false,
+  });
+  if (failures.length + refusals.length > 0) throw new Error(summarise([...failures, ...refusals]));
   await ledger.inventories.save(id, { ...inventory, hash });
   job.note({ leftOut: [...leftOut, ...warnings] });
 }

@@ -63,9 +63,9 @@ export class ReleaseJob {
   }
 
   static async open(run: Run): Promise<ReleaseJob> {
-    const { objects, unit } = run;
+    const { home, unit } = run;
     const composed = await composeValues(unit.spec, async (kind, name) => {
-      const object = await objects.get({ apiVersion: "v1", kind, namespace: unit.namespace, name });
+      const object = await home.get({ apiVersion: "v1", kind, namespace: unit.namespace, name });
       return object && dataOf(object);
     });
     return new ReleaseJob(run, await chooseChart(run), composed);

@@ -13,18 +13,24 @@ import type { Entry } from "../model/inventory.ts";
 import { stringAt } from "../model/json.ts";
 import { OWNER_NAME_LABEL } from "../model/manifest.ts";
 import { removeChildren } from "./declare.ts";
-import type { PassContext, PruneRun } from "./driver.ts";
+import type { PruneRun, UnitContext } from "./driver.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import type { PruneOutcome } from "./outcome.ts";
 import { command, ensureTimeFor } from "./release-command.ts";
+import { shareCluster } from "./tenancy.ts";
 
-type Context = PassContext & { readonly id: string; readonly unit: HelmRelease };
+type Context = UnitContext & { readonly id: string; readonly unit: HelmRelease };
 
 /** The other units that Git declares for the same release. */
-export function rivalsOf({ declarations, inventories }: Ledger, id: string, ref: ReleaseRef): string[] {
+export function rivalsOf(ledger: Ledger, id: string, ref: ReleaseRef): string[] {
+  const { declarations, inventories } = ledger;
   return declarations.entries().flatMap(([other, { manifest, removed, parent }]) => {
     const unit = manifest && other !== id && !removed ? readManifest(manifest) : undefined;
-    const isRival = typeof unit === "object" && unit.kind === "HelmRelease" && isSameHistory(releaseOf(unit), ref);
+    const isRival =
+      typeof unit === "object" &&
+      unit.kind === "HelmRelease" &&
+      isSameHistory(releaseOf(unit), ref) &&
+      shareCluster(ledger, id, other);
     return isRival && !inventories.summary(parent ?? "")?.staleChildren.includes(other) ? [other] : [];
   });
 }

@@ -61,6 +61,23 @@ export class RemoteLocator {
     return question.assigned ? this.#fromAssignment(entrant) : this.#fromMirror(question, entrant);
   }
 
+  /** The assignment was fetched with the fleet's credentials, so a tenant's source gets it only if its own would do. */
+  async tryOwnCredentials(question: Question, change: string | undefined): Promise<Absence | undefined> {
+    const { assignment, subscriber } = this.#around;
+    if (!question.assigned || assignment.artifact.mirror.secret === undefined) return undefined;
+    const found = await subscriber.locate({ ...(await this.#wantOf(question)), change });
+    return "state" in found ? found : undefined;
+  }
+
+  async #wantOf({ source, remote, selector }: Question): Promise<Want> {
+    const { ports, cluster } = this.#around;
+    return {
+      mirror: await mirrorOf(ports.secrets, cluster, source, remote),
+      selector,
+      intervalMs: source.spec.interval,
+    };
+  }
+
   #builtIn({ id }: Leaf): Source {
     const { artifact, selector, source } = this.#around.assignment;
     const standIn = id === PATH_SOURCE_ID ? source : undefined;
@@ -94,15 +111,10 @@ export class RemoteLocator {
     return head.revision === artifact.revision ? artifact : waiting(`waiting to be assigned ${head.revision}`, true);
   }
 
-  async #fromMirror(
-    { source, remote, selector }: Question,
-    entrant: Omit<Entrant, "stream">,
-  ): Promise<Artifact | Absence> {
-    const { ports, cluster, subscriber, gate } = this.#around;
-    const wantOf = async (): Promise<Want> => {
-      const mirror = await mirrorOf(ports.secrets, cluster, source, remote);
-      return { mirror, selector, intervalMs: source.spec.interval };
-    };
+  async #fromMirror(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
+    const { subscriber, gate } = this.#around;
+    const { remote, selector } = question;
+    const wantOf = (): Promise<Want> => this.#wantOf(question);
     if (gate === undefined) return subscriber.locate({ ...(await wantOf()), change: entrant.change });
     return gate.admit({ ...entrant, stream: streamOf(remote, selector) }, subscriber, wantOf);
   }

@@ -3,10 +3,13 @@ import { isUnit, type Unit } from "../model/flux-object.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
+import { KubeconfigError } from "./access.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
+import type { Ledger } from "./ledger.ts";
 import { readManifest } from "./ledger.ts";
 import { type Outcome, type Pace, Postponed, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
+import { rightsDigestOf } from "./rights.ts";
 import { locatedOf, type UnitView } from "./unit-view.ts";
 
 const MIN_INTERVAL_MS = 1000;
@@ -39,12 +42,18 @@ function paceOf({ ports }: PassContext, unit: Unit, status: UnitStatus | undefin
 }
 
 /** Throws the error again unless it is this unit's alone. */
-export async function isolate({ lease, objects }: PassContext, error: unknown): Promise<string> {
+export async function isolate({ lease, cluster }: PassContext, error: unknown): Promise<string> {
   lease.signal.throwIfAborted();
   if (error instanceof ConflictError) throw error;
   // One request can hang, on an admission webhook for instance, while the cluster is well.
-  if (error instanceof UnreachableError) await objects.probe();
+  if (error instanceof UnreachableError) await cluster.probe();
   return messageOf(error);
+}
+
+/** Under other rights the same inputs may give another result, so nothing can be assumed to be in place. */
+async function applyAnew({ inventories }: Ledger, id: string): Promise<void> {
+  if (inventories.summary(id)?.hash === undefined) return;
+  await inventories.save(id, { ...(await inventories.load(id)), hash: undefined, inputs: undefined });
 }
 
 /** Runs a unit towards its target and records how that went. Throws only if the whole pass must stop. */
@@ -54,9 +63,13 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   const located = locatedOf(view);
   if (unit === undefined || located === undefined) return;
   const { target, artifact } = located;
-  const notes: Partial<UnitStatus> = {};
+  const rights = rightsDigestOf(context.accessOf(id, unit).rights);
+  if (rights !== status?.rights) await applyAnew(ledger, id);
+  const notes: Partial<UnitStatus> = { rights };
   const run: UnitRun<Unit> = {
     ...context,
+    // What an earlier revision said of the root must not lock out a later one.
+    ...context.accessOf(id, status?.target === target ? asLastRead(unit, status) : unit),
     id,
     unit,
     declaration,
@@ -111,13 +124,12 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
   // Without a readable spec, or the protection that it asks for, nothing says that deleting is allowed.
   if (unit === undefined || declaration.refused) return ledger.forget(id);
   const outcome = await driverOf(asLastRead(unit, status))
-    .prune({ ...context, id, removed })
-    .catch(
-      async (error: unknown): Promise<PruneOutcome> => ({
-        kind: error instanceof Postponed ? "terminating" : "failed",
-        message: await isolate(context, error),
-      }),
-    );
+    .prune({ ...context, ...context.accessOf(id), id, removed })
+    .catch(async (error: unknown): Promise<PruneOutcome> => {
+      // A kubeconfig goes with its cluster. Without it, what the unit deployed is out of reach for good.
+      if (removed && error instanceof KubeconfigError && error.isMissing) return { kind: "done" };
+      return { kind: error instanceof Postponed ? "terminating" : "failed", message: await isolate(context, error) };
+    });
   if (removed && outcome.kind === "done") return ledger.forget(id);
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({
     ...before,

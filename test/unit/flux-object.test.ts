@@ -27,7 +27,7 @@ describe("Flux's objects", () => {
   });
 
   it.each([
-    kustomization("x", { serviceAccountName: "tenant" }),
+    kustomization("x", { kubeConfig: { configMapRef: { name: "other" } } }),
     kustomization("x", { decryption: { provider: "sops" }, interval: "often" }),
     gitRepository("x", URL, { verify: {} }),
   ])("refuses a security field that it cannot honour (%#)", (manifest) => {

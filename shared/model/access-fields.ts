@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { nameSchema } from "./names.ts";
+
+/** The fields by which a Kustomization or a HelmRelease says where it deploys, and as whom. */
+export const accessFields = {
+  serviceAccountName: z.union([z.literal(""), nameSchema]).optional(),
+  kubeConfig: z
+    .strictObject({ secretRef: z.strictObject({ name: nameSchema, key: z.string().optional() }) })
+    .optional(),
+};
+
+export type AccessFields = z.output<z.ZodObject<typeof accessFields>>;
+export type KubeConfigRef = NonNullable<AccessFields["kubeConfig"]>["secretRef"];

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { nameSchema } from "./names.ts";
+
+const flagsSchema = z.strictObject({
+  noCrossNamespaceRefs: z.boolean(),
+  noRemoteBases: z.boolean(),
+  /** Empty means none. */
+  defaultServiceAccount: z.union([z.literal(""), nameSchema]),
+  strictSubstitution: z.boolean(),
+  useHelm3Defaults: z.boolean(),
+  disableChartDigestTracking: z.boolean(),
+});
+
+/** What the flags and feature gates of Flux's controllers would decide. */
+export type Flags = z.output<typeof flagsSchema>;
+
+export const statedFlagsSchema = flagsSchema.partial();
+export type StatedFlags = z.output<typeof statedFlagsSchema>;
+
+/** What a repository sets on Flux's own controllers, by the kind that each controller runs. */
+export const foundFlagsSchema = z.object({ Kustomization: statedFlagsSchema, HelmRelease: statedFlagsSchema });
+export type FoundFlags = z.output<typeof foundFlagsSchema>;
+
+export const DEFAULT_FLAGS: Flags = {
+  noCrossNamespaceRefs: false,
+  noRemoteBases: false,
+  defaultServiceAccount: "",
+  strictSubstitution: true,
+  useHelm3Defaults: false,
+  disableChartDigestTracking: false,
+};
+
+/** The fleet path wins over what is found. Among several findings, one that switches a flag on wins. */
+export function flagsFor(kind: string, stated: StatedFlags, found: readonly FoundFlags[]): Flags {
+  const relevant = kind === "Kustomization" || kind === "HelmRelease" ? found.map((flags) => flags[kind]) : [];
+  const choose = <Name extends keyof Flags>(name: Name): NonNullable<StatedFlags[Name]> | undefined => {
+    const values = relevant.map((flags) => flags[name]).filter((value) => value !== undefined);
+    return stated[name] ?? values.find(Boolean) ?? values[0] ?? undefined;
+  };
+  return {
+    noCrossNamespaceRefs: choose("noCrossNamespaceRefs") ?? DEFAULT_FLAGS.noCrossNamespaceRefs,
+    noRemoteBases: choose("noRemoteBases") ?? DEFAULT_FLAGS.noRemoteBases,
+    defaultServiceAccount: choose("defaultServiceAccount") ?? DEFAULT_FLAGS.defaultServiceAccount,
+    strictSubstitution: choose("strictSubstitution") ?? DEFAULT_FLAGS.strictSubstitution,
+    useHelm3Defaults: choose("useHelm3Defaults") ?? DEFAULT_FLAGS.useHelm3Defaults,
+    disableChartDigestTracking: choose("disableChartDigestTracking") ?? DEFAULT_FLAGS.disableChartDigestTracking,
+  };
+}
