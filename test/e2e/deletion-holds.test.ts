@@ -1,6 +1,8 @@
 import { expect, it } from "vitest";
-import { chartFiles, under } from "../support/charts.ts";
+import { approveDeletions } from "../../shared/fleet/approve.ts";
+import { under } from "../support/charts.ts";
 import { allowingDeletion, cluster, configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
+import { appChart, helmRelease } from "../support/releases.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -92,7 +94,7 @@ it("holds a whole removal that would destroy data, and an approval covers only t
   expect(await pipeline.cli("approve", "a", "--id", second.id)).toMatchObject({ code: 0 });
   await pipeline.ready(commit);
   expect(await deletes()).toEqual([...list, "later", "empty", "harmless"].sort());
-  expect((await pipeline.cli("approve", "a")).stderr).toContain("no deletion is held on a");
+  await expect(approveDeletions(pipeline.target.ports, "a")).rejects.toThrow("no deletion is held on a");
 });
 
 it("holds the removal of most objects, across units and whatever is added, until a revert or Settings ends it", async () => {
@@ -144,32 +146,19 @@ it("lets an annotation in Git allow a deletion, and holds a claim that force wou
 });
 
 it("holds the upgrade, the reinstall and the uninstall of a release that would delete a claim", async () => {
-  const chart = chartFiles(
-    "app",
-    {},
-    { "templates/all.yaml": "{{- range .Values.all }}\n---\n{{ toYaml . }}\n{{- end }}" },
-  );
   const kept = claim("db-kept", { annotations: { "helm.sh/resource-policy": "keep" } });
-  const release = (all, spec = {}) => ({
-    apiVersion: "helm.toolkit.fluxcd.io/v2",
-    kind: "HelmRelease",
-    metadata: { name: "db", namespace: "default" },
-    spec: {
-      chart: {
-        spec: { chart: "./app", sourceRef: { kind: "GitRepository", namespace: "flux-system", name: "flux-system" } },
-      },
-      install: { disableWait: true },
-      upgrade: { disableWait: true },
-      uninstall: { disableWait: true },
-      values: { all: [configMap("db"), kept, ...all] },
-      ...spec,
-    },
+  const unawaited = Object.fromEntries(
+    ["install", "upgrade", "uninstall"].map((action) => [action, { disableWait: true }]),
+  );
+  const release = (claims, spec) => helmRelease("db", { ...unawaited, values: { extra: [kept, ...claims] }, ...spec });
+  const pipeline = await world.pipeline({
+    ...under("app", appChart()),
+    ...root(release([claim("db-1"), claim("db-2")])),
   });
-  const pipeline = await world.pipeline({ ...under("app", chart), ...root(release([claim("db-1"), claim("db-2")])) });
   await pipeline.ready(pipeline.repository.first);
   const deletes = await watchDeletes();
   const approve = async (commit) => {
-    expect((await pipeline.cli("approve", "a")).code).toBe(0);
+    await approveDeletions(pipeline.target.ports, "a");
     await pipeline.ready(commit);
   };
 

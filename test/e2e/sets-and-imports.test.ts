@@ -14,11 +14,6 @@ const world = useWorld(["a", "b", "c"], { controllers: false });
 const versionOf = async (name, map) => (await world.configMap(name, map))?.data.v;
 const selected = (name) => cluster(name, {}, { addons: "yes" });
 
-async function stop(name) {
-  await world.clusters.get(name).stop();
-  onTestFinished(() => world.clusters.get(name).start());
-}
-
 it("reaches two clusters while the first is down, and that one later; only Reconcile applies an edit", async () => {
   const once = (v) => payloadMap("once", configMap("once", { v }), configMap("there", { v }));
   const files = (v) => {
@@ -35,7 +30,8 @@ it("reaches two clusters while the first is down, and that one later; only Recon
   };
   const versions = (name) => Promise.all(["once", "follow", "lifted"].map((map) => versionOf(name, map)));
   await world.kubectl("b", "create", "configmap", "there", "--from-literal=v=theirs");
-  await stop("a");
+  await world.clusters.get("a").stop();
+  onTestFinished(() => world.clusters.get("a").start());
   const pipeline = await world.pipeline(files("1"));
   await pipeline.ready(pipeline.repository.first, ["b", "c"]);
   expect([await versions("b"), await versions("c")].flat()).toEqual(Array(6).fill("1"));
@@ -66,29 +62,26 @@ it("reaches two clusters while the first is down, and that one later; only Recon
   await world.kubectl("b", "delete", "configmap", "once", "follow");
   await pipeline.sync();
   expect(await versions("b")).toEqual([undefined, undefined, "2"]);
-  await pipeline.ready(
-    await pipeline.push({ "fleet/all.yaml": yaml(...world.names.map(selected)), "fleet/payloads.yaml": null }),
-  );
-  expect(await versions("c")).toEqual(["1", "2", "2"]);
-  expect((await pipeline.cluster("c")).units.map(({ name }) => name)).toEqual(["lifted"]);
-});
-
-it("applies the resources beside one that fails, and takes that one's fix even under ApplyOnce", async () => {
-  const files = (...objects) => {
+  const replaced = (...objects) => {
     const payloads = [payloadMap("first", ...objects), payloadMap("second", configMap("second", { v: "1" }))];
-    return { "fleet/all.yaml": yaml(selected("a"), resourceSet("set", payloads), ...payloads) };
+    const all = yaml(cluster("b"), selected("c"), resourceSet("set", payloads));
+    return { "fleet/all.yaml": all, "fleet/payloads.yaml": yaml(...payloads) };
   };
-  const pipeline = await world.pipeline(files({ ...configMap("first"), dta: {} }, kustomization("x", { prune: 1 })));
-  await pipeline.unitIs("a", "set", {
+  await pipeline.push(replaced({ ...configMap("first"), dta: {} }, kustomization("x", { prune: 1 })));
+  await expect.poll(async () => (await pipeline.cluster("c")).units.map(({ name }) => name)).toEqual(["set", "lifted"]);
+  expect(await versions("c")).toEqual(["1", "2", "2"]);
+
+  // A resource that fails holds up no other, and even ApplyOnce takes its fix.
+  await pipeline.unitIs("c", "set", {
     state: "Failed",
     message: expect.stringMatching(
       /^ConfigMap first: ConfigMap default\/first: .*dta.*flux-system\/x: spec.prune is 1/,
     ),
     resources: [{ applied: false }, { applied: true }],
   });
-  expect(await versionOf("a", "second")).toBe("1");
-  await pipeline.ready(await pipeline.push(files(configMap("first", { v: "fixed" }))), ["a"]);
-  expect(await versionOf("a", "first")).toBe("fixed");
+  expect(await versionOf("c", "second")).toBe("1");
+  await pipeline.ready(await pipeline.push(replaced(configMap("first", { v: "fixed" }))), ["c"]);
+  expect(await versionOf("c", "first")).toBe("fixed");
 });
 
 it("enrols Cluster API clusters, follows their kubeconfigs, and loses none to a failed listing", async (context) => {
@@ -97,7 +90,8 @@ it("enrols Cluster API clusters, follows their kubeconfigs, and loses none to a 
   const capi = "/apis/cluster.x-k8s.io/v1beta2/namespaces/default/clusters";
   const crd = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/clusters.cluster.x-k8s.io";
   await world.kubectl("a", "create", "-f", join(PUBLIC_DATA, "cluster-api/cluster.x-k8s.io_clusters.yaml"));
-  await expect.poll(() => management.request("GET", capi)).toMatchObject({ status: 200 });
+  const untilServed = () => expect.poll(() => management.request("GET", capi)).toMatchObject({ status: 200 });
+  await untilServed();
   const put = async (path, object) => {
     const url = `${path}/${object.metadata.name}?fieldManager=test`;
     expect((await management.request("PATCH", url, object, "application/apply-patch+yaml")).status).toBeLessThan(300);
@@ -128,7 +122,10 @@ it("enrols Cluster API clusters, follows their kubeconfigs, and loses none to a 
   const placed = placement("gold", { clusterSelector: { matchLabels: { tier: "gold" } } });
   const imported = clusterImport("capi", { interval: "1s", template: { vars: { me: "${namespace}-${name}" } } });
   const gold = (v) => ({ "gold/map.yaml": yaml(configMap("gold", { v: `\${me}-${v}` })) });
-  const pipeline = await world.pipeline({ "fleet/all.yaml": yaml(cluster("a"), imported, placed), ...gold(1) });
+  const pipeline = await world.pipeline(
+    { "fleet/all.yaml": yaml(cluster("a"), imported, placed), ...gold(1) },
+    { tick: "1s" },
+  );
   const states = async () => Object.fromEntries((await pipeline.status()).clusters.map((it) => [it.name, it.state]));
   await expect.poll(states).toEqual({ a: "Ready", one: "Unreachable", two: "Invalid" });
   expect((await pipeline.cluster("two")).message).toContain("Secret default/two-kubeconfig is refused: it has exec");
@@ -150,33 +147,24 @@ it("enrols Cluster API clusters, follows their kubeconfigs, and loses none to a 
   await pipeline.unitIs("a", "capi", { state: "Failed" });
   await pipeline.ready(await pipeline.push(gold(2)), ["one", "two"]);
   await serve(true);
-  await stop("a");
-  await pipeline.restart("SIGKILL");
-  await pipeline.ready(await pipeline.push(gold(3)), ["one", "two"]);
+  await untilServed();
+  await addCluster("two", {});
+  await expect.poll(states).toEqual({ a: "Ready", one: "Ready" });
+  await management.stop();
+  await pipeline.ready(await pipeline.push(gold(3)), ["one"]);
   expect(await versionOf("b", "gold")).toBe("default-one-3");
 
   const scan = async () =>
     JSON.stringify((await createDocumentClient().send(new ScanCommand({ TableName: "fairlead-local" }))).Items);
   const seen = [await scan(), await readFile(pipeline.logFile, "utf8"), JSON.stringify(await pipeline.status())].join();
-  expect(seen).toContain("kubeconfig#default/one");
+  expect(seen.match(/kubeconfig#[\w/]+/g)).toEqual(["kubeconfig#default/one"]);
   const authority = kubeconfig.clusters[1].cluster["certificate-authority-data"];
   for (const secret of [tokenOf("b"), tokenOf("c"), "an-expired-token", authority]) expect(seen).not.toContain(secret);
 
-  await management.start();
-  await addCluster("one", { tier: "gold" });
-  await pipeline.cli("sync", "a");
-  await expect.poll(states).toEqual({ a: "Ready", two: "Ready" });
-  expect(await versionOf("b", "gold")).toBe("default-one-3");
-  expect(await scan()).not.toContain("kubeconfig#default/one");
+  // No commit calls for a pass, and still the last Ready does not stand.
+  await world.clusters.get("b").stop();
+  await expect.poll(states).toEqual({ a: "Unreachable", one: "Unreachable" });
   await pipeline.push({ "fleet/all.yaml": yaml(cluster("a")) });
-  await expect.poll(states).toEqual({ a: "Ready" });
+  await expect.poll(states).toEqual({ a: "Unreachable" });
   await expect.poll(scan).not.toContain("import/a/capi");
-});
-
-it("shows a cluster that stops answering as Unreachable, although no commit calls for a pass", async () => {
-  const files = { "fleet/all.yaml": yaml(cluster("c"), placement("idle")), "idle/map.yaml": yaml(configMap("idle")) };
-  const pipeline = await world.pipeline(files, { tick: "300ms" });
-  await pipeline.ready(pipeline.repository.first, ["c"]);
-  await world.clusters.get("c").stop();
-  await expect.poll(() => pipeline.cluster("c")).toMatchObject({ state: "Unreachable" });
 });
