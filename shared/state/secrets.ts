@@ -46,7 +46,7 @@ export function secretsManagerSecrets(prefix: string, clock: Clock): Secrets {
       const known = answers.get(name);
       if (known && clock.now() - known.at < REREAD_MS) return known.value;
       const value = await client.send(new GetSecretValueCommand({ SecretId: prefix + name })).then(
-        ({ SecretString }) => SecretString,
+        ({ SecretString, SecretBinary }) => SecretString ?? Buffer.from(SecretBinary ?? []).toString(),
         (error: unknown) => {
           if (isAwsError(error, "ResourceNotFoundException")) return undefined;
           throw classify(name, error);
