@@ -9,6 +9,7 @@ import {
   type ParsedNode,
   parseAllDocuments,
   type Scalar,
+  type YAMLError,
   type YAMLMap,
 } from "yaml";
 import { InputError } from "./errors.ts";
@@ -41,6 +42,13 @@ const CAUSES: Readonly<Partial<Record<ErrorCode, string>>> = {
   RESOURCE_EXHAUSTION: `values are nested more than ${MAX_DEPTH} deep`,
   TAB_AS_INDENT: "a tab is used for indentation",
 };
+
+/** What copying and merging leave behind, and is hard to see or to tell from the parser's complaint. */
+const DEBRIS: readonly [RegExp, string][] = [
+  [/^```/m, "a Markdown code fence is left in the file; remove it"],
+  [/^(<{7}|>{7}) /m, "a merge conflict is left in the file; resolve it"],
+  [/^ *-?\u00a0|^ *[\w./-]+:\u00a0/m, "a no-break space stands for a space; retype it"],
+];
 
 interface Reading {
   readonly text: string;
@@ -143,6 +151,14 @@ function decode(content: string | Buffer, file: string): string {
   }
 }
 
+/**
+ * The file in UTF-8, with lines that end in a line feed.
+ * @throws InputError if it is not text.
+ */
+export function asPlainText(content: Buffer, file: string): Buffer {
+  return Buffer.from(decode(content, file).replace(/\r\n?/g, "\n"));
+}
+
 interface Syntax {
   readonly text: string;
   readonly lines: LineCounter;
@@ -153,6 +169,16 @@ function parseSyntax(text: string): Syntax {
   const lines = new LineCounter();
   const options = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false, prettyErrors: false } as const;
   return { text, lines, documents: parseAllDocuments(text, { ...options, lineCounter: lines }) };
+}
+
+function syntaxError({ pos, code }: YAMLError, { text, errorAt }: Reading): InputError {
+  const start = text.lastIndexOf("\n", pos[0] - 1) + 1;
+  const lines = text.slice(start, text.indexOf("\n", pos[1]) + 1 || undefined);
+  for (const [pattern, cause] of DEBRIS) {
+    const found = lines.search(pattern);
+    if (found >= 0) return errorAt(start + found, cause);
+  }
+  return errorAt(pos[0], CAUSES[code] ?? "this is not valid YAML");
 }
 
 function parseLeniently(text: string): Syntax {
@@ -183,7 +209,7 @@ export function parseYaml(content: string | Buffer, options: { file: string; dia
     errorAt: (offset, cause) => new InputError(`${file}:${lines.linePos(offset).line}: ${cause}`),
   };
   return documents.flatMap(({ contents, errors: [error] }) => {
-    if (error) throw reading.errorAt(error.pos[0], CAUSES[error.code] ?? "this is not valid YAML");
+    if (error) throw syntaxError(error, reading);
     reading.anchors.clear();
     const value = readNode(contents, 0, reading);
     return contents === null || value === null ? [] : [{ value, line: lines.linePos(contents.range[0]).line }];

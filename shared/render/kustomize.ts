@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { InputError, shorten } from "../model/errors.ts";
 import { type Json, listAt, valueAt } from "../model/json.ts";
 import { runTool, withPrivateFolder } from "../model/tool.ts";
-import { parseYaml } from "../model/yaml.ts";
+import { asPlainText, parseYaml, textOf } from "../model/yaml.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import { isList } from "./list.ts";
 import { writeFiles } from "./write-files.ts";
@@ -49,6 +49,20 @@ function causeOf(stderr: string, source: string): string {
     .trim();
 }
 
+/** kustomize finds no `---` after a lone carriage return or in UTF-16, and then drops all documents but the first. */
+function hidesDocuments(file: string, content: Buffer): boolean {
+  const isUtf16 = content.includes(0);
+  return /\.ya?ml$/i.test(file) && (isUtf16 ? /[\r\n]---/.test(textOf(content)) : content.includes("\r---"));
+}
+
+/** Any other file may be a generator's data, which must keep its bytes. */
+function readableFilesOf({ files, resourceFiles }: Omit<BuildPlan, "key">): [string, Buffer][] {
+  return [...files].map(([file, content]) => [
+    file,
+    resourceFiles?.has(file) || hidesDocuments(file, content) ? asPlainText(content, file) : content,
+  ]);
+}
+
 /**
  * Builds a plan with the real kustomize and returns its YAML, which is empty if the plan holds no objects.
  * The plan must come from `planBuild`, or name no path that a user wrote: kustomize itself is not restricted.
@@ -61,7 +75,7 @@ export function runKustomize(
   return withPrivateFolder(async (directory) => {
     // Apart from HOME, so that a repository cannot supply kustomize's own configuration.
     const source = join(directory, "source");
-    await writeFiles(source, plan.files);
+    await writeFiles(source, readableFilesOf(plan));
 
     const args = ["build", "--load-restrictor=LoadRestrictionsNone", join(source, plan.root)];
     const { exitCode, stdout, stderr } = await runTool({ ...options, tool: "kustomize", args, directory });

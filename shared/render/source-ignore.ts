@@ -1,6 +1,7 @@
 import ignore, { type Ignore } from "ignore";
 import { type Json, stringAt } from "../model/json.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { textOf } from "../model/yaml.ts";
 
 const IGNORE_FILE = ".sourceignore";
 const VERSION_CONTROL = [".git/", ".gitignore", ".gitmodules", ".gitattributes"];
@@ -19,7 +20,7 @@ interface Rule {
 }
 
 function patternsOf(text: string): string[] {
-  return text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
+  return text.split(/\r\n?|\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
 }
 
 /** Git cannot bring back a file under an ignored folder and Flux can, so the library never sees a negation. */
@@ -38,7 +39,7 @@ function filter(snapshot: Snapshot, specIgnore: string): Snapshot {
   const own = [...snapshot]
     .filter(([path]) => path === IGNORE_FILE || path.endsWith(`/${IGNORE_FILE}`))
     .sort(([a], [b]) => a.length - b.length)
-    .flatMap(([path, { content }]) => rulesOf(path.slice(0, -IGNORE_FILE.length), patternsOf(content.toString())))
+    .flatMap(([path, { content }]) => rulesOf(path.slice(0, -IGNORE_FILE.length), patternsOf(textOf(content))))
     .concat(rulesOf("", patternsOf(specIgnore)));
   const rules = [...rulesOf("", VERSION_CONTROL), ...(own.length > 0 ? own : rulesOf("", DEFAULTS))];
   const isHidden = (path: string): boolean =>
