@@ -38,11 +38,10 @@ function loaderOf(
   signal: AbortSignal,
 ): TreeOptions["load"] {
   const oneAtATime = pLimit(1);
-  return async (source, { remote: named, selector }) => {
+  return async (subject, { remote: named, selector }) => {
     const mirror = rewriteRemote(named, urlRewrites);
     if ([named, mirror].some(({ url }) => checkout.isNamedBy(url, selector))) return checkout;
-    if (offline)
-      throw new InputError(`its source ${describeObject(source)} is ${printableUrl(mirror.url)}, ${RULED_OUT}`);
+    if (offline) throw new InputError(`${subject} is ${printableUrl(mirror.url)}, ${RULED_OUT}`);
     return oneAtATime(async () => {
       progress(`Fetching ${printableUrl(mirror.url)}…`);
       const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);

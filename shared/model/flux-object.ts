@@ -72,7 +72,6 @@ interface KindRules {
   readonly apiVersions: RegExp;
   /** Fields of Flux that limit what may be deployed, or by whom, and that are not supported. */
   readonly refused: readonly string[];
-  readonly unsupported: readonly string[];
   readonly decode: (manifest: Manifest) => FluxObject;
 }
 
@@ -91,58 +90,49 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
   Object.entries({
     Kustomization: {
       apiVersions: /^kustomize\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
-      refused: ["kubeConfig.configMapRef", "decryption"],
-      unsupported: ["postBuild.substituteFrom", "healthCheckExprs", "ignore", "buildMetadata"],
+      refused: ["kubeConfig.configMapRef", "decryption.serviceAccountName"],
       decode: decoder("Kustomization", kustomizationSpecSchema.extend(accessFields)),
     },
     HelmRelease: {
       apiVersions: /^helm\.toolkit\.fluxcd\.io\/v2(beta[12])?$/,
       refused: ["kubeConfig.configMapRef", "chart.spec.verify"],
-      unsupported: ["healthCheckExprs"],
       decode: decoder("HelmRelease", helmReleaseSpecSchema),
     },
-    MachineGroup: { apiVersions: /^fairlead\.dev\/v1$/, refused: [], unsupported: [], decode: decodeMachineGroup },
+    MachineGroup: { apiVersions: /^fairlead\.dev\/v1$/, refused: [], decode: decodeMachineGroup },
     // These two are only ever roots: no lifted object has their API version and kind.
     ClusterResourceSet: {
       apiVersions: SET_API_VERSIONS,
       refused: [],
-      unsupported: [],
       decode: decoder("ClusterResourceSet", setRootSpecSchema),
     },
     ClusterImport: {
       apiVersions: /^fairlead\.dev\/v1$/,
       refused: [],
-      unsupported: [],
       decode: decoder("ClusterImport", importRootSpecSchema),
     },
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],
-      unsupported: [],
       decode: decoder("GitRepository", gitRepositorySpecSchema),
     },
     HelmRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["accessFrom"],
-      unsupported: [],
       decode: decoder("HelmRepository", helmRepositorySpecSchema),
     },
     OCIRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta2)?$/,
       refused: ["verify", "serviceAccountName", "proxySecretRef"],
-      unsupported: [],
       decode: decoder("OCIRepository", ociRepositorySpecSchema),
     },
     HelmChart: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["verify", "accessFrom"],
-      unsupported: [],
       decode: decoder("HelmChart", helmChartSpecSchema),
     },
     ArtifactGenerator: {
       apiVersions: /^source\.extensions\.fluxcd\.io\/v1beta1$/,
       refused: [],
-      unsupported: [],
       decode: decoder("ArtifactGenerator", artifactGeneratorSpecSchema),
     },
   }),
@@ -183,8 +173,6 @@ export function decodeFluxObject(manifest: Manifest): FluxObject {
   if (!rules.apiVersions.test(manifest.apiVersion)) {
     throw new InputError(`apiVersion is "${manifest.apiVersion}": not a known version of ${manifest.kind}`);
   }
-  const unsupported = rules.unsupported.find(isSet);
-  if (unsupported) throw new InputError(`spec.${unsupported} is not supported; remove it`);
   return rules.decode(manifest);
 }
 

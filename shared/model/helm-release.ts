@@ -4,7 +4,15 @@ import { sha256 } from "./digest.ts";
 import { durationSchema } from "./duration.ts";
 import { versionRangeSchema } from "./git-repository.ts";
 import { jsonObjectSchema } from "./json.ts";
-import { commonMetadataSchema, dependencySchema, imageSchema, patchSchema, targetSchema } from "./kustomization.ts";
+import {
+  betaPatchFields,
+  commonMetadataSchema,
+  dependencySchema,
+  healthExpressionsSchema,
+  ignoreRuleSchema,
+  imageSchema,
+  patchSchema,
+} from "./kustomization.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
 
 const off = z.boolean().default(false);
@@ -57,17 +65,10 @@ const postRendererSchema = z.strictObject({
     .strictObject({
       patches: z.array(patchSchema).default([]),
       images: z.array(imageSchema).default([]),
-      patchesStrategicMerge: z.array(jsonObjectSchema).default([]),
-      patchesJson6902: z.array(z.strictObject({ target: targetSchema, patch: z.array(jsonObjectSchema) })).default([]),
+      ...betaPatchFields,
     })
     .optional(),
 });
-
-export const ignoreRuleSchema = z.strictObject({
-  paths: z.array(z.string().regex(/^(\/.*)?$/, "expected a JSON pointer such as /spec/replicas")),
-  target: targetSchema.optional(),
-});
-export type IgnoreRule = z.output<typeof ignoreRuleSchema>;
 
 const remediationSchema = z.strictObject({
   retries: z.int().default(0),
@@ -141,6 +142,7 @@ export const helmReleaseSpecSchema = z
     timeout: durationSchema.default(300_000),
     suspend: off,
     dependsOn: z.array(dependencySchema).default([]),
+    healthCheckExprs: z.array(healthExpressionsSchema).default([]),
     ...accessFields,
 
     releaseName: nameSchema.max(MAX_RELEASE_NAME).optional(),

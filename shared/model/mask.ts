@@ -9,9 +9,20 @@ function formsOf(secret: string): string[] {
   return forms.map((form) => form.trim()).filter(Boolean);
 }
 
-/** The text with each of the secrets replaced. Mask before shortening, which could cut a secret in two. */
+/** The beginnings of a form that the text holds where it was shortened. */
+function stumpsOf(form: string, text: string): string[] {
+  return [...text.matchAll(/…/g)].flatMap(({ index }) => {
+    const start = text.lastIndexOf(form.slice(0, DISTINCTIVE_LENGTH), index);
+    return start !== -1 && form.startsWith(text.slice(start, index)) ? [text.slice(start, index)] : [];
+  });
+}
+
+/** The text with each of the secrets replaced. Mask before shortening where you can: a very short stump would stay. */
 export function mask(text: string, secrets: Iterable<string>): string {
-  const forms = [...new Set([...secrets].flatMap(formsOf))].filter((form) => text.includes(form));
+  const forms = [...new Set([...secrets].flatMap(formsOf))].flatMap((form) => [
+    ...(text.includes(form) ? [form] : []),
+    ...stumpsOf(form, text),
+  ]);
   return forms
     .sort((a, b) => b.length - a.length)
     .reduce(

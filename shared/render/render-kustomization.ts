@@ -16,7 +16,7 @@ import { Keyring } from "./sops/keyring.ts";
 import { decryptObject, decryptSources, isEncrypted, withPlaceholders } from "./sops/objects.ts";
 import { withoutIgnored } from "./source-ignore.ts";
 
-interface Inputs {
+export interface RenderInput {
   readonly unit: Kustomization;
   readonly snapshot: Snapshot;
   /** The source's `spec.ignore`. */
@@ -33,6 +33,8 @@ interface Inputs {
   readonly conceal?: (text: string) => void;
   /** KMS may be asked with Fairlead's own identity. */
   readonly ownIdentity?: boolean;
+  /** An unset variable with no default is empty, as before Flux 2.9, and no error. */
+  readonly lenient?: boolean;
   /** Makes it a preview, which decrypts nothing, and warns of what a cluster would have to supply. */
   readonly warn?: (warning: string) => void;
 }
@@ -48,7 +50,7 @@ export interface Prepared {
   render(): Promise<Manifest[]>;
 }
 
-function variablesOf({ unit, vars, isRoot }: Inputs, referenced: Referenced): Record<string, string> | undefined {
+function variablesOf({ unit, vars, isRoot }: RenderInput, referenced: Referenced): Record<string, string> | undefined {
   const { postBuild } = unit.spec;
   if (postBuild === undefined && !isRoot) return undefined;
   const variables = { ...vars, ...referenced.variables, ...postBuild?.substitute };
@@ -56,7 +58,7 @@ function variablesOf({ unit, vars, isRoot }: Inputs, referenced: Referenced): Re
   return hasAny || postBuild?.substituteStrategy === "Always" ? variables : undefined;
 }
 
-function definesItself({ unit, isRoot }: Inputs): boolean {
+function definesItself({ unit, isRoot }: RenderInput): boolean {
   return isRoot && unitIdOf(unit) === PATH_ROOT_ID;
 }
 
@@ -90,7 +92,7 @@ function assertNotRefused(source: Manifest): void {
 }
 
 /** A first build, with no field from any earlier revision, finds what `gotk-sync.yaml` says of the root. */
-async function withOwnFields(builds: Builds, input: Inputs): Promise<Inputs & Pick<Prepared, "own">> {
+async function withOwnFields(builds: Builds, input: RenderInput): Promise<RenderInput & Pick<Prepared, "own">> {
   const { path } = input.unit.spec;
   const plan = await planWithRemotes(withoutIgnored(input.snapshot), input.unit.spec, input.loadRemote);
   const built = await builds.build(plan, input.signal);
@@ -110,7 +112,7 @@ async function withOwnFields(builds: Builds, input: Inputs): Promise<Inputs & Pi
 /** A build that is given secret text, in a file or in the spec, is kept nowhere. */
 async function buildInClear(
   builds: Builds,
-  input: Inputs,
+  input: RenderInput,
   plan: BuildPlan,
   { keys }: Referenced,
 ): Promise<readonly BuiltObject[]> {
@@ -135,7 +137,11 @@ async function buildInClear(
   return objects;
 }
 
-async function buildPreview(builds: Builds, { unit, signal, warn }: Inputs, plan: BuildPlan): Promise<BuiltObject[]> {
+async function buildPreview(
+  builds: Builds,
+  { unit, signal, warn }: RenderInput,
+  plan: BuildPlan,
+): Promise<BuiltObject[]> {
   return (await builds.build(plan, signal)).map((object) => {
     if (!unit.spec.decryption && object.manifest.kind !== "SopsSecret" && isEncrypted(object.manifest)) {
       warn?.(`${describeObject(refOf(object.manifest))} is encrypted, and cannot be applied without spec.decryption`);
@@ -144,7 +150,12 @@ async function buildPreview(builds: Builds, { unit, signal, warn }: Inputs, plan
   });
 }
 
-async function render(builds: Builds, input: Inputs, plan: BuildPlan, referenced: Referenced): Promise<Manifest[]> {
+async function render(
+  builds: Builds,
+  input: RenderInput,
+  plan: BuildPlan,
+  referenced: Referenced,
+): Promise<Manifest[]> {
   const { unit, warn, conceal, specSecrets = [] } = input;
   const variables = variablesOf(input, referenced);
   const isSecret = ([, value]: [string, string]): boolean =>
@@ -156,6 +167,7 @@ async function render(builds: Builds, input: Inputs, plan: BuildPlan, referenced
   );
   const unset = new Set<string>();
   const keep = (name: string, expression: string): string => unset.add(name) && expression;
+  const empty = input.lenient ? (): string => "" : undefined;
   for (const object of referenced.lacking) warn?.(`rendered without ${object}`);
 
   const built = await (warn ? buildPreview(builds, input, plan) : buildInClear(builds, input, plan, referenced));
@@ -164,7 +176,7 @@ async function render(builds: Builds, input: Inputs, plan: BuildPlan, referenced
     variables,
     commonMetadata: unit.spec.commonMetadata,
     isPreview: warn !== undefined,
-    whenUnset: referenced.lacking.length > 0 ? keep : undefined,
+    whenUnset: referenced.lacking.length > 0 ? keep : empty,
     onExpansion: (name, result) => {
       if (conceal && secretNames.has(name)) for (const text of readingsOf(result)) conceal(text);
     },
@@ -174,8 +186,8 @@ async function render(builds: Builds, input: Inputs, plan: BuildPlan, referenced
 }
 
 /** @throws InputError that names the file or the object at fault, as `render` does too. */
-export async function prepareRendering(builds: Builds, given: Inputs): Promise<Prepared> {
-  const input: Inputs & Pick<Prepared, "own"> = definesItself(given) ? await withOwnFields(builds, given) : given;
+export async function prepareRendering(builds: Builds, given: RenderInput): Promise<Prepared> {
+  const input: RenderInput & Pick<Prepared, "own"> = definesItself(given) ? await withOwnFields(builds, given) : given;
   const { unit, snapshot, ignore, own } = input;
   const plan = await planWithRemotes(withoutIgnored(snapshot, ignore), unit.spec, input.loadRemote);
   const referenced = await readReferences(unit, input.readData, input.warn !== undefined);
@@ -190,21 +202,4 @@ export async function prepareRendering(builds: Builds, given: Inputs): Promise<P
     unit.spec.ignore,
   ]);
   return { inputs, own, referenced, render: () => render(builds, input, plan, referenced) };
-}
-
-export type RenderInput = Omit<Inputs, "readData" | "loadRemote">;
-
-/** Equal digests mean equal renderings. Undefined where only rendering can tell. */
-export function inputsOf(_input: RenderInput): string | undefined {
-  return undefined;
-}
-
-/** Renders from the snapshot alone. */
-export async function renderKustomization(
-  builds: Builds,
-  input: RenderInput,
-): Promise<{ manifests: Manifest[]; own?: Manifest | undefined }> {
-  const refuse = (): Promise<never> => Promise.reject(new InputError("remote resources are not supported"));
-  const prepared = await prepareRendering(builds, { ...input, readData: refuse, loadRemote: refuse });
-  return { manifests: await prepared.render(), own: prepared.own };
 }

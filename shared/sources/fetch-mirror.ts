@@ -22,6 +22,7 @@ import type { Stored } from "../state/records.ts";
 import type { Item } from "../state/table.ts";
 import type { SourcePorts } from "./ports.ts";
 import { CorruptDownloadError, type Remote } from "./remote.ts";
+import { checkUnsealed, openUrl } from "./sealed-mirror.ts";
 
 export interface FetchPorts extends SourcePorts {
   readonly checkRemote: (
@@ -78,7 +79,9 @@ async function checkMirror(
   const served = lease.wakes;
   const wanted = new Map(subscriptions.flatMap(({ wants }) => Object.entries(wants)));
   const selectors = [...wanted.values()].map(({ selector }) => selector);
-  const remote = await ports.checkRemote(mirror, selectors, lease.signal, before.memo);
+  const remote = await checkUnsealed(ports.secrets, mirror, before.memo, (opened, memo) =>
+    ports.checkRemote(opened, selectors, lease.signal, memo),
+  );
   const check = { mirror, remote, before, served, missing: new Set(subscriptions.flatMap(({ missing }) => missing)) };
   const heads = await pMap(
     selectors,
@@ -140,7 +143,7 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
     await forgetMirror(ports, mirrorId, items);
     return "never";
   }
-  const listing = mirrorsOf(mirror.url).slot(mirrorId);
+  const listing = mirrorsOf((await openUrl(ports.secrets, mirror)).url).slot(mirrorId);
   if ((await records.read(listing)) === undefined) await records.overwrite(listing, mirror);
 
   const before = stored?.value ?? { heads: {}, served: 0 };

@@ -3,10 +3,18 @@ import { contentSchema } from "../model/composite.ts";
 import { type FoundFlags, foundFlagsSchema } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
+import { mirrorSchema, selectorSchema } from "../model/mirror.ts";
 import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { Shelf, type Slot } from "./records.ts";
 import { releaseRecordSchema } from "./release-record.ts";
+
+/** Only the holder of the cluster's lease opens them. Other readers see `sealed` in place of what it holds. */
+const sealableFields = {
+  /** Texts from Secrets or SOPS, which no record and no message may hold in clear. */
+  secrets: z.array(z.string()).optional(),
+  sealed: z.string().optional(),
+};
 
 /** A root, or a lifted unit or source, as Git declares it. */
 const declarationSchema = z.object({
@@ -16,6 +24,8 @@ const declarationSchema = z.object({
   tenants: z.array(z.string()).optional(),
   /** The last good version. */
   manifest: manifestSchema.optional(),
+  /** A manifest that holds secret texts is sealed together with them. */
+  ...sealableFields,
   /** What is wrong with the version in Git. */
   invalid: z.string().optional(),
   /** That version asks for a protection that cannot be given, so the last good one must not deploy in its place. */
@@ -44,6 +54,15 @@ const attemptSchema = reportSchema.extend({
 });
 export type Attempt = z.output<typeof attemptSchema>;
 
+/** A remote file or Git base. It has a `change` until a fresh check has been seen for it. */
+const baseSchema = z.object({
+  mirror: mirrorSchema,
+  selector: selectorSchema,
+  intervalMs: z.number(),
+  change: z.string().optional(),
+});
+export type Base = z.output<typeof baseSchema>;
+
 const unitStatusSchema = attemptSchema.extend({
   /** The digest of the spec, revision and variables last tried, and how far they got. */
   target: z.string().optional(),
@@ -64,6 +83,10 @@ const unitStatusSchema = attemptSchema.extend({
   warnings: z.array(z.string()).optional(),
   /** The root `flux-system` with the fields that its own revision gives it. */
   own: manifestSchema.optional(),
+  /** What its last build named. */
+  bases: z.array(baseSchema).optional(),
+  /** The secret texts in its objects. */
+  ...sealableFields,
   release: releaseRecordSchema.optional(),
   /** A set's resources, and the UID of the cluster that they were applied to. */
   bound: z.object({ uid: z.string().optional(), resources: z.array(bindingSchema) }).optional(),

@@ -10,6 +10,8 @@ const summarySchema = z.object({
   hash: z.string().optional(),
   /** The digest of the build's inputs that gave this hash. */
   inputs: z.string().optional(),
+  /** The digest of those inputs that were read from the cluster. */
+  referenced: z.string().optional(),
   /** The ids of what the unit lifts, and of what it lifted once and has yet to remove. */
   children: z.array(z.string()),
   staleChildren: z.array(z.string()),

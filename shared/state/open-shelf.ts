@@ -1,28 +1,44 @@
 import type { Listing, Records, Shelf } from "./records.ts";
 
+/** Turns a value into its stored form, and back. Equal values must be stored alike. */
+export interface Codec<T> {
+  store(id: string, value: T): Promise<T>;
+  open(id: string, stored: T): Promise<T>;
+}
+
 /** A shelf that the holder of a lease has read whole, and keeps in step with its own conditional writes. */
 export class OpenShelf<T> {
   readonly #records: Records;
   readonly #shelf: Shelf<T>;
   readonly #listing: Listing<T>;
+  readonly #values: Map<string, T>;
+  #codec: Codec<T> | undefined;
   readonly #turns = new Map<string, Promise<unknown>>();
 
   constructor(records: Records, shelf: Shelf<T>, listing: Listing<T>) {
     this.#records = records;
     this.#shelf = shelf;
     this.#listing = listing;
+    this.#values = new Map([...listing.found].map(([id, { value }]) => [id, value]));
   }
 
   static async open<T>(records: Records, shelf: Shelf<T>): Promise<OpenShelf<T>> {
     return new OpenShelf(records, shelf, await records.list(shelf));
   }
 
+  /** Call it before the shelf is used. */
+  async through(codec: Codec<T>): Promise<this> {
+    this.#codec = codec;
+    for (const [id, stored] of this.#values) this.#values.set(id, await codec.open(id, stored));
+    return this;
+  }
+
   get(id: string): T | undefined {
-    return this.#listing.found.get(id)?.value;
+    return this.#values.get(id);
   }
 
   entries(): [string, T][] {
-    return [...this.#listing.found].map(([id, { value }]) => [id, value]);
+    return [...this.#values];
   }
 
   /** Why the record must be left alone, if it must. */
@@ -36,12 +52,17 @@ export class OpenShelf<T> {
     const turn = (this.#turns.get(id) ?? Promise.resolve()).then(async () => {
       if (blocked.has(id)) return;
       const previous = found.get(id);
-      const value = change(previous?.value);
+      const value = change(this.get(id));
       if (value !== undefined) {
-        found.set(id, await this.#records.write(this.#shelf.slot(id), value, previous));
+        const stored = (await this.#codec?.store(id, value)) ?? value;
+        const written = await this.#records.write(this.#shelf.slot(id), stored, previous);
+        found.set(id, written);
+        // A value that has not changed keeps its identity, on which its readers memoise.
+        if (written !== previous) this.#values.set(id, value);
       } else if (previous) {
         await this.#records.delete(this.#shelf.slot(id), previous);
         found.delete(id);
+        this.#values.delete(id);
       }
     });
     this.#turns.set(

@@ -91,7 +91,7 @@ async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment
 export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<NextRun> {
   const { records, clock, timing } = ports;
   const cluster = subjectOf(lease.key);
-  const [stored, ledger] = await Promise.all([records.read(assignments.slot(cluster)), Ledger.open(records, cluster)]);
+  const [stored, ledger] = await Promise.all([records.read(assignments.slot(cluster)), Ledger.open(ports, cluster)]);
   if (stored === undefined) {
     if (ledger.declarations.entries().length === 0) return "never";
     // The assignment was lost, which says nothing about the cluster. The plan writes it again.

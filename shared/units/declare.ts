@@ -2,15 +2,20 @@ import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { isUnitKind } from "../model/flux-object.ts";
 import { refOf } from "../model/manifest.ts";
+import { mask } from "../model/mask.ts";
 import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import { isProtected, type Lifted } from "../render/lift.ts";
+import { secretsIn } from "../render/secret-texts.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Ledger } from "./ledger.ts";
 import { isWithin } from "./rights.ts";
 
 /** Who declares something, and through which event. */
-export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds">;
+export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds"> & {
+  /** The secret texts that went into what it declares. */
+  readonly secrets?: ReadonlySet<string>;
+};
 
 const WRITE_CONCURRENCY = 16;
 
@@ -31,13 +36,17 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
       change,
       viaFleet,
       succeeds,
-      invalid: lifted.invalid,
+      invalid: mask(lifted.invalid, origin.secrets ?? []),
       refused: lifted.refused || undefined,
       manifest: before?.manifest,
+      secrets: before?.secrets,
     };
   }
   const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
-  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest: lifted.manifest };
+  const { manifest } = lifted;
+  const found = secretsIn(manifest, origin.secrets ?? []);
+  const secrets = found.length > 0 ? found : undefined;
+  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest, secrets };
 }
 
 /** The event that an assignment stands for. */

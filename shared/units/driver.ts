@@ -40,7 +40,10 @@ export interface PassContext {
 export interface UnitContext extends PassContext, Access {}
 
 /** The parts of a unit's status that its driver keeps. */
-export type DriverFields = Pick<UnitStatus, "warnings" | "own" | "checks" | "unhealthySince" | "release">;
+export type DriverFields = Pick<
+  UnitStatus,
+  "warnings" | "own" | "checks" | "unhealthySince" | "release" | "bases" | "secrets"
+>;
 
 /** One run of one unit towards its target. */
 export interface UnitRun<U extends Unit> extends UnitContext {
@@ -51,6 +54,8 @@ export interface UnitRun<U extends Unit> extends UnitContext {
   readonly located: Located;
   /** As it was when the run began. */
   readonly status: UnitStatus | undefined;
+  /** Texts that no message may hold. A driver adds those that it reads. */
+  readonly secrets: Set<string>;
   /** Look for drift. */
   readonly sweep: boolean;
   /** Records the attempt. Call it before the first change to the cluster or to the unit's other records. */

@@ -2,6 +2,7 @@ import { timeoutOf } from "../helm/commands.ts";
 import { type HelmRelease, isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
 import { type MachineGroup, templatesOf } from "../model/machine-group.ts";
 import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
+import { referencesOf } from "../render/references.ts";
 import type { Driver } from "./driver.ts";
 import { reconcileImport } from "./import-listing.ts";
 import { reconcileKustomization } from "./kustomization-apply.ts";
@@ -24,7 +25,7 @@ function kustomizationDriver(unit: Kustomization): Driver {
     retryIntervalMs: retryInterval,
     timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
     budgetMs: USUAL_BUDGET_MS,
-    reads: [],
+    reads: referencesOf(unit),
   };
 }
 
@@ -82,9 +83,10 @@ export function driverOf(unit: Unit): Driver {
 }
 
 /** The ids of the units that have any of these objects among their inputs. */
-export function readersOf({ declarations }: Ledger, refs: readonly ObjectRef[]): string[] {
+export function readersOf({ declarations, statuses }: Ledger, refs: readonly ObjectRef[]): string[] {
   const ids = new Set(refs.map(objectIdOf));
-  return declarations.entries().flatMap(([id, { manifest }]) => {
+  return declarations.entries().flatMap(([id, declaration]) => {
+    const manifest = statuses.get(id)?.own ?? declaration.manifest;
     const object = manifest && readManifest(manifest);
     const reads = typeof object === "object" && isUnit(object) ? driverOf(object).reads : [];
     return reads.some((ref) => ids.has(objectIdOf(ref))) ? [id] : [];

@@ -7,9 +7,11 @@ import { isUnitKind } from "../model/flux-object.ts";
 import { RELEASE_NAME_LABEL } from "../model/helm-release.ts";
 import type { Entry } from "../model/inventory.ts";
 import { OWNER_NAME_LABEL } from "../model/manifest.ts";
+import { mask } from "../model/mask.ts";
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import type { Finding } from "../rollout/standing.ts";
 import type { Report } from "../state/cluster-records.ts";
+import { secretsOf } from "./concealment.ts";
 import { lineageOf } from "./declare.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
@@ -53,7 +55,9 @@ async function workloadsOf({ ledger }: PassContext, { id, unit, status }: UnitVi
 }
 
 async function verdictOfWorkloads(context: PassContext, view: UnitView, survey: Survey): Promise<Verdict> {
-  const health = await checkHealth(await workloadsOf(context, view), survey, context.ports.clock.now()).catch(
+  const spec = view.unit?.spec;
+  const custom = spec && "healthCheckExprs" in spec ? spec.healthCheckExprs : [];
+  const health = await checkHealth(await workloadsOf(context, view), survey, context.ports.clock.now(), custom).catch(
     async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
   );
   if (health.state === "Ready") return { state: "ready", why: "" };
@@ -81,7 +85,7 @@ export async function findingsOf(
     target: view?.status?.target ?? "",
     timeoutMs: view?.unit ? timeoutOf(view.unit, view.status) : 0,
     state,
-    why: `${describeUnit(id)}: ${why}`,
+    why: `${describeUnit(id)}: ${mask(why, secretsOf(context.ledger, id))}`,
   });
   const sources = declarations
     .entries()

@@ -1,15 +1,18 @@
 import pMap from "p-map";
-import { applyObjects, isUnmoved, normalise, OBJECT_CONCURRENCY } from "../cluster/apply.ts";
+import { appliedDigestOf, applyObjects, isUnmoved, normalise, OBJECT_CONCURRENCY } from "../cluster/apply.ts";
 import { digestOf } from "../model/digest.ts";
 import type { Kustomization } from "../model/flux-object.ts";
 import type { Entry } from "../model/inventory.ts";
+import type { IgnoreRule } from "../model/kustomization.ts";
 import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../model/manifest.ts";
+import { mask } from "../model/mask.ts";
 import { lift } from "../render/lift.ts";
-import { inputsOf, type RenderInput, renderKustomization } from "../render/render-kustomization.ts";
+import { prepareRendering } from "../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../state/inventories.ts";
 import { changeOf, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
 import { judgeKustomization } from "./kustomization-health.ts";
+import { noteSecrets, referencedNow, renderInputOf } from "./kustomization-inputs.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
@@ -40,13 +43,14 @@ async function hasDrifted(run: Run, { entries }: Inventory): Promise<boolean> {
 function entriesBeforeApply(
   known: ReadonlyMap<string, Entry>,
   manifests: readonly Manifest[],
+  ignore: readonly IgnoreRule[],
 ): { wanted: Entry[]; stale: Entry[] } {
   const ids = new Set<string>();
   const wanted = manifests.map((manifest) => {
     const ref = refOf(manifest);
     const entry = known.get(objectIdOf(ref));
     ids.add(objectIdOf(ref));
-    return entry?.digest === digestOf(normalise(manifest)) ? { ...entry, stale: undefined } : ref;
+    return entry?.digest === appliedDigestOf(normalise(manifest), ignore) ? { ...entry, stale: undefined } : ref;
   });
   const stale = [...known].filter(([id]) => !ids.has(id)).map(([, entry]) => ({ ...entry, stale: true }));
   return { wanted, stale };
@@ -57,7 +61,7 @@ async function deploy(
   run: Run,
   before: Inventory,
   manifests: Manifest[],
-  stamp: Pick<Inventory, "hash" | "inputs">,
+  stamp: Pick<Inventory, "hash" | "inputs" | "referenced">,
   { beforeRecreating }: Recreations,
 ): Promise<string[]> {
   const { id, unit, ledger, declaration, located, assignment, ports } = run;
@@ -66,7 +70,7 @@ async function deploy(
   run.note({ warnings: [...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
 
   const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
-  const { wanted, stale } = entriesBeforeApply(known, objects);
+  const { wanted, stale } = entriesBeforeApply(known, objects, unit.spec.ignore);
   const childIds = new Set(children.map((child) => child.id));
   const staleChildren = [...before.children, ...before.staleChildren].filter((child) => !childIds.has(child));
   const intent = { children: [...childIds], staleChildren, entries: [...wanted, ...stale] };
@@ -77,11 +81,20 @@ async function deploy(
 
   const survey = run.survey(OWNER_NAME_LABEL, "metadata");
   const applied = await applyObjects(
-    { objects: run.objects, survey, clock: ports.clock, known, force: unit.spec.force, beforeRecreating },
+    {
+      objects: run.objects,
+      survey,
+      clock: ports.clock,
+      known,
+      force: unit.spec.force,
+      ignore: unit.spec.ignore,
+      beforeRecreating,
+    },
     objects,
   );
   await declareChildren(ledger, children, {
     parent: id,
+    secrets: run.secrets,
     tenants: [...run.rights.accounts],
     change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
     viaFleet: declaration.viaFleet && located.assigned,
@@ -89,7 +102,7 @@ async function deploy(
   });
   if (applied.written.length > 0) {
     run.noticeWritten(applied.entries.filter((entry) => entry.mark !== known.get(objectIdOf(entry))?.mark));
-    const objects = summarise(applied.written);
+    const objects = mask(summarise(applied.written), run.secrets);
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision: located.artifact.revision, objects });
   }
 
@@ -107,7 +120,7 @@ async function deploy(
 
 /** Brings the cluster to the unit's target, doing no more than the differences call for. Then judges its health. */
 export async function reconcileKustomization(given: Run): Promise<Outcome> {
-  const { id, ledger, status, located, declaration, ports } = given;
+  const { id, ledger, status, located, ports } = given;
   const inventory = await ledger.inventories.load(id);
   // An earlier run may have seen drift, and been unable to repair it.
   const mayHaveDrifted = given.sweep || !isApplied(status);
@@ -119,34 +132,35 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
       : given;
   };
   if (inPlace && status?.target === located.target && isApplied(status)) {
-    return judgeKustomization(asDefinedBy(status.own), false);
+    const run = asDefinedBy(status.own);
+    if ((await referencedNow(run)) === inventory.referenced) return judgeKustomization(run, false);
   }
 
   const snapshot = await loadContent(given.subscriber, located.artifact);
   if ("state" in snapshot) return { kind: "waiting", absence: snapshot };
-  const input: RenderInput = {
-    unit: given.unit,
-    snapshot,
-    ignore: located.ignore,
-    vars: given.assignment.vars,
-    isRoot: declaration.parent === undefined,
-    signal: given.lease.signal,
-  };
-  const inputs = inputsOf(input);
-  if (inPlace && inputs !== undefined && inputs === inventory.inputs) return judgeKustomization(given, false);
-
-  const { manifests, own } = await renderKustomization(ports.builds, input);
+  const { inputs, own, ...prepared } = await prepareRendering(ports.builds, renderInputOf(given, snapshot));
+  const referenced = digestOf(prepared.referenced);
   const run = asDefinedBy(own);
   run.note({ own });
-  const hash = digestOf(manifests);
+  if (inPlace && inputs === inventory.inputs && referenced === inventory.referenced)
+    return judgeKustomization(run, false);
+
+  const manifests = await prepared.render();
+  noteSecrets(run, manifests);
+  const hash = digestOf([manifests, run.unit.spec.ignore]);
   if (inPlace && hash === inventory.hash) {
-    await ledger.inventories.save(id, { ...inventory, inputs });
+    await ledger.inventories.save(id, { ...inventory, inputs, referenced });
     return judgeKustomization(run, false);
   }
   const recreations = new Recreations(run);
-  const failures = await deploy(run, inventory, manifests, { hash, inputs }, recreations);
+  const failures = await deploy(run, inventory, manifests, { hash, inputs, referenced }, recreations);
   const held = recreations.onlyHeld(failures);
   if (held !== undefined) return { kind: "held", message: held };
   if (failures.length === 0) return judgeKustomization(run, true);
-  return { kind: "failed", message: summarise(failures), reached: "rendered", permanent: false };
+  return {
+    kind: "failed",
+    message: summarise(failures.map((failure) => mask(failure, run.secrets))),
+    reached: "rendered",
+    permanent: false,
+  };
 }

@@ -15,6 +15,11 @@ import {
 import { Inventories } from "../state/inventories.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
 import type { Records, Stored } from "../state/records.ts";
+import { sealingFields } from "../state/sealed-fields.ts";
+import type { Secrets } from "../state/secrets.ts";
+
+/** Marked as inherited, it is declared again by its parent. */
+const LOST_DECLARATION = { invalid: "its stored spec was sealed under another key", inherited: true };
 
 const decoded = new WeakMap<Manifest, FluxObject | string>();
 
@@ -60,7 +65,7 @@ export class Ledger {
     this.#status = contents.status;
   }
 
-  static async open(records: Records, cluster: string): Promise<Ledger> {
+  static async open({ records, secrets }: { records: Records; secrets: Secrets }, cluster: string): Promise<Ledger> {
     const [items, inventories, status] = await Promise.all([
       records.partition(clusterKey(cluster)),
       Inventories.open(records, cluster),
@@ -69,6 +74,10 @@ export class Ledger {
     const [declared, unitStatuses] = [declarationsOf(cluster), unitStatusesOf(cluster)];
     const declarations = new OpenShelf(records, declared, await records.pick(declared, items));
     const statuses = new OpenShelf(records, unitStatuses, await records.pick(unitStatuses, items));
+    await declarations.through(
+      sealingFields(secrets, declared, { fields: ["manifest", "secrets"], lost: LOST_DECLARATION }),
+    );
+    await statuses.through(sealingFields(secrets, unitStatuses, { fields: ["secrets"], lost: {} }));
     const flags = new OpenShelf(records, foundFlagsOn(cluster), await records.pick(foundFlagsOn(cluster), items));
     return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status });
   }

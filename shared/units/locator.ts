@@ -15,6 +15,7 @@ import type { Gate } from "./gate.ts";
 import type { Ledger } from "./ledger.ts";
 import { compositeOf } from "./load-content.ts";
 import type { ApplyPorts } from "./ports.ts";
+import { locateBases } from "./remote-bases.ts";
 import { isBuiltIn, RemoteLocator, waiting } from "./remote-locator.ts";
 import { type Rights, rightsDigestOf } from "./rights.ts";
 import { sourceRefusalOf } from "./source-rights.ts";
@@ -140,10 +141,12 @@ export class Locator {
       return { ...found, checked: checked.length < leaves.length ? joined(checked) : undefined };
     }
     const artifact = found.content;
+    const bases = await locateBases(this.#subscriber, this.#ledger.statuses.get(id)?.bases);
     const target = digestOf([
       manifest,
       parent,
       identityOf(artifact),
+      bases,
       ignore,
       chart,
       this.#assignment.vars,
@@ -179,7 +182,7 @@ export class Locator {
   /** The recipes say which of the source's files the unit gets, as its path does, and so are part of the source spec. */
   async #findLeaf(search: Search, leaf: Leaf, recipes: readonly Recipe[]): Promise<Part | Absence> {
     const { id, declaration, catalogue, files } = search;
-    const question = this.#remotes.questionOf(leaf);
+    const question = await this.#remotes.questionOf(leaf, catalogue.get(leaf.id)?.secrets);
     const { remote, selector, source, assigned } = question;
     const sourceSpec = digestOf({ remote, selector, ...files, recipes: recipes.length > 0 ? recipes : undefined });
     const checked = this.#ledger.statuses.get(id)?.sourceSpec?.includes(sourceSpec) === true;

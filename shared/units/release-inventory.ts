@@ -57,6 +57,7 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
     tenants: [...job.run.rights.accounts],
     change,
     viaFleet: false,
+    secrets: job.secrets,
   });
   if (failures.length + refusals.length > 0) throw new Error(summarise([...failures, ...refusals]));
   await ledger.inventories.save(id, { ...inventory, hash });

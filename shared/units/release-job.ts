@@ -57,7 +57,8 @@ export class ReleaseJob {
     this.storage = new ReleaseStorage(run.objects, this.ref);
     this.chart = chart;
     this.values = composed.values;
-    this.secrets = new Set(composed.secrets);
+    this.secrets = run.secrets;
+    for (const text of composed.secrets) run.secrets.add(text);
     this.inputs = inputsOf(run, chart, composed);
     this.#record = recordFor(run, this.inputs);
   }

@@ -1,5 +1,5 @@
-import { checkHealth } from "../cluster/health.ts";
-import { type Health, isAlwaysHealthy } from "../cluster/health-rules.ts";
+import { checkHealth, needsJudging } from "../cluster/health.ts";
+import type { Health } from "../cluster/health-rules.ts";
 import { testArgs, timeoutOf } from "../helm/commands.ts";
 import { testsOf } from "../helm/hooks.ts";
 import { ignoresTestFailures } from "../helm/remediation.ts";
@@ -24,11 +24,12 @@ export async function healthOfRelease(job: ReleaseJob, revision: number, idle: b
   const { entries, children } = await run.ledger.inventories.load(run.id);
   const lifted = await worstOfLifted(run, children);
   if (lifted) return lifted;
+  const custom = run.unit.spec.healthCheckExprs;
   const checks = entries
-    .filter((entry) => !entry.stale && !isAlwaysHealthy(entry) && !(disableWaitForJobs && entry.kind === "Job"))
+    .filter((entry) => !entry.stale && needsJudging(entry, custom) && !(disableWaitForJobs && entry.kind === "Job"))
     .map((entry) => ({ ...entry, mayVanish: entry.mayVanish || record.attempt === undefined }));
   const source = idle ? run.survey(RELEASE_NAME_LABEL, "whole") : run.objects;
-  return { health: await checkHealth(checks, source, run.ports.clock.now()) };
+  return { health: await checkHealth(checks, source, run.ports.clock.now(), custom) };
 }
 
 /** Why the tests fail, if they do. They run once for a revision, since Helm stores their results with it. */

@@ -4,6 +4,7 @@ import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
 import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import { sealUrl } from "../sources/sealed-mirror.ts";
 import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Entrant, Gate } from "./gate.ts";
@@ -49,12 +50,13 @@ export class RemoteLocator {
   }
 
   /** The fleet repository stays itself whatever the rewrites say, so that none can lock out its own fix. */
-  questionOf(leaf: Leaf): Question {
+  async questionOf(leaf: Leaf, secretTexts: readonly string[] = []): Promise<Question> {
     const source = leaf.source === undefined || isBuiltIn(leaf.id) ? this.#builtIn(leaf) : leaf.source;
     const named = selectFrom(source, leaf.chart);
     const { urlRewrites } = this.#around.assignment.settings;
     const selection = this.#namesFleet(named) ? named : { ...named, remote: rewriteRemote(named.remote, urlRewrites) };
-    return { ...selection, source, assigned: this.#namesFleet(selection) };
+    const remote = await sealUrl(this.#around.ports.secrets, selection.remote, secretTexts);
+    return { ...selection, remote, source, assigned: this.#namesFleet(selection) };
   }
 
   locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {

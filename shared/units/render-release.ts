@@ -6,11 +6,13 @@ import { type ComposedValues, composeValues } from "../helm/values.ts";
 import { messageOf } from "../model/errors.ts";
 import { type HelmRelease, isLiftedKind } from "../model/flux-object.ts";
 import { releaseOf } from "../model/helm-release.ts";
+import { stringAt } from "../model/json.ts";
 import { describeObject, inNamespace, type Manifest, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
 import { dataOf } from "../model/object-data.ts";
-import { unitIdOf } from "../model/unit-id.ts";
+import { type UnitRef, unitIdOf } from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
+import { isPlaceholder } from "../render/sops/objects.ts";
 
 /** The ConfigMaps and Secrets that have been rendered so far. They stand in for those of a cluster. */
 export class RenderedData {
@@ -23,18 +25,27 @@ export class RenderedData {
     }
   }
 
-  /** The objects that `valuesFrom` names and that are not here. */
+  read(ref: UnitRef): Record<string, string> | undefined {
+    const object = this.#objects.get(unitIdOf(ref));
+    return object && dataOf(object);
+  }
+
+  /** The objects that `valuesFrom` names and that cannot be read, each with the reason. */
   lacking({ namespace, spec }: HelmRelease): string[] {
-    const wanted = spec.valuesFrom.map(({ kind, name }) => ({ kind, namespace, name }));
-    return [...new Set(wanted.filter((ref) => !this.#objects.has(unitIdOf(ref))).map(describeObject))];
+    return [...new Set(spec.valuesFrom.flatMap((reference) => this.#lackOf(reference, namespace) ?? []))];
   }
 
   /** What is lacking is passed over, since a cluster may well have it. */
   valuesOf({ namespace, spec }: HelmRelease): Promise<ComposedValues> {
-    const find = (kind: string, name: string): Manifest | undefined =>
-      this.#objects.get(unitIdOf({ kind, namespace, name }));
-    const valuesFrom = spec.valuesFrom.filter(({ kind, name }) => find(kind, name));
-    return composeValues({ ...spec, valuesFrom }, async (kind, name) => dataOf(find(kind, name) ?? {}));
+    const valuesFrom = spec.valuesFrom.filter((reference) => this.#lackOf(reference, namespace) === undefined);
+    return composeValues({ ...spec, valuesFrom }, async (kind, name) => this.read({ kind, namespace, name }));
+  }
+
+  #lackOf({ kind, name, valuesKey }: HelmRelease["spec"]["valuesFrom"][number], namespace: string): string | undefined {
+    const ref = { kind, namespace, name };
+    const data = this.read(ref);
+    if (data === undefined) return `${describeObject(ref)}, which no unit renders`;
+    return isPlaceholder(stringAt(data, valuesKey) ?? "") ? `${describeObject(ref)}, which is encrypted` : undefined;
   }
 }
 

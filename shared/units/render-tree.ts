@@ -11,16 +11,15 @@ import {
   isUnit,
   isUnitKind,
   type Kustomization,
-  type Source,
   type SourcedUnit,
   warningsOf,
 } from "../model/flux-object.ts";
 import { releaseOf } from "../model/helm-release.ts";
-import type { Manifest } from "../model/manifest.ts";
+import { describeObject, type Manifest } from "../model/manifest.ts";
 import { FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
 import { type Lifted, lift } from "../render/lift.ts";
-import { renderKustomization } from "../render/render-kustomization.ts";
+import { prepareRendering } from "../render/render-kustomization.ts";
 import { dependencySourceOf } from "./chart-dependency.ts";
 import { openChartOf, withChart } from "./chart-identity.ts";
 import { compose, type SourceFiles } from "./compose.ts";
@@ -43,8 +42,8 @@ export interface TreeOptions {
   readonly vars: Readonly<Record<string, string>>;
   /** Without it, HelmReleases are listed with no objects. */
   readonly templating: Templating | undefined;
-  /** Gets the files of any other source. */
-  readonly load: (source: Source, selection: RemoteSelection) => Promise<SourceFiles>;
+  /** Gets the files of any other source, or of a remote resource. `subject` is what an error calls it. */
+  readonly load: (subject: string, selection: RemoteSelection) => Promise<SourceFiles>;
   readonly signal: AbortSignal;
 }
 
@@ -62,9 +61,12 @@ class Tree {
   rankOf(lifted: Lifted): number {
     const object = objectOf(lifted);
     if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return 0;
-    if (this.#lacksSource(object)) return 3;
-    if (object.kind !== "HelmRelease") return 0;
-    return this.#data.lacking(object).length === 0 ? 1 : 2;
+    if (this.#lacksSource(object)) return 5;
+    if (object.kind === "HelmRelease") return this.#data.lacking(object).length === 0 ? 2 : 4;
+    const references = object.kind === "Kustomization" ? (object.spec.postBuild?.substituteFrom ?? []) : [];
+    const lacking = references.filter((ref) => !this.#data.read({ ...ref, namespace: object.namespace }));
+    if (lacking.length === 0) return 0;
+    return lacking.every(({ optional }) => optional) ? 1 : 3;
   }
 
   /** Call it between batches, so that timing never decides which values a release gets. */
@@ -82,7 +84,7 @@ class Tree {
     try {
       const objects = await (unit.kind === "HelmRelease"
         ? this.#release(unit, warnings)
-        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID));
+        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID, warnings));
       const lifting = lift(objects);
       const error = lifting.failures.length > 0 ? summarise(lifting.failures) : null;
       return { ...empty, objects, error, warnings: [...warnings, ...lifting.warnings], lifted: lifting.lifted };
@@ -91,10 +93,21 @@ class Tree {
     }
   }
 
-  async #kustomization(unit: Kustomization, isRoot: boolean): Promise<Manifest[]> {
+  async #kustomization(unit: Kustomization, isRoot: boolean, warnings: string[]): Promise<Manifest[]> {
     const { builds, vars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(this.#sourceTreeOf(unit));
-    return (await renderKustomization(builds, { unit, snapshot, ignore, vars, isRoot, signal })).manifests;
+    const prepared = await prepareRendering(builds, {
+      unit,
+      snapshot,
+      ignore,
+      vars,
+      isRoot,
+      signal,
+      readData: async (ref) => this.#data.read(ref),
+      loadRemote: async (resource) => (await this.#load("a remote resource", resource)).snapshot,
+      warn: (warning) => warnings.push(warning),
+    });
+    return prepared.render();
   }
 
   /** Adds to `warnings`, which may explain a failure. */
@@ -103,14 +116,16 @@ class Tree {
     if (templating === undefined) return [];
     const tree = this.#sourceTreeOf(given);
     const unit = withChart(given, tree.chart);
-    warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}, which no unit renders`));
+    warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}`));
     const values = await this.#data.valuesOf(unit);
     const chart = await openChartOf(unit, await this.#filesOf(tree), async (dependency) => {
       const declared = [...this.declared.values()].flatMap((lifted) => objectOf(lifted) ?? []);
       const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
-      const files = await this.#load(source, selectFrom(source, dependency)).catch((cause: unknown) => {
-        throw new Error(`the chart's dependency ${dependency.chart}: ${messageOf(cause)}`, { cause });
-      });
+      const files = await this.#load(`its source ${describeObject(source)}`, selectFrom(source, dependency)).catch(
+        (cause: unknown) => {
+          throw new Error(`the chart's dependency ${dependency.chart}: ${messageOf(cause)}`, { cause });
+        },
+      );
       return files.snapshot;
     });
     warnings.push(...chart.warnings);
@@ -144,12 +159,12 @@ class Tree {
     }
     const { id, source } = tree;
     if (source === undefined || id === PATH_SOURCE_ID) return { ...this.#options.checkout, ignore };
-    return { ...(await this.#load(source, selectFrom(source, chart))), ignore };
+    return { ...(await this.#load(`its source ${describeObject(source)}`, selectFrom(source, chart))), ignore };
   }
 
-  #load(source: Source, { remote, selector }: RemoteSelection): Promise<SourceFiles> {
+  #load(subject: string, { remote, selector }: RemoteSelection): Promise<SourceFiles> {
     const key = digestOf([remote, selector]);
-    const files = this.#loaded.get(key) ?? this.#options.load(source, { remote, selector });
+    const files = this.#loaded.get(key) ?? this.#options.load(subject, { remote, selector });
     this.#loaded.set(key, files);
     return files;
   }

@@ -1,9 +1,11 @@
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import { isUnit, type Unit } from "../model/flux-object.ts";
+import { mask } from "../model/mask.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
 import { KubeconfigError } from "./access.ts";
+import { maskOutcome, secretsOf } from "./concealment.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
@@ -76,6 +78,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
     assignment,
     located,
     status,
+    secrets: new Set(secretsOf(ledger, id)),
     sweep: view.sweepDue,
     begin: (fields) =>
       ledger.statuses.update(id, (before) => {
@@ -104,7 +107,13 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
     );
   await ledger.statuses.update(id, (before) => {
     const noted = { ...NOT_STARTED, ...before, ...notes };
-    return statusAfter(noted, outcome, located, paceOf(context, unit, noted));
+    const warnings = noted.warnings?.map((warning) => mask(warning, run.secrets));
+    return statusAfter(
+      { ...noted, warnings },
+      maskOutcome(outcome, run.secrets),
+      located,
+      paceOf(context, unit, noted),
+    );
   });
   const after = ledger.statuses.get(id);
   if (after?.state === "Failed" && after.message !== status?.message) {
@@ -131,10 +140,11 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
       return { kind: error instanceof Postponed ? "terminating" : "failed", message: await isolate(context, error) };
     });
   if (removed && outcome.kind === "done") return ledger.forget(id);
+  const masked = "message" in outcome ? { ...outcome, message: mask(outcome.message, secretsOf(ledger, id)) } : outcome;
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({
     ...before,
     hold: undefined,
-    pruning: pruningAfter(before.pruning, outcome, paceOf(context, unit, before)),
+    pruning: pruningAfter(before.pruning, masked, paceOf(context, unit, before)),
   }));
 }
 
@@ -144,6 +154,7 @@ export function recordHold({ ledger }: PassContext, view: UnitView, hold: UnitSt
   return ledger.statuses.update(view.id, (before) => {
     if (before === undefined && hold === undefined) return undefined;
     // Even a return to the old source spec must then wait for a fresh check.
-    return { ...NOT_STARTED, ...before, hold, ...(checked !== undefined && { sourceSpec: checked }) };
+    const masked = hold && { ...hold, message: mask(hold.message, secretsOf(ledger, view.id)) };
+    return { ...NOT_STARTED, ...before, hold: masked, ...(checked !== undefined && { sourceSpec: checked }) };
   });
 }

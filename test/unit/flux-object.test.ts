@@ -28,7 +28,7 @@ describe("Flux's objects", () => {
 
   it.each([
     kustomization("x", { kubeConfig: { configMapRef: { name: "other" } } }),
-    kustomization("x", { decryption: { provider: "sops" }, interval: "often" }),
+    kustomization("x", { decryption: { provider: "sops", serviceAccountName: "a" }, interval: "often" }),
     gitRepository("x", URL, { verify: {} }),
   ])("refuses a security field that it cannot honour (%#)", (manifest) => {
     expect(() => decodeFluxObject(manifest)).toThrow(RefusedError);

@@ -1,0 +1,63 @@
+import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
+import { InputError } from "../model/errors.ts";
+import { type Json, parseJson, stringifyJson } from "../model/json.ts";
+import { mask } from "../model/mask.ts";
+import type { Mirror } from "../model/mirror.ts";
+import { printableUrl } from "../model/repository-url.ts";
+import { seal, unseal } from "../state/sealing.ts";
+import type { Secrets } from "../state/secrets.ts";
+import type { Remote } from "./remote.ts";
+
+const URL_PLACE = "mirror";
+const MEMO_PLACE = "memo";
+const contentSchema = z.object({ url: z.string(), texts: z.array(z.string()) });
+
+/** If the URL holds any of the secret texts, it is sealed, and a stand-in names the mirror in records and messages. */
+export async function sealUrl<M extends Pick<Mirror, "url" | "sealed">>(
+  secrets: Secrets,
+  mirror: M,
+  secretTexts: readonly string[],
+): Promise<M> {
+  const { url } = mirror;
+  const texts = secretTexts.filter((text) => url.includes(text.replace(/\/+$/, "")));
+  if (texts.length === 0) return mirror;
+  const sealed = await seal(secrets, URL_PLACE, JSON.stringify({ url, texts }));
+  return { ...mirror, url: `sealed://${digestOf(sealed).slice(0, 12)}`, sealed };
+}
+
+/** The mirror's real URL, and the secret texts in it. */
+export async function openUrl(secrets: Secrets, { url, sealed }: Mirror): Promise<z.output<typeof contentSchema>> {
+  if (sealed === undefined) return { url, texts: [] };
+  const text = await unseal(secrets, URL_PLACE, sealed);
+  if (text === undefined) throw new InputError(`${url} was sealed under another key`);
+  return contentSchema.parse(JSON.parse(text));
+}
+
+/** Checks a mirror at its real URL, and keeps that out of the errors and the memo, which are stored. */
+export async function checkUnsealed(
+  secrets: Secrets,
+  mirror: Mirror,
+  memo: Json | undefined,
+  check: (mirror: Mirror, memo: Json | undefined) => Promise<Remote>,
+): Promise<Remote> {
+  if (mirror.sealed === undefined) return check(mirror, memo);
+  const { url, texts } = await openUrl(secrets, mirror);
+  const parsed = URL.parse(url);
+  // A parsed URL is spelt anew, and errors quote its parts.
+  const parts = parsed ? [printableUrl(parsed), parsed.host, parsed.hostname, parsed.pathname.slice(1)] : [];
+  const forms = [url, printableUrl(url), ...parts, ...texts.flatMap((text) => [text, text.toLowerCase()])];
+  const rethrow = (error: unknown): never => {
+    if (!(error instanceof Error)) throw error;
+    const message = mask(error.message, forms);
+    throw Object.assign(error, { message, stack: message, cause: undefined });
+  };
+  const opened = typeof memo === "string" ? await unseal(secrets, MEMO_PLACE, memo) : undefined;
+  const remote = await check({ ...mirror, url }, opened && parseJson(opened)).catch(rethrow);
+  return {
+    ...remote,
+    memo: remote.memo === undefined ? undefined : await seal(secrets, MEMO_PLACE, stringifyJson(remote.memo)),
+    resolve: (...args) => remote.resolve(...args).catch(rethrow),
+    download: (...args) => remote.download(...args).catch(rethrow),
+  };
+}

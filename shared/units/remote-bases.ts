@@ -1,0 +1,51 @@
+import { digestOf } from "../model/digest.ts";
+import { InputError } from "../model/errors.ts";
+import type { Kustomization } from "../model/flux-object.ts";
+import { printableUrl } from "../model/repository-url.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import type { LoadRemote } from "../render/remote-plan.ts";
+import type { Subscriber, Want } from "../sources/subscriber.ts";
+import type { Base } from "../state/cluster-records.ts";
+import type { UnitRun } from "./driver.ts";
+import { Postponed } from "./outcome.ts";
+import { rewriteRemote } from "./source-spec.ts";
+
+const MIN_INTERVAL_MS = 1000;
+
+function idOf({ mirror, selector }: Pick<Want, "mirror" | "selector">): string {
+  return digestOf([mirror, selector]);
+}
+
+/** Keeps the subscriptions to a unit's remote files and bases, and answers where each stands. */
+export async function locateBases(subscriber: Subscriber, bases: readonly Base[] = []): Promise<unknown[]> {
+  const heads = await Promise.all(bases.map((base) => subscriber.locate(base)));
+  return heads.map((head) => ("state" in head ? undefined : [head.pin, head.since]));
+}
+
+/** Loads the remote files and bases of one rendering through their mirrors, and notes them in the unit's status. */
+export function baseLoaderOf(run: UnitRun<Kustomization>): LoadRemote {
+  const { subscriber, assignment, located, unit, status } = run;
+  const checked = new Set(status?.bases?.filter(({ change }) => change === undefined).map(idOf));
+  const bases = new Map<string, Base>();
+  const note = (base: Base): void => {
+    bases.set(idOf(base), base);
+    run.note({ bases: [...bases].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, one]) => one) });
+  };
+  run.note({ bases: undefined });
+
+  return async ({ remote, selector }): Promise<Snapshot> => {
+    if (remote.kind === "git" && run.rights.flags.noRemoteBases) {
+      throw new InputError(`${printableUrl(remote.url)} is a remote base, which noRemoteBases forbids; use a source`);
+    }
+    const mirror = rewriteRemote(remote, assignment.settings.urlRewrites);
+    const base = { mirror, selector, intervalMs: Math.max(MIN_INTERVAL_MS, unit.spec.interval) };
+    // A base that the unit did not use before is taken only from a check that began after this revision was seen.
+    const change = checked.has(idOf(base)) ? undefined : digestOf([located.artifact.revision, located.artifact.since]);
+    const found = await subscriber.locate({ ...base, change });
+    note("state" in found ? { ...base, change } : base);
+    const snapshot = "state" in found ? found : await subscriber.load(found);
+    if (!("state" in snapshot)) return snapshot;
+    if (snapshot.state === "Failed") throw new Error(snapshot.message);
+    throw new Postponed({ kind: "waiting", absence: snapshot });
+  };
+}
