@@ -43,7 +43,7 @@ export function rolloutsAmong(objects: ReadonlyMap<string, Manifest>): Rollout[]
 }
 
 /** The root that an object of the fleet path gives the cluster, if any. */
-function rootFor({ name, namespace, labels }: Cluster, object: FleetObject): Manifest[] {
+export function rootFor({ name, namespace, labels }: Cluster, object: FleetObject): Manifest[] {
   switch (object.kind) {
     case "Placement":
       return matchesLabels(object.clusterSelector, labels) ? [object.root] : [];

@@ -2,6 +2,7 @@ import { type Chart, type ChartInput, openChart } from "../helm/chart.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
 import { type ChartSpec, valuesFilesOf } from "../model/helm-release.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { withoutIgnored } from "../render/source-ignore.ts";
 
 /** The release as if it held the spec of the HelmChart that its `chartRef` names. */
 export function withChart(unit: HelmRelease, chart: ChartSpec | undefined): HelmRelease {
@@ -12,6 +13,11 @@ export function withChart(unit: HelmRelease, chart: ChartSpec | undefined): Helm
 /** The chart's path in its source. Undefined if the source gives the chart's archive itself. */
 export function chartPathOf({ spec: { chart } }: HelmRelease): string | undefined {
   return chart?.spec.sourceRef.kind === "HelmRepository" ? undefined : chart?.spec.chart;
+}
+
+/** The files of its source that the release sees. A repository hides those that it ignores; an archive hides none. */
+export function chartFilesOf(unit: HelmRelease, snapshot: Snapshot, specIgnore: string | undefined): Snapshot {
+  return chartPathOf(unit) === undefined ? snapshot : withoutIgnored(snapshot, specIgnore);
 }
 
 /** Whether other files under the same version leave the release as it is. */

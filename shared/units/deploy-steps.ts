@@ -3,7 +3,15 @@ import type { Report } from "../state/cluster-records.ts";
 import { lineageOf } from "./declare.ts";
 import { askReadyExpression } from "./ready-expression.ts";
 import { sourceIdOf } from "./source-spec.ts";
-import { dependenciesOf, healthOfUnit, isApplied, isCurrent, locatedOf, type UnitView } from "./unit-view.ts";
+import {
+  cycleThrough,
+  dependenciesOf,
+  healthOfUnit,
+  isApplied,
+  isCurrent,
+  locatedOf,
+  type UnitView,
+} from "./unit-view.ts";
 
 /** `soon`: nothing is wrong, and the wait will end by itself. */
 export type Hold = Report & { readonly do: "hold"; readonly soon: boolean };
@@ -84,7 +92,7 @@ export class DeploySteps {
   #awaitDependencies(view: UnitView): Hold | undefined {
     const pending = dependenciesOf(view.unit).filter((id) => !this.#satisfies(view, this.#views.get(id)));
     if (pending.length === 0) return undefined;
-    const cycle = this.#cycleThrough(view.id);
+    const cycle = cycleThrough(view.id, (id) => dependenciesOf(this.#views.get(id)?.unit));
     if (cycle) {
       const message = `dependsOn forms a cycle: ${cycle.map(describeUnit).join(" → ")}; remove one link`;
       return { do: "hold", state: "Failed", message, soon: false };
@@ -117,16 +125,5 @@ export class DeploySteps {
       dependent.unit?.kind === "Kustomization" && sourceIdOf(dependent.unit) === sourceIdOf(dependency.unit);
     const sameRevision = dependency.status?.artifact?.revision === locatedOf(dependent)?.artifact.revision;
     return dependency.status?.reached === "healthy" && (!sharesSource || sameRevision);
-  }
-
-  #cycleThrough(start: string): string[] | undefined {
-    const paths = new Map([[start, [start]]]);
-    for (const [id, path] of paths) {
-      for (const next of dependenciesOf(this.#views.get(id)?.unit)) {
-        if (next === start) return [...path, start];
-        if (!paths.has(next)) paths.set(next, [...path, next]);
-      }
-    }
-    return undefined;
   }
 }

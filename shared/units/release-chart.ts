@@ -8,7 +8,14 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { unitRefOf } from "../model/unit-id.ts";
 import type { ChartRecord } from "../state/release-record.ts";
 import { type Dependency, dependencySourceOf } from "./chart-dependency.ts";
-import { chartPathOf, followsVersion, openChartOf, versionSuffixOf, withChart } from "./chart-identity.ts";
+import {
+  chartFilesOf,
+  chartPathOf,
+  followsVersion,
+  openChartOf,
+  versionSuffixOf,
+  withChart,
+} from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
 import { readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
@@ -28,6 +35,10 @@ async function load({ subscriber }: Run, artifact: Content): Promise<Snapshot> {
   const snapshot = await loadContent(subscriber, artifact);
   if ("state" in snapshot) throw new Postponed({ kind: "waiting", absence: snapshot });
   return snapshot;
+}
+
+async function loadChartFiles(run: Run, artifact: Content): Promise<Snapshot> {
+  return chartFilesOf(run.unit, await load(run, artifact), run.located.ignore);
 }
 
 async function loadDependency(run: Run, dependency: Dependency, of: Content): Promise<Snapshot> {
@@ -51,7 +62,7 @@ async function loadDependency(run: Run, dependency: Dependency, of: Content): Pr
 }
 
 async function open(run: Run, artifact: Content): Promise<Chart> {
-  const files = { snapshot: await load(run, artifact), revision: artifact.revision };
+  const files = { snapshot: await loadChartFiles(run, artifact), revision: artifact.revision };
   return openChartOf(run.unit, files, (dependency) => loadDependency(run, dependency, artifact));
 }
 
@@ -77,7 +88,7 @@ export async function chooseChart(given: Run): Promise<ChosenChart> {
 
   const { artifact } = located;
   const sourceSpec = digestOf(located.sourceSpec);
-  const snapshot = await load(run, artifact);
+  const snapshot = await loadChartFiles(run, artifact);
   const { name, version: plain } = peekChart(snapshot, chartPathOf(unit));
   const version = suffixedVersion(plain, versionSuffixOf(unit, artifact.revision));
   const files = filesDigestOf(unit, snapshot);

@@ -45,6 +45,18 @@ export function dependenciesOf(unit: Unit | undefined): string[] {
   );
 }
 
+/** The shortest chain of dependencies that leads from a unit back to itself, if there is one. */
+export function cycleThrough(start: string, dependenciesAt: (id: string) => string[]): string[] | undefined {
+  const paths = new Map([[start, [start]]]);
+  for (const [id, path] of paths) {
+    for (const next of dependenciesAt(id)) {
+      if (next === start) return [...path, start];
+      if (!paths.has(next)) paths.set(next, [...path, next]);
+    }
+  }
+  return undefined;
+}
+
 /** A unit as its parent's `wait` and other units' health checks see it. */
 export function healthOfUnit(id: string, view: UnitView | undefined): Health {
   const name = describeUnit(id);
