@@ -1,3 +1,4 @@
+import { RE2JS } from "re2js";
 import { InputError } from "./errors.ts";
 import { objectAt } from "./json.ts";
 import type { Target } from "./kustomization.ts";
@@ -17,9 +18,10 @@ function matchesSelector(selector: string, pairs: Readonly<Record<string, unknow
   });
 }
 
+/** In Go's syntax, and in time that no pattern can blow up. */
 function matchesPattern(pattern: string | undefined, text: string): boolean {
   try {
-    return !pattern || new RegExp(`^(?:${pattern})$`).test(text);
+    return !pattern || RE2JS.matches(pattern, text);
   } catch {
     throw new InputError(`"${pattern}" is not a regular expression`);
   }
