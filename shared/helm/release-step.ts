@@ -23,7 +23,7 @@ function isInterrupted({ status, description }: StoredRelease): boolean {
   return status === "failed" && description.includes(INTERRUPTED);
 }
 
-function deployStep({ spec, inputs, history, latest }: ReleaseFacts): ReleaseStep {
+function deployStep({ spec, inputs, record, history, latest }: ReleaseFacts): ReleaseStep {
   if (latest === undefined || latest.status === "uninstalled") return { do: "deploy", action: "install" };
   const isOurs = ownerOf(latest) === inputs.unit;
   const isRenamed = latest.chart.name !== inputs.chart.name && spec.upgrade.chartNameChangeStrategy === "Reinstall";
@@ -31,7 +31,8 @@ function deployStep({ spec, inputs, history, latest }: ReleaseFacts): ReleaseSte
   if (latest.status === "uninstalling" || (isOurs && (isRenamed || isMoved))) return { do: "uninstall" };
   if (isMoved) return { do: "refuse", latest };
   // An upgrade would skip the install hooks, which have yet to succeed. Only it trims history, so endless retries use it.
-  const neverDeployed = isMadeByUs(latest) && history.every(({ status }) => status === "failed");
+  const wasInstalling = record.attempt?.action === "install" && isInterrupted(latest);
+  const neverDeployed = isMadeByUs(latest) && (wasInstalling || history.every(({ status }) => status === "failed"));
   const retriesInPlace = spec.install.strategy?.name === "RetryOnFailure" && !isInterrupted(latest);
   return { do: "deploy", action: neverDeployed && !retriesInPlace ? "install" : "upgrade" };
 }

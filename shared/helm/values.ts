@@ -97,7 +97,7 @@ export async function composeValues(
   };
 }
 
-/** The text for Helm's `--values`. Give Helm `integerFlagsOf(values)` as well: no file can hold an exact integer. */
+/** A values file, for a chart or for `--values`. Helm reads its numbers as floats; see `integerFlagsOf`. */
 export function valuesFileOf(values: JsonObject): string {
   return stringifyYaml(values);
 }

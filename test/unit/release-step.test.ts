@@ -88,6 +88,12 @@ it.each([
     want: "upgrade",
   },
   { name: "our install was interrupted", latest: failed({ revision: 1, description: INTERRUPTED }), want: "install" },
+  {
+    name: "our install over kept history was interrupted",
+    latest: failed({ description: INTERRUPTED }),
+    record: { attempt: { ...attempt, action: "install" } },
+    want: "install",
+  },
   { name: "Flux's install failed", latest: failed({ revision: 1, labels: {} }), want: "upgrade" },
   {
     name: "a failure awaits its remedy",
@@ -150,6 +156,8 @@ it.each([
 it.each([
   [{ kind: "Config.*", name: "web" }, true],
   [{ name: "we" }, false],
+  [{ name: "(?i)WEB", kind: "[[:alpha:]]+" }, true],
+  [{ name: "w|web", namespace: "(.*)*(.*)*x|default" }, true],
   [{ group: "apps" }, false],
   [{ labelSelector: "app=web,tier in (front, back),!canary" }, true],
   [{ labelSelector: "tier notin (front)" }, false],
