@@ -1,4 +1,4 @@
-# The one definition of Fairlead's functions, queues, table and bucket. `npm run package` makes it a CloudFormation
+# The one definition of Fairlead's functions, queues, table and bucket. `fairlead deploy` makes it a CloudFormation
 # stack, and `fairlead up` wires the local runtime from it.
 service: fairlead
 configValidationMode: error
@@ -8,13 +8,34 @@ params:
     repo: unset
     branch: main
     path: ./fleet
+    concurrency: "200"
+    logRetention: "30"
+    # `vpc` puts the functions that reach remotes and clusters into the subnets and security groups, which are lists with
+    # commas.
+    network: public
+    subnets: none
+    securityGroups: none
+
+custom:
+  secrets: arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:fairlead/${sls:stage}/
+  network:
+    public: { vpc: false, policies: [] }
+    vpc:
+      vpc:
+        subnetIds: { "Fn::Split": [",", "${param:subnets}"] }
+        securityGroupIds: { "Fn::Split": [",", "${param:securityGroups}"] }
+      policies:
+        - "Fn::Sub": arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole
 
 provider:
   name: aws
   runtime: nodejs24.x
   architecture: x86_64
   versionFunctions: false
-  logRetentionInDays: 30
+  deploymentMethod: direct
+  logRetentionInDays: ${param:logRetention}
+  logs:
+    lambda: { logFormat: JSON, applicationLogLevel: INFO, systemLogLevel: WARN }
   environment:
     FAIRLEAD_TABLE: { Ref: Table }
     FAIRLEAD_BUCKET: { Ref: Bucket }
@@ -24,30 +45,6 @@ provider:
     FAIRLEAD_SECRETS_PREFIX: fairlead/${sls:stage}/
     # The period of the schedule below. Every other delay is derived from it.
     FAIRLEAD_TICK: 1m
-  iam:
-    role:
-      statements:
-        - Effect: Allow
-          Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
-          Resource:
-            - { "Fn::GetAtt": [Table, Arn] }
-            - { "Fn::Join": [/, [{ "Fn::GetAtt": [Table, Arn] }, index, due]] }
-        - Effect: Allow
-          Action: [sqs:SendMessage, sqs:ChangeMessageVisibility]
-          Resource:
-            - { "Fn::GetAtt": [FetchQueue, Arn] }
-            - { "Fn::GetAtt": [PlanQueue, Arn] }
-            - { "Fn::GetAtt": [ApplyQueue, Arn] }
-        # Without ListBucket, a missing object would look like a refusal.
-        - Effect: Allow
-          Action: [s3:ListBucket, s3:GetObject, s3:PutObject]
-          Resource:
-            - { "Fn::GetAtt": [Bucket, Arn] }
-            - { "Fn::Join": [/, [{ "Fn::GetAtt": [Bucket, Arn] }, "*"]] }
-        - Effect: Allow
-          Action: [secretsmanager:GetSecretValue]
-          Resource:
-            "Fn::Sub": arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:fairlead/${sls:stage}/*
 
 package:
   individually: true
@@ -69,6 +66,7 @@ functions:
     description: Verifies a push and wakes the mirrors of its repository
     handler: .build/functions/webhook/index.handler
     package: { patterns: [.build/functions/webhook/**] }
+    role: WebhookRole
     memorySize: 512
     timeout: 10
     events:
@@ -78,6 +76,7 @@ functions:
     description: Enqueues whatever is due
     handler: .build/functions/schedule/index.handler
     package: { patterns: [.build/functions/schedule/**] }
+    role: ScheduleRole
     memorySize: 256
     timeout: 50
     events:
@@ -87,6 +86,8 @@ functions:
     description: Checks one mirror's remote and stores what moved
     handler: .build/functions/fetch/index.handler
     package: { patterns: [.build/functions/fetch/**] }
+    role: FetchRole
+    vpc: ${self:custom.network.${param:network}.vpc}
     memorySize: 1769
     timeout: 300
     ephemeralStorageSize: 2048
@@ -102,6 +103,7 @@ functions:
     description: Gives each cluster its assignment
     handler: .build/functions/plan/index.handler
     package: { patterns: [.build/functions/plan/**] }
+    role: PlanRole
     memorySize: 1024
     timeout: 300
     recursiveLoop: Allow
@@ -120,6 +122,8 @@ functions:
     description: Brings one cluster to its assignment
     handler: .build/functions/apply/index.handler
     package: { patterns: [.build/functions/apply/**] }
+    role: ApplyRole
+    vpc: ${self:custom.network.${param:network}.vpc}
     memorySize: 1769
     timeout: 900
     recursiveLoop: Allow
@@ -130,13 +134,14 @@ functions:
       - sqs:
           arn: { "Fn::GetAtt": [ApplyQueue, Arn] }
           batchSize: 1
-          maximumConcurrency: 200
+          maximumConcurrency: ${param:concurrency}
           functionResponseType: ReportBatchItemFailures
 
   redrive:
     description: Records dead letters and sets their slow retry
     handler: .build/functions/redrive/index.handler
     package: { patterns: [.build/functions/redrive/**] }
+    role: RedriveRole
     memorySize: 256
     timeout: 30
     events:
@@ -157,87 +162,108 @@ functions:
           functionResponseType: ReportBatchItemFailures
 
 resources:
-  Resources:
-    Table:
-      Type: AWS::DynamoDB::Table
-      DeletionPolicy: Retain
-      UpdateReplacePolicy: Retain
-      Properties:
-        TableName: fairlead-${sls:stage}
-        BillingMode: PAY_PER_REQUEST
-        PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
-        AttributeDefinitions:
-          - { AttributeName: pk, AttributeType: S }
-          - { AttributeName: sk, AttributeType: S }
-          - { AttributeName: dueShard, AttributeType: S }
-          - { AttributeName: dueAt, AttributeType: "N" }
-        KeySchema:
-          - { AttributeName: pk, KeyType: HASH }
-          - { AttributeName: sk, KeyType: RANGE }
-        GlobalSecondaryIndexes:
-          - IndexName: due
-            KeySchema:
-              - { AttributeName: dueShard, KeyType: HASH }
-              - { AttributeName: dueAt, KeyType: RANGE }
-            Projection: { ProjectionType: KEYS_ONLY }
-    # Encrypts the secret text that the table holds, which is unreadable without it.
-    SealingKey:
-      Type: AWS::SecretsManager::Secret
-      DeletionPolicy: Retain
-      UpdateReplacePolicy: Retain
-      Properties:
-        Name: fairlead/${sls:stage}/sealing-key
-        # Changing these settings generates a new key.
-        GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
-    Bucket:
-      Type: AWS::S3::Bucket
-      Properties:
-        PublicAccessBlockConfiguration:
-          { BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true }
-        LifecycleConfiguration:
-          Rules:
-            - { Status: Enabled, AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 } }
-            # A build can always be made again. A snapshot's revision may be gone from its remote, so those stay.
-            - { Status: Enabled, Prefix: builds/, ExpirationInDays: 30 }
-    FetchQueue:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-fetch
-        VisibilityTimeout: 360
-        SqsManagedSseEnabled: true
-        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }, maxReceiveCount: 4 }
-    FetchDeadLetters:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-fetch-dead
-        VisibilityTimeout: 60
-        MessageRetentionPeriod: 1209600
-        SqsManagedSseEnabled: true
-    PlanQueue:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-plan
-        VisibilityTimeout: 360
-        SqsManagedSseEnabled: true
-        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [PlanDeadLetters, Arn] }, maxReceiveCount: 4 }
-    PlanDeadLetters:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-plan-dead
-        VisibilityTimeout: 60
-        MessageRetentionPeriod: 1209600
-        SqsManagedSseEnabled: true
-    ApplyQueue:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-apply
-        VisibilityTimeout: 960
-        SqsManagedSseEnabled: true
-        RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }, maxReceiveCount: 4 }
-    ApplyDeadLetters:
-      Type: AWS::SQS::Queue
-      Properties:
-        QueueName: fairlead-${sls:stage}-apply-dead
-        VisibilityTimeout: 60
-        MessageRetentionPeriod: 1209600
-        SqsManagedSseEnabled: true
+  - ${file(infra/aws/roles.yml)}
+  - Resources:
+      Table:
+        Type: AWS::DynamoDB::Table
+        DeletionPolicy: RetainExceptOnCreate
+        UpdateReplacePolicy: Retain
+        Properties:
+          TableName: fairlead-${sls:stage}
+          BillingMode: PAY_PER_REQUEST
+          DeletionProtectionEnabled: true
+          SSESpecification: { SSEEnabled: true }
+          PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+          AttributeDefinitions:
+            - { AttributeName: pk, AttributeType: S }
+            - { AttributeName: sk, AttributeType: S }
+            - { AttributeName: dueShard, AttributeType: S }
+            - { AttributeName: dueAt, AttributeType: "N" }
+          KeySchema:
+            - { AttributeName: pk, KeyType: HASH }
+            - { AttributeName: sk, KeyType: RANGE }
+          GlobalSecondaryIndexes:
+            - IndexName: due
+              KeySchema:
+                - { AttributeName: dueShard, KeyType: HASH }
+                - { AttributeName: dueAt, KeyType: RANGE }
+              Projection: { ProjectionType: KEYS_ONLY }
+      # Encrypts the secret text that the table holds, which is unreadable without it.
+      SealingKey:
+        Type: AWS::SecretsManager::Secret
+        DeletionPolicy: RetainExceptOnCreate
+        UpdateReplacePolicy: Retain
+        Properties:
+          Name: fairlead/${sls:stage}/sealing-key
+          # Changing these settings generates a new key.
+          GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
+      Bucket:
+        Type: AWS::S3::Bucket
+        Properties:
+          BucketEncryption:
+            ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: AES256 } }]
+          OwnershipControls: { Rules: [{ ObjectOwnership: BucketOwnerEnforced }] }
+          PublicAccessBlockConfiguration:
+            { BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true }
+          LifecycleConfiguration:
+            Rules:
+              - { Status: Enabled, AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 } }
+              # A build can always be made again. A snapshot's revision may be gone from its remote, so those stay.
+              - { Status: Enabled, Prefix: builds/, ExpirationInDays: 30 }
+      BucketPolicy:
+        Type: AWS::S3::BucketPolicy
+        Properties:
+          Bucket: { Ref: Bucket }
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Deny
+                Principal: "*"
+                Action: "s3:*"
+                Resource: [{ "Fn::GetAtt": [Bucket, Arn] }, { "Fn::Sub": "${Bucket.Arn}/*" }]
+                Condition: { Bool: { "aws:SecureTransport": "false" } }
+      FetchQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-fetch
+          VisibilityTimeout: 360
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }, maxReceiveCount: 4 }
+      FetchDeadLetters:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-fetch-dead
+          VisibilityTimeout: 60
+          MessageRetentionPeriod: 1209600
+          SqsManagedSseEnabled: true
+      PlanQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-plan
+          VisibilityTimeout: 360
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [PlanDeadLetters, Arn] }, maxReceiveCount: 4 }
+      PlanDeadLetters:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-plan-dead
+          VisibilityTimeout: 60
+          MessageRetentionPeriod: 1209600
+          SqsManagedSseEnabled: true
+      ApplyQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-apply
+          VisibilityTimeout: 960
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }, maxReceiveCount: 4 }
+      ApplyDeadLetters:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-apply-dead
+          VisibilityTimeout: 60
+          MessageRetentionPeriod: 1209600
+          SqsManagedSseEnabled: true
+    Outputs:
+      WebhookUrl: { Value: { "Fn::Sub": "${HttpApi.ApiEndpoint}/webhook" } }
+      ApplyRoleArn: { Value: { "Fn::GetAtt": [ApplyRole, Arn] } }

@@ -3,7 +3,8 @@ import { receiveWebhook } from "../shared/sources/webhook.ts";
 import { basePorts } from "../shared/wiring/base-ports.ts";
 import { secretStore } from "../shared/wiring/secret-store.ts";
 
-const ports = { ...basePorts("webhook"), secrets: secretStore() };
+// Its role cannot set a damaged record aside. The next `fetch` does.
+const ports = { ...basePorts("webhook", () => undefined), secrets: secretStore() };
 
 export async function handler(event: APIGatewayProxyEventV2): Promise<APIGatewayProxyStructuredResultV2> {
   const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");

@@ -7,10 +7,13 @@ import type { Ports } from "../../shared/scheduling/ports.ts";
 import { wakeAll } from "../../shared/scheduling/wake.ts";
 import { basePorts } from "../../shared/wiring/base-ports.ts";
 import { bundleOf } from "../aws/bundle.ts";
+import { readableSecrets } from "../aws/policy.ts";
 import { readStack, resolveEnvironment, type Stack } from "../aws/stack.ts";
+import { lookupIn } from "./access.ts";
 import { provideBundles } from "./bundle-cache.ts";
 import { FunctionPool } from "./function-pool.ts";
 import { Gateway } from "./gateway.ts";
+import { accessKeyOf } from "./guard.ts";
 import { pollQueue } from "./queue-poller.ts";
 import { enterEnvironment, findRuntime, removeRuntimeFile, writeRuntimeFile } from "./runtime-file.ts";
 import { provideSealingKey } from "./sealing-key.ts";
@@ -124,6 +127,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
   };
   enterEnvironment(environment);
   const ports = basePorts("runtime");
+  stores.guard.enforce(stack.policies, lookupIn(stores.refs), ports.log);
   await resume(ports);
 
   const stopping = new AbortController();
@@ -136,6 +140,8 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
         ...environment,
         ...resolveEnvironment(definition.environment, stores.refs),
         ...localEnvironment(options, data),
+        AWS_ACCESS_KEY_ID: accessKeyOf(name),
+        FAIRLEAD_SECRETS_READABLE: readableSecrets(stack.policies.get(name) ?? [], stack.custom.secrets),
       },
       timeoutMs: definition.timeout * 1000,
       // Answering a request takes a moment; a further worker would take longer to start.

@@ -4,7 +4,9 @@ import { CreateTableCommand, DynamoDBClient, ListTablesCommand, waitUntilTableEx
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { buildApp } from "fauxqs";
+import { jsonSchema } from "../../shared/model/json.ts";
 import type { Stack, StackResource } from "../aws/stack.ts";
+import { Guard } from "./guard.ts";
 import { listenOnLoopback } from "./listen.ts";
 
 const dynalite: (options: { path?: string | undefined; createTableMs: number }) => Server = createRequire(
@@ -20,11 +22,16 @@ export interface Stores {
   /** What `Ref` gives for each logical id. */
   readonly refs: ReadonlyMap<string, string>;
   readonly sqs: SQSClient;
+  readonly guard: Guard;
   stop(): Promise<void>;
 }
 
-async function startTableServer(directory: string | undefined): Promise<{ url: string; stop(): Promise<void> }> {
+async function startTableServer(
+  directory: string | undefined,
+  guard: Guard,
+): Promise<{ url: string; stop(): Promise<void> }> {
   const server = dynalite({ path: directory, createTableMs: 0 });
+  guard.protect(server);
   return {
     url: `http://127.0.0.1:${await listenOnLoopback(server)}`,
     stop: () =>
@@ -69,8 +76,14 @@ async function createQueues(client: SQSClient, { resources }: Stack): Promise<Ma
 
 /** Starts the stack's table, queues and bucket on 127.0.0.1. Only the table is kept, and only if given a directory. */
 export async function startStores(stack: Stack, tableDirectory?: string): Promise<Stores> {
-  const table = await startTableServer(tableDirectory);
+  const guard = new Guard();
+  const table = await startTableServer(tableDirectory, guard);
   const app = buildApp({ logger: false, defaultRegion: REGION });
+  app.addHook("preHandler", (request, reply, next) => {
+    const body = Buffer.isBuffer(request.body) ? null : (jsonSchema.safeParse(request.body).data ?? null);
+    if (guard.refuses(request.raw, body, reply.raw)) reply.hijack();
+    next();
+  });
   const endpoint = await app.listen({ host: "127.0.0.1", port: 0 });
   const credentials = { accessKeyId: "local", secretAccessKey: "local" };
   const dynamo = new DynamoDBClient({ region: REGION, credentials, endpoint: table.url });
@@ -98,6 +111,7 @@ export async function startStores(stack: Stack, tableDirectory?: string): Promis
     },
     refs,
     sqs,
+    guard,
     async stop() {
       for (const client of [dynamo, s3, sqs]) client.destroy();
       await Promise.all([app.close(), table.stop()]);

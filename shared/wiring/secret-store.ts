@@ -1,11 +1,18 @@
+import { Logger } from "@aws-lambda-powertools/logger";
 import { z } from "zod";
 import { systemClock } from "../model/clock.ts";
+import { InputError } from "../model/errors.ts";
 import { folderSecrets, type Secrets, secretsManagerSecrets } from "../state/secrets.ts";
 import { readEnvironment } from "./environment.ts";
 
 const environmentSchema = z.object({
   FAIRLEAD_SECRETS_PREFIX: z.string(),
   FAIRLEAD_SECRETS_FOLDER: z.string().optional(),
+  /** The names that the function's role would let it read from Secrets Manager. */
+  FAIRLEAD_SECRETS_READABLE: z
+    .string()
+    .default("")
+    .transform((source) => new RegExp(source)),
   /** What `fairlead up` was given itself, and so does not put on disk. */
   FAIRLEAD_SECRETS_GIVEN: z
     .string()
@@ -19,5 +26,13 @@ export function secretStore(): Secrets {
   if (env.FAIRLEAD_SECRETS_FOLDER === undefined) return secretsManagerSecrets(env.FAIRLEAD_SECRETS_PREFIX, systemClock);
   const given = new Map(Object.entries(env.FAIRLEAD_SECRETS_GIVEN));
   const folder = folderSecrets(env.FAIRLEAD_SECRETS_FOLDER);
-  return { get: async (name) => given.get(name) ?? folder.get(name) };
+  return {
+    async get(name) {
+      if (env.FAIRLEAD_SECRETS_READABLE.test(name)) return given.get(name) ?? folder.get(name);
+      new Logger().warn("access denied", { action: "secretsmanager:GetSecretValue", resource: name });
+      throw new InputError(
+        `this function's role does not allow it to read the secret ${name}; see infra/aws/roles.yml`,
+      );
+    },
+  };
 }

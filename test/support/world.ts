@@ -127,7 +127,10 @@ export function useWorld(names, options = {}) {
         pipelineOptions,
       );
       await pipeline.start();
-      onTestFinished(() => pipeline.up.stop());
+      onTestFinished(async () => {
+        await pipeline.up.stop();
+        expect(await pipeline.log("access denied"), "calls that infra/aws/roles.yml does not allow").toEqual([]);
+      });
       onTestFailed(async () => console.error((await readFile(pipeline.logFile, "utf8")).slice(-5000)));
       return pipeline;
     },

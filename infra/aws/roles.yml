@@ -1,0 +1,192 @@
+# A role for each function of serverless.yml, with what that function needs and no more. The local runtime refuses any
+# call that these statements do not allow, so a missing permission fails a test. docs/trust-model.md gives the reasons.
+Resources:
+  WebhookRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: &lambda
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Action: [sts:AssumeRole], Principal: { Service: lambda.amazonaws.com } }]
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - &logs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: [{ "Fn::GetAtt": [WebhookLogGroup, Arn] }]
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: &table [{ "Fn::GetAtt": [Table, Arn] }]
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [mirrors] } }
+              # Waking a key. No record's content is among the attributes.
+              - &wake
+                Effect: Allow
+                Action: [dynamodb:UpdateItem]
+                Resource: *table
+                Condition:
+                  "ForAllValues:StringLike":
+                    "dynamodb:LeadingKeys": [mirror/*]
+                    "dynamodb:Attributes": &waking [pk, sk, format, wakes, dueAt, dueShard, retryMessage, crashes]
+              - { Effect: Allow, Action: [sqs:SendMessage], Resource: [{ "Fn::GetAtt": [FetchQueue, Arn] }] }
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource:
+                  - "Fn::Sub": ${self:custom.secrets}webhook*
+
+  ScheduleRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [ScheduleLogGroup, Arn] }] }
+              - &due { Effect: Allow, Action: [dynamodb:Query], Resource: [{ "Fn::Sub": "${Table.Arn}/index/due" }] }
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan, dead-letters, failing] } }
+              - <<: *wake
+                Condition:
+                  "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan], "dynamodb:Attributes": *waking }
+              - &send
+                Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource:
+                  - { "Fn::GetAtt": [FetchQueue, Arn] }
+                  - { "Fn::GetAtt": [PlanQueue, Arn] }
+                  - { "Fn::GetAtt": [ApplyQueue, Arn] }
+
+  FetchRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      ManagedPolicyArns: ${self:custom.network.${param:network}.policies}
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [FetchLogGroup, Arn] }] }
+              # In a VPC, Lambda manages network interfaces with the role. The function's own code may not.
+              - &no-network-changes
+                Effect: Deny
+                Action: ["ec2:*"]
+                Resource: ["*"]
+                Condition: { ArnLike: { "lambda:SourceFunctionArn": ["arn:*:lambda:*:*:function:*"] } }
+              - &consume
+                Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
+                Resource: [{ "Fn::GetAtt": [FetchQueue, Arn] }]
+              - *send
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [mirror/*, mirrors] } }
+              - Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters, quarantine] } }
+              - <<: *wake
+                Condition:
+                  "ForAllValues:StringLike":
+                    { "dynamodb:LeadingKeys": [plan, cluster/*], "dynamodb:Attributes": *waking }
+              # Without this, a missing object would look like a refusal.
+              - &list { Effect: Allow, Action: [s3:ListBucket], Resource: [{ "Fn::GetAtt": [Bucket, Arn] }] }
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: &snapshots [{ "Fn::Sub": "${Bucket.Arn}/snapshots/*" }]
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource:
+                  - "Fn::Sub": ${self:custom.secrets}sources/*
+
+  PlanRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [PlanLogGroup, Arn] }] }
+              - { <<: *consume, Resource: [{ "Fn::GetAtt": [PlanQueue, Arn] }] }
+              - *send
+              - *due
+              - &whole-table
+                Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: *table
+              - *list
+              - &read-snapshots { Effect: Allow, Action: [s3:GetObject], Resource: *snapshots }
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource:
+                  - "Fn::Sub": ${self:custom.secrets}sources/flux-system/flux-system*
+
+  # The only role that reaches clusters. EKS ties an access entry to the role's internal id, so the role is never
+  # replaced: its name must not change, and it outlives the stack.
+  ApplyRole:
+    Type: AWS::IAM::Role
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      RoleName: { "Fn::Sub": "fairlead-${sls:stage}-${AWS::Region}-apply" }
+      AssumeRolePolicyDocument: *lambda
+      ManagedPolicyArns: ${self:custom.network.${param:network}.policies}
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [ApplyLogGroup, Arn] }] }
+              - *no-network-changes
+              - { <<: *consume, Resource: [{ "Fn::GetAtt": [ApplyQueue, Arn] }] }
+              - *send
+              - *whole-table
+              - *list
+              - *read-snapshots
+              - {
+                  Effect: Allow,
+                  Action: [s3:GetObject, s3:PutObject],
+                  Resource: [{ "Fn::Sub": "${Bucket.Arn}/builds/*" }],
+                }
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource:
+                  - "Fn::Sub": ${self:custom.secrets}sources/*
+                  - "Fn::Sub": ${self:custom.secrets}kubeconfigs/*
+                  - "Fn::Sub": ${self:custom.secrets}sealing-key-??????
+
+  RedriveRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [RedriveLogGroup, Arn] }] }
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Resource:
+                  - { "Fn::GetAtt": [FetchDeadLetters, Arn] }
+                  - { "Fn::GetAtt": [PlanDeadLetters, Arn] }
+                  - { "Fn::GetAtt": [ApplyDeadLetters, Arn] }
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:UpdateItem]
+                Resource: *table
+                Condition:
+                  "ForAllValues:StringLike":
+                    "dynamodb:LeadingKeys": [plan, mirror/*, cluster/*]
+                    "dynamodb:Attributes": [pk, sk, dueAt, deaths, crashes, retryMessage]
+              - Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters] } }
