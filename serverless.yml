@@ -79,6 +79,8 @@ functions:
     role: ScheduleRole
     memorySize: 256
     timeout: 50
+    environment:
+      FAIRLEAD_STACK: fairlead-${sls:stage}
     events:
       - schedule: rate(1 minute)
 
@@ -161,8 +163,19 @@ functions:
           maximumConcurrency: 2
           functionResponseType: ReportBatchItemFailures
 
+  collect:
+    description: Deletes unused snapshots and old builds
+    handler: .build/functions/collect/index.handler
+    package: { patterns: [.build/functions/collect/**] }
+    role: CollectRole
+    memorySize: 1024
+    timeout: 900
+    events:
+      - schedule: rate(1 day)
+
 resources:
   - ${file(infra/aws/roles.yml)}
+  - ${file(infra/aws/monitoring.yml)}
   - Resources:
       Table:
         Type: AWS::DynamoDB::Table
@@ -206,10 +219,8 @@ resources:
           PublicAccessBlockConfiguration:
             { BlockPublicAcls: true, BlockPublicPolicy: true, IgnorePublicAcls: true, RestrictPublicBuckets: true }
           LifecycleConfiguration:
-            Rules:
-              - { Status: Enabled, AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 } }
-              # A build can always be made again. A snapshot's revision may be gone from its remote, so those stay.
-              - { Status: Enabled, Prefix: builds/, ExpirationInDays: 30 }
+            # A rule of age would delete snapshots that are still in use, so `collect` does the rest.
+            Rules: [{ Status: Enabled, AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 } }]
       BucketPolicy:
         Type: AWS::S3::BucketPolicy
         Properties:
@@ -267,3 +278,12 @@ resources:
     Outputs:
       WebhookUrl: { Value: { "Fn::Sub": "${HttpApi.ApiEndpoint}/webhook" } }
       ApplyRoleArn: { Value: { "Fn::GetAtt": [ApplyRole, Arn] } }
+      BucketName: { Value: { Ref: Bucket } }
+      # The next `fairlead deploy` keeps these unless it is given others.
+      Repo: { Value: "${param:repo}" }
+      Branch: { Value: "${param:branch}" }
+      Path: { Value: "${param:path}" }
+      Concurrency: { Value: "${param:concurrency}" }
+      LogRetention: { Value: "${param:logRetention}" }
+      Subnets: { Value: "${param:subnets}" }
+      SecurityGroups: { Value: "${param:securityGroups}" }

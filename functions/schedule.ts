@@ -1,8 +1,17 @@
+import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
+import { z } from "zod";
+import { readGauges } from "../shared/fleet/gauges.ts";
 import { runSchedule } from "../shared/scheduling/schedule.ts";
-import { basePorts } from "../shared/wiring/base-ports.ts";
+import { readingPorts } from "../shared/wiring/base-ports.ts";
+import { readEnvironment } from "../shared/wiring/environment.ts";
 
-const ports = basePorts("schedule");
+const env = readEnvironment(z.object({ FAIRLEAD_STACK: z.string() }));
+const ports = readingPorts("schedule");
+const metrics = new Metrics({ namespace: "Fairlead", serviceName: env.FAIRLEAD_STACK });
 
-export function handler(): Promise<void> {
-  return runSchedule(ports);
+/** The metrics come last, so that their absence shows a schedule that fails as well as one that is not run. */
+export async function handler(): Promise<void> {
+  await runSchedule(ports);
+  for (const [name, value] of Object.entries(await readGauges(ports))) metrics.addMetric(name, MetricUnit.Count, value);
+  metrics.publishStoredMetrics();
 }

@@ -1,10 +1,9 @@
 import type { APIGatewayProxyEventV2, APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { receiveWebhook } from "../shared/sources/webhook.ts";
-import { basePorts } from "../shared/wiring/base-ports.ts";
+import { readingPorts } from "../shared/wiring/base-ports.ts";
 import { secretStore } from "../shared/wiring/secret-store.ts";
 
-// Its role cannot set a damaged record aside. The next `fetch` does.
-const ports = { ...basePorts("webhook", () => undefined), secrets: secretStore() };
+const ports = { ...readingPorts("webhook"), secrets: secretStore() };
 
 export async function handler(event: APIGatewayProxyEventV2): Promise<APIGatewayProxyStructuredResultV2> {
   const body = Buffer.from(event.body ?? "", event.isBase64Encoded ? "base64" : "utf8");

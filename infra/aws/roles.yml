@@ -49,7 +49,7 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
                 Resource: *table
-                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan, dead-letters, failing] } }
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan, fleet, dead-letters, failing] } }
               - <<: *wake
                 Condition:
                   "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan], "dynamodb:Attributes": *waking }
@@ -190,3 +190,21 @@ Resources:
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem]
                 Resource: *table
                 Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters] } }
+
+  CollectRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [CollectLogGroup, Arn] }] }
+              - *due
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [fleet, rollouts, cluster/*, mirror/*] } }
+              - *list
+              - { Effect: Allow, Action: [s3:DeleteObject], Resource: [{ "Fn::Sub": "${Bucket.Arn}/*" }] }

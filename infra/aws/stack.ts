@@ -13,6 +13,11 @@ const arnSchema = z
 const environmentSchema = z.record(z.string(), z.union([z.string(), z.object({ Ref: z.string() })])).default({});
 export type StackEnvironment = z.output<typeof environmentSchema>;
 
+/** In periods of the schedule. */
+const rateSchema = z
+  .enum(["rate(1 minute)", "rate(1 day)"])
+  .transform((rate) => ({ ticks: rate === "rate(1 day)" ? 1440 : 1 }));
+
 const functionSchema = z.object({
   role: z.string(),
   timeout: z.number(),
@@ -20,7 +25,7 @@ const functionSchema = z.object({
   events: z.array(
     z.union([
       z.object({ httpApi: z.object({ method: z.string(), path: z.string() }) }),
-      z.object({ schedule: z.string() }),
+      z.object({ schedule: rateSchema }),
       z.object({ sqs: z.object({ arn: arnSchema, batchSize: z.number(), maximumConcurrency: z.coerce.number() }) }),
     ]),
   ),

@@ -65,6 +65,23 @@ command(
 
 command(
   program,
+  "deploy",
+  "create or upgrade the stack on AWS; a flag that is left out keeps its deployed value",
+  "deploy --repo https://git.example.com/fleet.git --path ./fleet --stage prod",
+)
+  .option("--repo <url>", "the fleet repository; needed the first time")
+  .option("--branch <name>", "its branch; at first main")
+  .option("--path <path>", "its folder of Clusters and Placements; at first ./fleet")
+  .option("--stage <name>", "tells several stacks in one account and region apart", "prod")
+  .option("--region <name>", "by default that of AWS_REGION or the profile")
+  .option("--subnets <ids>", "run fetch and apply in these subnets of a VPC, separated by commas, or none")
+  .option("--security-groups <ids>", "their security groups, or none")
+  .option("--concurrency <count>", "the most clusters at work at once; at first 200")
+  .option("--log-retention <days>", "how long logs are kept; at first 30")
+  .action(async (options) => (await import("./deploy.ts")).deploy(options));
+
+command(
+  program,
   "render <dir>",
   "render a root of a checkout and every unit under it, with no cluster",
   "render . --path ./clusters/production",

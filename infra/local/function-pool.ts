@@ -39,6 +39,10 @@ export class FunctionPool {
   constructor(options: FunctionOptions) {
     this.#options = options;
     this.#limit = pLimit(options.concurrency);
+  }
+
+  /** Starts a worker ahead of the first invocation. */
+  warm(): void {
     this.#idle.push({ worker: this.#start(), since: Date.now() });
   }
 

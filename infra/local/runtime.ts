@@ -28,6 +28,8 @@ export interface RuntimeOptions {
   readonly workers: number;
   readonly kubeconfig: string | undefined;
   readonly toolsDirectory: string;
+  /** The functions' bundles, such as a package's. By default they are made from the source. */
+  readonly bundles?: string;
   /** Secrets by name that count before those of the data folder. */
   readonly secrets: Readonly<Record<string, string>>;
 }
@@ -44,6 +46,7 @@ function localEnvironment(options: RuntimeOptions, data: string): Record<string,
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   return {
     ...Object.fromEntries(inherited),
+    POWERTOOLS_METRICS_DISABLED: "true",
     FAIRLEAD_TOOLS: options.toolsDirectory,
     FAIRLEAD_SECRETS_FOLDER: join(data, "secrets"),
     FAIRLEAD_SECRETS_GIVEN: JSON.stringify(options.secrets),
@@ -69,21 +72,25 @@ interface Wiring {
   readonly signal: AbortSignal;
 }
 
-async function runEachTick({ ports: { clock, timing, log }, signal }: Wiring, pool: FunctionPool): Promise<void> {
-  while (!signal.aborted) {
+async function runEvery(ticks: number, { ports, signal }: Wiring, pool: FunctionPool): Promise<void> {
+  const { clock, timing, log } = ports;
+  for (let tick = 1; !signal.aborted; tick++) {
     const startedAt = clock.now();
-    await pool
-      .invoke({})
-      .catch((error: unknown) => signal.aborted || log.warn("schedule failed", { error: messageOf(error) }));
+    if (tick % ticks === 0) {
+      await pool
+        .invoke({})
+        .catch((error: unknown) => signal.aborted || log.warn("schedule failed", { error: messageOf(error) }));
+    }
     await clock.sleep(startedAt + timing.tickMs - clock.now(), signal);
   }
 }
 
 function connectEvents(wiring: Wiring, pool: FunctionPool, events: Stack["functions"][string]["events"]): void {
   const { stores, ports, workers, routes, signal } = wiring;
+  if (events.some((event) => !("schedule" in event))) pool.warm();
   for (const event of events) {
     if ("httpApi" in event) routes.set(`${event.httpApi.method} ${event.httpApi.path}`, pool);
-    else if ("schedule" in event) void runEachTick(wiring, pool);
+    else if ("schedule" in event) void runEvery(event.schedule.ticks, wiring, pool);
     else {
       const { arn, batchSize, maximumConcurrency } = event.sqs;
       const concurrency = Math.min(workers, maximumConcurrency);
@@ -116,9 +123,9 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
   const { url, branch, path } = options.fleet;
   const stack = readStack("local", { repo: url, branch, path });
   const stores = onStop.adopt(await startStores(stack, join(data, "table")), (it) => it.stop());
-  const [bundles, scratch] = [join(data, "bundles"), join(data, "tmp")];
+  const [bundles, scratch] = [options.bundles ?? join(data, "bundles"), join(data, "tmp")];
   await rm(scratch, { recursive: true, force: true });
-  await provideBundles(Object.keys(stack.functions), bundles);
+  if (options.bundles === undefined) await provideBundles(Object.keys(stack.functions), bundles);
 
   const environment = {
     ...resolveEnvironment(stack.provider.environment, stores.refs),

@@ -28,6 +28,7 @@ import { heldListSlot } from "../state/held-deletions.ts";
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+import { reportOf } from "../state/unit-report.ts";
 import { type HeldReport, heldReportOf } from "./held-report.ts";
 import { readOutlooks } from "./rollouts.ts";
 
@@ -60,13 +61,6 @@ export interface FleetReport {
 /** How long a damaged record is reported after it was set aside. */
 const QUARANTINE_REPORT_MS = 86_400_000;
 const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Held", "Waiting"];
-
-function reportOf({ invalid, removed }: Declaration, status: UnitStatus | undefined): Report {
-  if (removed) return status?.hold ?? status?.pruning ?? { state: "Progressing", message: "being removed" };
-  if (invalid !== undefined) return { state: "Invalid", message: invalid };
-  if (status === undefined) return { state: "Progressing", message: "not started yet" };
-  return status.hold ?? (status.state === "Ready" ? (status.pruning ?? status) : status);
-}
 
 /** Sources are listed only while something is wrong with them. */
 function unitReportOf(id: string, declaration: Declaration, status: UnitStatus | undefined): UnitReport[] {

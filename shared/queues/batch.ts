@@ -1,7 +1,9 @@
 import { BatchProcessor, EventType, processPartialResponse } from "@aws-lambda-powertools/batch";
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { messageOf } from "../model/errors.ts";
+import { queueOf, subjectOf } from "../model/key.ts";
 import type { Log } from "../model/log.ts";
+import { parseMessage } from "./queues.ts";
 
 export interface Delivery {
   readonly body: string;
@@ -21,7 +23,9 @@ export function eachDelivery(
     try {
       await handle({ body, receipt: receiptHandle, receiveCount });
     } catch (error) {
-      log.warn("message failed", { receiveCount, error: messageOf(error) });
+      const key = parseMessage(body)?.key;
+      const cluster = key && queueOf(key) === "apply" ? subjectOf(key) : undefined;
+      log.warn("message failed", { key, cluster, receiveCount, error: messageOf(error) });
       throw error;
     }
   };

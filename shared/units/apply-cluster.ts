@@ -6,10 +6,12 @@ import type { NextRun } from "../scheduling/run-key.ts";
 import { wake } from "../scheduling/wake.ts";
 import { unsubscribe } from "../sources/subscriber.ts";
 import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
+import { failingClusters } from "../state/failing-clusters.ts";
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { ConflictError, type Records } from "../state/records.ts";
 import { ClusterPass } from "./cluster-pass.ts";
+import { noteFailing } from "./failing.ts";
 import { Gate } from "./gate.ts";
 import { Ledger } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
@@ -27,6 +29,7 @@ async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): P
   if (claim?.value.cluster === cluster) await records.delete(identities.slot(status.uid ?? ""), claim);
   await records.delete(syncRequestSlot(cluster));
   await records.delete(heldListSlot(cluster));
+  await records.delete(failingClusters.slot(cluster));
   await records.delete(clusterStatusSlot(cluster));
 }
 
@@ -93,7 +96,10 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
   const cluster = subjectOf(lease.key);
   const [stored, ledger] = await Promise.all([records.read(assignments.slot(cluster)), Ledger.open(ports, cluster)]);
   if (stored === undefined) {
-    if (ledger.declarations.entries().length === 0) return "never";
+    if (ledger.declarations.entries().length === 0) {
+      await records.delete(failingClusters.slot(cluster));
+      return "never";
+    }
     // The assignment was lost, which says nothing about the cluster. The plan writes it again.
     await wake(ports, PLAN_KEY);
     return { dueAt: clock.now() + timing.checkMs };
@@ -104,11 +110,14 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     return "never";
   }
   try {
-    return await visit(ports, lease, ledger, stored.value);
+    const next = await visit(ports, lease, ledger, stored.value);
+    await noteFailing(ports, ledger);
+    return next;
   } catch (error) {
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
     const state = error instanceof InputError ? "Invalid" : "Unreachable";
     await ledger.updateStatus({ fault: { state, message: shorten(messageOf(error)) } });
+    await noteFailing(ports, ledger);
     if (stored.value.seat) await reportFault(ports, cluster, error, false);
     if (state === "Unreachable") throw error;
     return { dueAt: clock.now() + timing.tickMs };

@@ -1,5 +1,6 @@
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import { isUnit, type Unit } from "../model/flux-object.ts";
+import { withFields } from "../model/log.ts";
 import { mask } from "../model/mask.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
@@ -58,9 +59,14 @@ async function applyAnew({ inventories }: Ledger, id: string): Promise<void> {
   await inventories.save(id, { ...(await inventories.load(id)), hash: undefined, inputs: undefined });
 }
 
+/** Ports whose every log line names the cluster, the unit and its revision. */
+function portsOf({ ports, ledger }: PassContext, unit: string, revision: string | undefined): PassContext["ports"] {
+  return { ...ports, log: withFields(ports.log, { cluster: ledger.cluster, unit, revision }) };
+}
+
 /** Runs a unit towards its target and records how that went. Throws only if the whole pass must stop. */
 export async function reconcileUnit(context: PassContext, assignment: Assignment, view: UnitView): Promise<void> {
-  const { ledger, ports } = context;
+  const { ledger } = context;
   const { id, unit, declaration, status } = view;
   const located = locatedOf(view);
   if (unit === undefined || located === undefined) return;
@@ -72,6 +78,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
     ...context,
     // What an earlier revision said of the root must not lock out a later one.
     ...context.accessOf(id, status?.target === target ? asLastRead(unit, status) : unit),
+    ports: portsOf(context, id, artifact.revision),
     id,
     unit,
     declaration,
@@ -117,12 +124,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   });
   const after = ledger.statuses.get(id);
   if (after?.state === "Failed" && after.message !== status?.message) {
-    ports.log.warn("unit failed", {
-      cluster: ledger.cluster,
-      unit: id,
-      revision: artifact.revision,
-      error: after.message,
-    });
+    run.ports.log.warn("unit failed", { error: after.message });
   }
 }
 
@@ -133,7 +135,13 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
   // Without a readable spec, or the protection that it asks for, nothing says that deleting is allowed.
   if (unit === undefined || declaration.refused) return ledger.forget(id);
   const outcome = await driverOf(asLastRead(unit, status))
-    .prune({ ...context, ...context.accessOf(id), id, removed })
+    .prune({
+      ...context,
+      ...context.accessOf(id),
+      ports: portsOf(context, id, status?.artifact?.revision),
+      id,
+      removed,
+    })
     .catch(async (error: unknown): Promise<PruneOutcome> => {
       // A kubeconfig goes with its cluster. Without it, what the unit deployed is out of reach for good.
       if (removed && error instanceof KubeconfigError && error.isMissing) return { kind: "done" };

@@ -35,3 +35,8 @@ export function basePorts(service: string, onDamage?: (message: string) => void)
     log: new Logger({ serviceName: service }),
   };
 }
+
+/** For a function whose role cannot write records. It passes over a damaged one, which the record's owner sets aside. */
+export function readingPorts(service: string): Ports {
+  return basePorts(service, () => undefined);
+}

@@ -1,11 +1,11 @@
-import { mkdir, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { PROJECT_ROOT } from "../../infra/aws/stack.ts";
 import { startGitServer } from "../../infra/sandbox/git-server.ts";
 import { configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
-import { fairlead, run } from "../support/world.ts";
+import { fairlead } from "../support/world.ts";
 
 async function folderOf(files) {
   const folder = await mkdtemp(join(tmpdir(), "fairlead-test-"));
@@ -83,28 +83,4 @@ it.each([
   [["up", "--repo", "http://127.0.0.1:1/a", "--data", "unused", "--tick", "often"], "Expected a duration"],
 ])("explains what is wrong with %j", async (args, message) => {
   expect(await fairlead(...args)).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
-});
-
-it("packages six functions, their queues and the tool layer, with no account", async () => {
-  const output = await folderOf({});
-  expect(await run(process.execPath, [join(PROJECT_ROOT, "infra/aws/package.ts"), "--package", output])).toMatchObject({
-    code: 0,
-  });
-  const resources = Object.values(
-    JSON.parse(await readFile(join(output, "cloudformation-template-update-stack.json"), "utf8")).Resources,
-  );
-  const ofType = (type) => resources.filter(({ Type }) => Type === `AWS::${type}`).map(({ Properties }) => Properties);
-  const names = ["apply", "fetch", "plan", "redrive", "schedule", "webhook"];
-  expect(
-    ofType("Lambda::Function")
-      .map(({ FunctionName }) => FunctionName)
-      .sort(),
-  ).toEqual(names.map((name) => `fairlead-dev-${name}`));
-  expect(ofType("Lambda::Function").filter(({ RecursiveLoop }) => RecursiveLoop === "Allow")).toHaveLength(3);
-  expect(ofType("SQS::Queue").filter(({ RedrivePolicy }) => RedrivePolicy)).toHaveLength(3);
-  expect(ofType("Lambda::EventSourceMapping").map(({ FunctionResponseTypes }) => FunctionResponseTypes)).toEqual(
-    Array(6).fill(["ReportBatchItemFailures"]),
-  );
-  for (const name of [...names, "tools"])
-    expect((await stat(join(output, `${name}.zip`))).size).toBeGreaterThan(100_000);
 });

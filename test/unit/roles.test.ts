@@ -28,6 +28,7 @@ it.each([
   ["alter a cluster's records", onTable("UpdateItem", "cluster/a"), ["plan", "apply"]],
   ["store a snapshot", onObject("PutObject", "snapshots/a/b"), ["fetch"]],
   ["store a build", onObject("PutObject", "builds/1/a"), ["apply"]],
+  ["delete a snapshot", onObject("DeleteObject", "snapshots/a/b"), ["collect"]],
   ["scan the table", onTable("Scan", "fleet"), []],
 ])("limits who may %s", (_, may, functions) => {
   expect(who(may)).toEqual(functions);

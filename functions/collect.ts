@@ -1,0 +1,12 @@
+import { z } from "zod";
+import { collect } from "../shared/fleet/collect.ts";
+import { s3BucketContents } from "../shared/state/bucket-contents.ts";
+import { readingPorts } from "../shared/wiring/base-ports.ts";
+import { readEnvironment } from "../shared/wiring/environment.ts";
+
+const env = readEnvironment(z.object({ FAIRLEAD_BUCKET: z.string() }));
+const ports = { ...readingPorts("collect"), contents: s3BucketContents(env.FAIRLEAD_BUCKET) };
+
+export function handler(): Promise<void> {
+  return collect(ports);
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { InputError } from "../../shared/model/errors.ts";
+import { httpUrlSchema } from "../../shared/model/git-repository.ts";
+import { printableUrl } from "../../shared/model/repository-url.ts";
+import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
+
+/** The periods that CloudWatch Logs accepts, in days. */
+const RETENTIONS = [
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+];
+
+/** osls would read `${` as one of its variables. */
+const textSchema = z.string().regex(/^(?!.*\$\{)\S(.*\S)?$/, "expected text with no ${ and no space at its ends");
+
+function idsSchema(prefix: string, most: number): z.ZodString {
+  const id = `${prefix}-[0-9a-f]{8,17}`;
+  const message = `expected up to ${most} ids such as ${prefix}-0123abcd, with commas, or none`;
+  return z.string().regex(new RegExp(`^(none|${id}(,${id}){0,${most - 1}})$`), message);
+}
+
+const paramsSchema = z.object({
+  repo: textSchema
+    .refine((url) => httpUrlSchema.safeParse(url).success, "expected an http:// or https:// URL")
+    .refine(
+      (url) => !(URL.parse(url)?.username || URL.parse(url)?.password),
+      `the stack would show its credentials; store them as the secret ${FLEET_SECRET}`,
+    ),
+  branch: textSchema.optional(),
+  path: textSchema.optional(),
+  concurrency: z
+    .string()
+    .refine((text) => /^\d+$/.test(text) && Number(text) >= 2 && Number(text) <= 1000, "expected 2 to 1000")
+    .optional(),
+  logRetention: z.enum(RETENTIONS.map(String), `expected one of ${RETENTIONS.join(", ")}`).optional(),
+  subnets: idsSchema("subnet", 16).default("none"),
+  securityGroups: idsSchema("sg", 5).default("none"),
+});
+
+/** The flags of `fairlead deploy` that become parameters of `serverless.yml`. */
+export type DeployFlags = { readonly [name in keyof z.output<typeof paramsSchema>]?: string };
+
+/** Stages are part of the names of roles and functions, which have at most 64 characters. */
+export function checkStage(stage: string): void {
+  if (/^[a-z][a-z0-9-]{0,19}$/.test(stage)) return;
+  throw new InputError(`--stage is "${stage}": expected up to 20 small letters, digits and dashes, from a letter`);
+}
+
+/**
+ * The parameters for one deploy. A flag that is left out keeps the value that the stack's outputs record, so an upgrade
+ * cannot take the functions out of their VPC by accident.
+ * @throws InputError
+ */
+export function deployParams(flags: DeployFlags, outputs: ReadonlyMap<string, string>): Record<string, string> {
+  const given = new Map(
+    paramsSchema
+      .keyof()
+      .options.map((name) => [name, flags[name] ?? outputs.get(name.replace(/^./, (first) => first.toUpperCase()))]),
+  );
+  if (given.get("repo") === undefined) throw new InputError("this stage is not deployed yet, so --repo is needed");
+  const { data, error } = paramsSchema.safeParse(Object.fromEntries(given));
+  if (error) {
+    const name = paramsSchema.keyof().parse(error.issues[0]?.path[0]);
+    const value = name === "repo" ? printableUrl(given.get(name) ?? "") : given.get(name);
+    const flag = name.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`);
+    throw new InputError(`--${flag} is "${value}": ${error.issues[0]?.message}`);
+  }
+  if ((data.subnets === "none") !== (data.securityGroups === "none")) {
+    throw new InputError("a VPC needs both --subnets and --security-groups; to leave it, give none for both");
+  }
+  const params = { ...data, network: data.subnets === "none" ? "public" : "vpc" };
+  return Object.fromEntries(Object.entries(params).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+}

@@ -1,0 +1,22 @@
+import { CloudFormationClient, DescribeStacksCommand } from "@aws-sdk/client-cloudformation";
+import { AWS_CLIENT_OPTIONS, isAwsError } from "../../shared/model/aws-client.ts";
+import { messageOf } from "../../shared/model/errors.ts";
+
+export function stackNameOf(stage: string): string {
+  return `fairlead-${stage}`;
+}
+
+/** The outputs of a stage's stack, read with the caller's own AWS credentials. Undefined if there is no such stack. */
+export async function readStackOutputs(stage: string): Promise<Map<string, string> | undefined> {
+  const client = new CloudFormationClient(AWS_CLIENT_OPTIONS);
+  try {
+    const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: stackNameOf(stage) }));
+    return new Map(Stacks?.[0]?.Outputs?.map(({ OutputKey = "", OutputValue = "" }) => [OutputKey, OutputValue]));
+  } catch (error) {
+    if (isAwsError(error, "ValidationError") && messageOf(error).includes("does not exist")) return undefined;
+    const message = `cannot read the stack ${stackNameOf(stage)}: ${messageOf(error)}. Check AWS_PROFILE and AWS_REGION`;
+    throw new Error(message, { cause: error });
+  } finally {
+    client.destroy();
+  }
+}

@@ -1,0 +1,66 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { CloudFormationClient } from "@aws-sdk/client-cloudformation";
+import { InputError } from "../../shared/model/errors.ts";
+import { parseJson } from "../../shared/model/json.ts";
+import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
+import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
+import { checkStage, type DeployFlags, deployParams } from "../aws/deploy-params.ts";
+import { reclaimRetained } from "../aws/reclaim.ts";
+import { readStackOutputs, stackNameOf } from "../aws/stack-outputs.ts";
+import { Workspace } from "../aws/workspace.ts";
+import { progress } from "./print.ts";
+
+export interface DeployOptions extends DeployFlags {
+  readonly stage: string;
+  readonly region?: string;
+}
+
+/** osls would fall back on us-east-1, whatever the profile says. */
+async function chooseRegion(flag: string | undefined): Promise<string> {
+  const region = flag ?? (await new CloudFormationClient().config.region().catch(() => undefined));
+  if (region === undefined) throw new InputError("no AWS region is set; give --region, or set AWS_REGION");
+  process.env.AWS_REGION = region;
+  return region;
+}
+
+function nextSteps(stage: string, region: string, outputs: ReadonlyMap<string, string>): string {
+  return `
+Next, with AWS_REGION=${region}:
+  1. If the fleet repository is private, store its credentials:
+       fairlead secret set ${FLEET_SECRET} --stage ${stage}
+  2. Choose a secret for webhooks, and give it to your Git host with the URL above:
+       fairlead secret set ${WEBHOOK_SECRET} --stage ${stage}
+  3. Add a cluster, and commit the result:
+       fairlead cluster add --help
+  4. Hear of alarms:
+       aws sns subscribe --topic-arn ${outputs.get("AlarmTopicArn")} --protocol email --notification-endpoint ADDRESS
+  5. See it work:
+       fairlead status --stage ${stage}`;
+}
+
+export async function deploy(options: DeployOptions): Promise<void> {
+  const { stage } = options;
+  checkStage(stage);
+  const region = await chooseRegion(options.region);
+  const before = await readStackOutputs(stage);
+  const params = Object.entries(deployParams(options, before ?? new Map())).map(([name, value]) => `${name}=${value}`);
+  const args = ["--stage", stage, "--region", region, ...params.map((param) => `--param=${param}`)];
+  progress(`Deploying ${stackNameOf(stage)} to ${region} with ${params.join(" ")}`);
+
+  await using workspace = await Workspace.create();
+  const output = join(workspace.directory, "package");
+  await workspace.package(output, args);
+  if (before === undefined) {
+    const template = parseJson(await readFile(join(output, "cloudformation-template-update-stack.json"), "utf8"));
+    const reclaimed = await reclaimRetained(stackNameOf(stage), template, region);
+    if (reclaimed.length > 0) progress(`Took over what an earlier stack left behind: ${reclaimed.join(", ")}`);
+  }
+  await workspace.deploy(output, args);
+
+  const outputs = (await readStackOutputs(stage)) ?? new Map<string, string>();
+  console.log(`Webhook URL:       ${outputs.get("WebhookUrl")}`);
+  console.log(`Role for clusters: ${outputs.get("ApplyRoleArn")}`);
+  console.log(`Dashboard:         ${outputs.get("DashboardName")}, in CloudWatch`);
+  if (!before?.has("WebhookUrl")) console.log(nextSteps(stage, region, outputs));
+}

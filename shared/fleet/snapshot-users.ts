@@ -1,0 +1,61 @@
+import pMap from "p-map";
+import { digestOf } from "../model/digest.ts";
+import { isObject, type Json, parseJson } from "../model/json.ts";
+import { clusterKey, type Key, queueOf } from "../model/key.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { assignments, FLEET_PARTITION } from "../state/fleet-records.ts";
+import { FORMAT, NewerFormatError } from "../state/records.ts";
+import { ROLLOUT_PARTITION } from "../state/rollout-records.ts";
+import type { Item } from "../state/table.ts";
+
+/**
+ * The partitions whose records keep snapshots. A record keeps each snapshot whose head or artifact it holds, at any
+ * depth, so a new field or record in one of them needs no change here. A new partition needs a line here, and in the
+ * role of `collect`.
+ */
+function partitionsOf(clusters: readonly Key[], mirrors: readonly Key[]): string[] {
+  return [
+    // Each assignment's revision, and the pins of its seat in a wave.
+    FLEET_PARTITION,
+    // The revisions that a wave runs, waits for or was granted.
+    ROLLOUT_PARTITION,
+    // What each unit last applied, and the chart that a release holds on to.
+    ...clusters,
+    // The heads.
+    ...mirrors,
+  ];
+}
+
+function* pinsIn(value: Json | undefined): Generator<string> {
+  if (isObject(value) && isObject(value.pin)) yield digestOf(value.pin);
+  if (typeof value === "object" && value !== null) for (const part of Object.values(value)) yield* pinsIn(part);
+}
+
+function dataOf({ pk, sk, format, data }: Item): Json {
+  if (typeof format === "number" && format > FORMAT) {
+    throw new NewerFormatError(`the stored record ${pk} ${sk} is from a newer Fairlead, and may use any snapshot`);
+  }
+  try {
+    return typeof data === "string" ? parseJson(data) : null;
+  } catch {
+    // A damaged record is rebuilt from Git, and uses nothing until then.
+    return null;
+  }
+}
+
+/**
+ * The digests of all pins in use, of whichever mirror: a Rollout's pins name none.
+ * @throws if any part of the answer cannot be read.
+ */
+export async function pinsInUse({ keys, records }: Ports): Promise<Set<string>> {
+  const scheduled = (await keys.due(Number.MAX_SAFE_INTEGER)).map(({ key }) => key);
+  const assigned = [...(await records.list(assignments)).found.keys()].map(clusterKey);
+  const clusters = new Set([...assigned, ...scheduled.filter((key) => queueOf(key) === "apply")]);
+  const mirrors = scheduled.filter((key) => queueOf(key) === "fetch");
+  const pins = new Set<string>();
+  const read = async (partition: string): Promise<void> => {
+    for (const item of await records.partition(partition)) for (const pin of pinsIn(dataOf(item))) pins.add(pin);
+  };
+  await pMap(partitionsOf([...clusters], mirrors), read, { concurrency: 8 });
+  return pins;
+}

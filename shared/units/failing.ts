@@ -1,0 +1,23 @@
+import { describeUnit } from "../model/unit-id.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { recordFailing } from "../state/failing-clusters.ts";
+import { reportOf } from "../state/unit-report.ts";
+import type { Ledger } from "./ledger.ts";
+
+function reasonOf({ status, declarations, statuses }: Ledger): string | undefined {
+  if (status.fault) return `it is ${status.fault.state}`;
+  const reasons = declarations.entries().flatMap(([id, declaration]) => {
+    const { state } = reportOf(declaration, statuses.get(id));
+    return state === "Failed" || state === "Invalid" ? [`${describeUnit(id)} is ${state}`] : [];
+  });
+  return reasons.sort()[0];
+}
+
+/** Keeps the cluster's part of the metric of failing clusters, and logs each change. */
+export async function noteFailing({ records, log }: Ports, ledger: Ledger): Promise<void> {
+  const { cluster } = ledger;
+  const reason = reasonOf(ledger);
+  if (!(await recordFailing(records, cluster, reason))) return;
+  if (reason === undefined) log.info("cluster recovered", { cluster });
+  else log.warn("cluster failing", { cluster, reason });
+}
