@@ -58,7 +58,9 @@ function iniValueOf(text: string): string {
 
 export async function decryptIni(keyring: Keyring, text: string): Promise<string> {
   const [body = "", metadata = ""] = text.replaceAll("\r\n", "\n").split(/\n?^\[sops\]\n/m);
-  const cipher = await keyring.cipherFor(unflatten(metadata.split("\n").filter(Boolean).map(pairOf)));
+  // Some versions of sops write a value of several lines in triple quotes, and others with escapes.
+  const escaped = metadata.replace(/"""(.*?)"""/gs, (_, value: string) => value.replaceAll("\n", "\\n"));
+  const cipher = await keyring.cipherFor(unflatten(escaped.split("\n").filter(Boolean).map(pairOf)));
   let section = "DEFAULT";
   const decrypt = (line: string, index: number, lines: readonly string[]): string => {
     const headerOf = (candidate = ""): string | undefined => /^\[(.*)\]$/.exec(candidate)?.[1];
