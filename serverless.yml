@@ -210,6 +210,14 @@ resources:
           Name: fairlead/${sls:stage}/sealing-key
           # Changing these settings generates a new key.
           GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
+      # Encrypts the source URLs that hold secret text. It is apart because `fetch` needs it.
+      MirrorKey:
+        Type: AWS::SecretsManager::Secret
+        DeletionPolicy: RetainExceptOnCreate
+        UpdateReplacePolicy: Retain
+        Properties:
+          Name: fairlead/${sls:stage}/mirror-key
+          GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
       Bucket:
         Type: AWS::S3::Bucket
         Properties:

@@ -104,6 +104,7 @@ Resources:
                 Action: [secretsmanager:GetSecretValue]
                 Resource:
                   - "Fn::Sub": ${self:custom.secrets}sources/*
+                  - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
 
   PlanRole:
     Type: AWS::IAM::Role
@@ -162,6 +163,7 @@ Resources:
                   - "Fn::Sub": ${self:custom.secrets}sources/*
                   - "Fn::Sub": ${self:custom.secrets}kubeconfigs/*
                   - "Fn::Sub": ${self:custom.secrets}sealing-key-??????
+                  - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
 
   RedriveRole:
     Type: AWS::IAM::Role

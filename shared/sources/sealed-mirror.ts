@@ -5,7 +5,7 @@ import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { mask } from "../model/mask.ts";
 import type { Mirror } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
-import { seal, unseal } from "../state/sealing.ts";
+import { MIRROR_KEY, seal, unseal } from "../state/sealing.ts";
 import type { Secrets } from "../state/secrets.ts";
 import type { Remote } from "./remote.ts";
 
@@ -22,14 +22,14 @@ export async function sealUrl<M extends Pick<Mirror, "url" | "sealed">>(
   const { url } = mirror;
   const texts = secretTexts.filter((text) => url.includes(text.replace(/\/+$/, "")));
   if (texts.length === 0) return mirror;
-  const sealed = await seal(secrets, URL_PLACE, JSON.stringify({ url, texts }));
+  const sealed = await seal(secrets, URL_PLACE, JSON.stringify({ url, texts }), MIRROR_KEY);
   return { ...mirror, url: `sealed://${digestOf(sealed).slice(0, 12)}`, sealed };
 }
 
 /** The mirror's real URL, and the secret texts in it. */
 export async function openUrl(secrets: Secrets, { url, sealed }: Mirror): Promise<z.output<typeof contentSchema>> {
   if (sealed === undefined) return { url, texts: [] };
-  const text = await unseal(secrets, URL_PLACE, sealed);
+  const text = await unseal(secrets, URL_PLACE, sealed, MIRROR_KEY);
   if (text === undefined) throw new InputError(`${url} was sealed under another key`);
   return contentSchema.parse(JSON.parse(text));
 }
@@ -52,11 +52,12 @@ export async function checkUnsealed(
     const message = mask(error.message, forms);
     throw Object.assign(error, { message, stack: message, cause: undefined });
   };
-  const opened = typeof memo === "string" ? await unseal(secrets, MEMO_PLACE, memo) : undefined;
+  const opened = typeof memo === "string" ? await unseal(secrets, MEMO_PLACE, memo, MIRROR_KEY) : undefined;
   const remote = await check({ ...mirror, url }, opened && parseJson(opened)).catch(rethrow);
   return {
     ...remote,
-    memo: remote.memo === undefined ? undefined : await seal(secrets, MEMO_PLACE, stringifyJson(remote.memo)),
+    memo:
+      remote.memo === undefined ? undefined : await seal(secrets, MEMO_PLACE, stringifyJson(remote.memo), MIRROR_KEY),
     resolve: (...args) => remote.resolve(...args).catch(rethrow),
     download: (...args) => remote.download(...args).catch(rethrow),
   };

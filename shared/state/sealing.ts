@@ -5,14 +5,17 @@ import type { Secrets } from "./secrets.ts";
 /** Random text in the secret store. The stack generates it, and retains it with the table. */
 export const SEALING_KEY = "sealing-key";
 
+/** A second such key, for all that `fetch` has to open. */
+export const MIRROR_KEY = "mirror-key";
+
 const VERSION = "v1.";
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-async function keysOf(secrets: Secrets): Promise<{ cipherKey: Buffer; nonceKey: Buffer }> {
-  const material = (await secrets.get(SEALING_KEY))?.trim();
-  if (!material) throw new InputError(`the secret store has no ${SEALING_KEY}; restore it, or store new random text`);
+async function keysOf(secrets: Secrets, name: string): Promise<{ cipherKey: Buffer; nonceKey: Buffer }> {
+  const material = (await secrets.get(name))?.trim();
+  if (!material) throw new InputError(`the secret store has no ${name}; restore it, or store new random text`);
   const derived = Buffer.from(hkdfSync("sha256", material, "", `fairlead sealing ${VERSION}`, 64));
   return { cipherKey: derived.subarray(0, 32), nonceKey: derived.subarray(32) };
 }
@@ -22,8 +25,8 @@ async function keysOf(secrets: Secrets): Promise<{ cipherKey: Buffer; nonceKey: 
  * seals to the same result, so an unchanged value costs no write, and a digest of the result gives nothing away.
  * @throws InputError if there is no key.
  */
-export async function seal(secrets: Secrets, place: string, text: string): Promise<string> {
-  const { cipherKey, nonceKey } = await keysOf(secrets);
+export async function seal(secrets: Secrets, place: string, text: string, key = SEALING_KEY): Promise<string> {
+  const { cipherKey, nonceKey } = await keysOf(secrets, key);
   const nonce = createHmac("sha256", nonceKey)
     .update(JSON.stringify(place))
     .update(text)
@@ -38,8 +41,13 @@ export async function seal(secrets: Secrets, place: string, text: string): Promi
  * Undefined if the text is damaged, or was sealed for another place or under another key.
  * @throws InputError if there is no key.
  */
-export async function unseal(secrets: Secrets, place: string, sealed: string): Promise<string | undefined> {
-  const { cipherKey } = await keysOf(secrets);
+export async function unseal(
+  secrets: Secrets,
+  place: string,
+  sealed: string,
+  key = SEALING_KEY,
+): Promise<string | undefined> {
+  const { cipherKey } = await keysOf(secrets, key);
   if (!sealed.startsWith(VERSION)) return undefined;
   const bytes = Buffer.from(sealed.slice(VERSION.length), "base64");
   try {

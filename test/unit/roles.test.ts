@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { allows, arnOf, readableSecrets, statementSchema } from "../../infra/aws/policy.ts";
 import { readStack } from "../../infra/aws/stack.ts";
 import { kubeconfigsOf } from "../../shared/state/import-records.ts";
-import { SEALING_KEY } from "../../shared/state/sealing.ts";
+import { MIRROR_KEY, SEALING_KEY } from "../../shared/state/sealing.ts";
 
 const stack = readStack("test");
 const who = (may) => [...stack.policies].filter(([, policy]) => may(policy)).map(([name]) => name);
@@ -22,6 +22,8 @@ const opensSealedKubeconfigs = (policy) =>
 it.each([
   ["read a kubeconfig", reads("kubeconfigs/prod"), ["apply"]],
   ["open a sealed kubeconfig", opensSealedKubeconfigs, ["apply"]],
+  ["open a sealed spec", reads(SEALING_KEY), ["apply"]],
+  ["open a sealed URL", reads(MIRROR_KEY), ["fetch", "apply"]],
   ["read a tenant's Git credentials", reads("sources/team/git"), ["fetch", "apply"]],
   ["read the webhook's secret", reads("webhook"), ["webhook"]],
   ["write an assignment", onTable("PutItem", "fleet"), ["plan", "apply"]],
