@@ -8,7 +8,6 @@ import { unitIdOf } from "../../shared/model/unit-id.ts";
 import { summarise } from "../../shared/units/outcome.ts";
 import { readCheckout } from "../cli/checkout.ts";
 import { progress } from "../cli/print.ts";
-import { RULED_OUT } from "../cli/render.ts";
 import { installTools } from "../tools/install.ts";
 import { differencesOf } from "./difference.ts";
 import { buildWithFlux, type OracleResult } from "./oracle.ts";
@@ -43,21 +42,23 @@ function renderWithFairlead(directory: string, root: string): Promise<Rendered[]
 function judge(ours: Rendered | undefined, theirs: OracleResult | undefined): Omit<Verdict, "id"> {
   if (theirs === undefined) return { outcome: "unbuilt", message: "flux did not build the unit that declares it" };
   if (theirs.outcome === "remote") return { outcome: "remote", message: "" };
-  if (theirs.outcome === "failed") return { outcome: "unbuilt", message: theirs.message };
+  if (theirs.outcome === "failed") {
+    const agreement = ours?.error === null ? "Fairlead builds it" : "nor does Fairlead";
+    return { outcome: "unbuilt", message: `${theirs.message} (${agreement})` };
+  }
   if (ours === undefined) return { outcome: "different", message: "Fairlead did not render the unit that declares it" };
   const differences = ours.error === null ? differencesOf(ours.objects, theirs.objects) : [ours.error];
   return { outcome: differences.length === 0 ? "equal" : "different", message: summarise(differences) };
 }
 
-/** Renders a root of a checkout with Fairlead and with flux, and compares each Kustomization. Nothing is fetched. */
+/** Renders a root of a checkout with Fairlead and with flux, and compares each Kustomization. */
 export async function compareWithFlux(directory: string, root: string): Promise<Verdict[]> {
   const checkout = await readCheckout(directory);
   const binDirectory = await installTools("test", { progress });
   const units = (await renderWithFairlead(directory, root)).filter(({ kind }) => kind === "Kustomization");
   const ours = new Map(units.map((unit) => [unitIdOf(unit), unit]));
-  const remote = new Set(units.filter(({ error }) => error?.includes(RULED_OUT)).map(unitIdOf));
   const theirs = await withPrivateFolder((folder) =>
-    buildWithFlux({ checkout, root, binDirectory, directory: folder, remote }),
+    buildWithFlux({ checkout, root, binDirectory, directory: folder }),
   );
   return [...new Set([...ours.keys(), ...theirs.keys()])].map((id) => ({ id, ...judge(ours.get(id), theirs.get(id)) }));
 }

@@ -10,6 +10,11 @@ import { writeFiles } from "../../shared/render/write-files.ts";
 
 const BUILD_TIMEOUT_MS = 300_000;
 
+/** Without the trail through each base. */
+function causeOf(stderr: string): string {
+  return shorten(stderr.replace(/^.*recursed accumulation of path |^✗ /s, "").trim(), 400);
+}
+
 /** Runs `flux build` on copies of the sources, one build at a time: flux edits the root kustomization in place. */
 export class FluxBuilder {
   readonly #binDirectory: string;
@@ -35,7 +40,7 @@ export class FluxBuilder {
     ].flat();
     const signal = AbortSignal.timeout(BUILD_TIMEOUT_MS);
     const result = await runTool({ binDirectory: this.#binDirectory, tool: "flux", args, directory, signal });
-    if (result.exitCode !== 0) throw new InputError(shorten(result.stderr.replaceAll(`${copy}/`, "").trim(), 400));
+    if (result.exitCode !== 0) throw new InputError(causeOf(result.stderr.replaceAll(`${copy}/`, "")));
     return parseYaml(result.stdout, { file: "flux's output" })
       .map(({ value }) => value)
       .filter(isManifest);

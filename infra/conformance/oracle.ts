@@ -5,7 +5,9 @@ import { InputError } from "../../shared/model/errors.ts";
 import { rootManifest } from "../../shared/model/fleet-object.ts";
 import { objectAt } from "../../shared/model/json.ts";
 import { groupOf, type Manifest, refOf } from "../../shared/model/manifest.ts";
+import type { Snapshot } from "../../shared/model/snapshot.ts";
 import { FLUX_SYSTEM, PATH_ROOT_ID, unitIdOf } from "../../shared/model/unit-id.ts";
+import { tryPlanning } from "../check/try-planning.ts";
 import type { Checkout } from "../cli/checkout.ts";
 import { FluxBuilder } from "./flux-build.ts";
 import { OracleObjects } from "./oracle-objects.ts";
@@ -21,8 +23,6 @@ export interface OracleOptions {
   readonly binDirectory: string;
   /** An empty folder. */
   readonly directory: string;
-  /** The units that flux must not be given, since it would fetch what they name. */
-  readonly remote: ReadonlySet<string>;
 }
 
 function idOf(unit: Manifest): string {
@@ -36,9 +36,14 @@ function kustomizationsAmong(result: OracleResult | undefined): Manifest[] {
   );
 }
 
+/** flux would fetch them, and Fairlead is offline. */
+function namesRemotes(manifest: Manifest, source: Snapshot): boolean {
+  return (tryPlanning(source, manifest)?.unmounted?.size ?? 0) > 0;
+}
+
 /** Builds a root and every Kustomization under it with flux, following flux's own output. By unit id. */
 export async function buildWithFlux(options: OracleOptions): Promise<Map<string, OracleResult>> {
-  const { checkout, root, binDirectory, directory, remote } = options;
+  const { checkout, root, binDirectory, directory } = options;
   const known = new OracleObjects(checkout);
   const results = new Map<string, OracleResult>();
   const folders = Array.from({ length: availableParallelism() }, () => mkdtemp(join(directory, "builder-")));
@@ -46,8 +51,8 @@ export async function buildWithFlux(options: OracleOptions): Promise<Map<string,
 
   async function build(builder: FluxBuilder, unit: Manifest): Promise<OracleResult> {
     try {
-      const source = remote.has(idOf(unit)) ? undefined : known.sourceOf(unit);
-      if (source === undefined) return { outcome: "remote" };
+      const source = known.sourceOf(unit);
+      if (source === undefined || namesRemotes(unit, source)) return { outcome: "remote" };
       return { outcome: "built", objects: await builder.build(known.withInlineVariables(unit), source) };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -7,6 +7,9 @@ import type { BuildPlan } from "./build-plan.ts";
 import { isList } from "./list.ts";
 import { writeFiles } from "./write-files.ts";
 
+/** Most of a small build is reading Kubernetes' schema, and a third of that is garbage collection at Go's default. */
+const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: "512MiB" };
+
 function missingField(value: Json): string | undefined {
   if (isList(value)) return listAt(value, "items").map(missingField).find(Boolean);
   return ["kind", "metadata.name"].find((field) => !valueAt(value, ...field.split(".")));
@@ -78,7 +81,13 @@ export function runKustomize(
     await writeFiles(source, readableFilesOf(plan));
 
     const args = ["build", "--load-restrictor=LoadRestrictionsNone", join(source, plan.root)];
-    const { exitCode, stdout, stderr } = await runTool({ ...options, tool: "kustomize", args, directory });
+    const { exitCode, stdout, stderr } = await runTool({
+      ...options,
+      tool: "kustomize",
+      args,
+      directory,
+      env: GO_RUNTIME,
+    });
     if (exitCode === 0) return stdout;
     if (exitCode > 128) throw new Error(`kustomize was killed by signal ${exitCode - 128}; it may need more memory`);
     blameFile(plan, stderr);
