@@ -2,7 +2,7 @@ import type { Server } from "node:http";
 import { createRequire } from "node:module";
 import { CreateTableCommand, DynamoDBClient, ListTablesCommand, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
-import { CreateQueueCommand, SQSClient } from "@aws-sdk/client-sqs";
+import { CreateQueueCommand, GetQueueAttributesCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { buildApp } from "fauxqs";
 import { jsonSchema } from "../../shared/model/json.ts";
 import type { Stack, StackResource } from "../aws/stack.ts";
@@ -14,7 +14,7 @@ const dynalite: (options: { path?: string | undefined; createTableMs: number }) 
 )("dynalite");
 
 const REGION = "us-east-1";
-const ACCOUNT = "000000000000";
+const CREDENTIALS = { accessKeyId: "local", secretAccessKey: "local" };
 
 export interface Stores {
   /** Points every AWS client at the stores, and at nothing else. */
@@ -53,6 +53,11 @@ async function createTable(
   return TableName;
 }
 
+async function queueArnOf(client: SQSClient, QueueUrl: string | undefined): Promise<string | undefined> {
+  const { Attributes } = await client.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["QueueArn"] }));
+  return Attributes?.QueueArn;
+}
+
 async function createQueues(client: SQSClient, { resources }: Stack): Promise<Map<string, string>> {
   const queues = new Map(
     Object.entries(resources.Resources).flatMap(([id, resource]) =>
@@ -64,7 +69,8 @@ async function createQueues(client: SQSClient, { resources }: Stack): Promise<Ma
     ([, a], [, b]) => Number("RedrivePolicy" in a) - Number("RedrivePolicy" in b),
   );
   for (const [id, { QueueName, VisibilityTimeout, RedrivePolicy }] of deadLettersFirst) {
-    const deadLetterTargetArn = `arn:aws:sqs:${REGION}:${ACCOUNT}:${queues.get(RedrivePolicy?.deadLetterTargetArn ?? "")?.QueueName}`;
+    const deadLetterTargetArn =
+      RedrivePolicy && (await queueArnOf(client, urls.get(RedrivePolicy.deadLetterTargetArn)));
     const Attributes = {
       VisibilityTimeout: String(VisibilityTimeout),
       ...(RedrivePolicy && { RedrivePolicy: JSON.stringify({ ...RedrivePolicy, deadLetterTargetArn }) }),
@@ -72,6 +78,41 @@ async function createQueues(client: SQSClient, { resources }: Stack): Promise<Ma
     urls.set(id, (await client.send(new CreateQueueCommand({ QueueName, Attributes }))).QueueUrl ?? "");
   }
   return urls;
+}
+
+/** Points every AWS client at one local server, with credentials that are good nowhere else. */
+export function loopbackEnvironment(endpoint: string): Record<string, string> {
+  return {
+    AWS_REGION: REGION,
+    AWS_ACCESS_KEY_ID: CREDENTIALS.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: CREDENTIALS.secretAccessKey,
+    AWS_EC2_METADATA_DISABLED: "true",
+    AWS_CONFIG_FILE: "/dev/null",
+    AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+    AWS_ENDPOINT_URL: endpoint,
+  };
+}
+
+/** Creates the stack's table, queues and bucket on local servers that are running. */
+export async function createStores(
+  stack: Stack,
+  endpoint: string,
+  tableEndpoint = endpoint,
+): Promise<Omit<Stores, "guard" | "stop">> {
+  const dynamo = new DynamoDBClient({ region: REGION, credentials: CREDENTIALS, endpoint: tableEndpoint });
+  const s3 = new S3Client({ region: REGION, credentials: CREDENTIALS, endpoint });
+  const sqs = new SQSClient({ region: REGION, credentials: CREDENTIALS, endpoint });
+
+  const refs = await createQueues(sqs, stack);
+  for (const [id, resource] of Object.entries(stack.resources.Resources)) {
+    if (resource.Type === "AWS::DynamoDB::Table") refs.set(id, await createTable(dynamo, resource));
+    if (resource.Type === "AWS::S3::Bucket") {
+      refs.set(id, id.toLowerCase());
+      await s3.send(new CreateBucketCommand({ Bucket: id.toLowerCase() }));
+    }
+  }
+  for (const client of [dynamo, s3]) client.destroy();
+  return { environment: { ...loopbackEnvironment(endpoint), AWS_ENDPOINT_URL_DYNAMODB: tableEndpoint }, refs, sqs };
 }
 
 /** Starts the stack's table, queues and bucket on 127.0.0.1. Only the table is kept, and only if given a directory. */
@@ -85,35 +126,12 @@ export async function startStores(stack: Stack, tableDirectory?: string): Promis
     next();
   });
   const endpoint = await app.listen({ host: "127.0.0.1", port: 0 });
-  const credentials = { accessKeyId: "local", secretAccessKey: "local" };
-  const dynamo = new DynamoDBClient({ region: REGION, credentials, endpoint: table.url });
-  const s3 = new S3Client({ region: REGION, credentials, endpoint });
-  const sqs = new SQSClient({ region: REGION, credentials, endpoint });
-
-  const refs = await createQueues(sqs, stack);
-  for (const [id, resource] of Object.entries(stack.resources.Resources)) {
-    if (resource.Type === "AWS::DynamoDB::Table") refs.set(id, await createTable(dynamo, resource));
-    if (resource.Type === "AWS::S3::Bucket") {
-      refs.set(id, id.toLowerCase());
-      await s3.send(new CreateBucketCommand({ Bucket: id.toLowerCase() }));
-    }
-  }
+  const stores = await createStores(stack, endpoint, table.url);
   return {
-    environment: {
-      AWS_REGION: REGION,
-      AWS_ACCESS_KEY_ID: credentials.accessKeyId,
-      AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
-      AWS_EC2_METADATA_DISABLED: "true",
-      AWS_CONFIG_FILE: "/dev/null",
-      AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
-      AWS_ENDPOINT_URL: endpoint,
-      AWS_ENDPOINT_URL_DYNAMODB: table.url,
-    },
-    refs,
-    sqs,
+    ...stores,
     guard,
     async stop() {
-      for (const client of [dynamo, s3, sqs]) client.destroy();
+      stores.sqs.destroy();
       await Promise.all([app.close(), table.stop()]);
     },
   };

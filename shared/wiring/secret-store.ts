@@ -2,6 +2,7 @@ import { Logger } from "@aws-lambda-powertools/logger";
 import { z } from "zod";
 import { systemClock } from "../model/clock.ts";
 import { InputError } from "../model/errors.ts";
+import { WEBHOOK_SECRET } from "../sources/webhook.ts";
 import { folderSecrets, type Secrets, secretsManagerSecrets } from "../state/secrets.ts";
 import { readEnvironment } from "./environment.ts";
 
@@ -26,9 +27,14 @@ export function secretStore(): Secrets {
   if (env.FAIRLEAD_SECRETS_FOLDER === undefined) return secretsManagerSecrets(env.FAIRLEAD_SECRETS_PREFIX, systemClock);
   const given = new Map(Object.entries(env.FAIRLEAD_SECRETS_GIVEN));
   const folder = folderSecrets(env.FAIRLEAD_SECRETS_FOLDER);
+  // Both of the webhook's secrets count, so that it can be rotated without a restart.
+  const read = async (name: string): Promise<string | undefined> =>
+    name === WEBHOOK_SECRET
+      ? [given.get(name), await folder.get(name)].join("\n")
+      : (given.get(name) ?? folder.get(name));
   return {
     async get(name) {
-      if (env.FAIRLEAD_SECRETS_READABLE.test(name)) return given.get(name) ?? folder.get(name);
+      if (env.FAIRLEAD_SECRETS_READABLE.test(name)) return read(name);
       new Logger().warn("access denied", { action: "secretsmanager:GetSecretValue", resource: name });
       throw new InputError(
         `this function's role does not allow it to read the secret ${name}; see infra/aws/roles.yml`,
