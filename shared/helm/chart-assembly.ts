@@ -3,7 +3,7 @@ import { InputError } from "../model/errors.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { resolveInside } from "../render/build-inputs.ts";
 import { extractArchiveSync } from "../sources/archive.ts";
-import { type Dependency, metadataOf, satisfies, wantedVersionOf } from "./chart-metadata.ts";
+import { type Dependency, LOCAL, metadataOf, satisfies, wantedVersionOf } from "./chart-metadata.ts";
 import { withoutHelmIgnored } from "./helm-ignore.ts";
 import { archiveFolderOf, filesUnder, subchartsOf } from "./subcharts.ts";
 
@@ -112,11 +112,11 @@ export class ChartAssembly {
       const version = wantedVersionOf(dependency, parent.files, parent.place);
       return findInArchive(await this.#load({ repository, chart: name, version }), subject);
     }
-    if (!repository.startsWith("file://")) {
+    if (!repository.startsWith(LOCAL)) {
       const fix = "give its repository as an https://, oci:// or file:// URL";
       throw new InputError(`${subject} is not in its charts/ folder; ${fix}`);
     }
-    const path = repository.slice("file://".length);
+    const path = repository.slice(LOCAL.length);
     if (posix.isAbsolute(path)) throw new InputError(`${subject}, ${repository}, must be relative to the chart`);
     const found = findInRepository(this.#snapshot, parent.folder, path, `${subject}, ${repository},`);
     if (trail.includes(found.place))

@@ -7,6 +7,8 @@ import { parseVersion, parseVersionRange } from "../model/version-range.ts";
 import { parseValues } from "./values.ts";
 
 export const CHART_FILE = "Chart.yaml";
+/** How the repository of a dependency starts if it is a path. */
+export const LOCAL = "file://";
 
 /** Helm reads `version: 1.0` as text. */
 const textSchema = z.union([z.string(), z.number().transform(String)], "expected text");

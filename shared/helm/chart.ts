@@ -7,8 +7,9 @@ import { stringifyYaml } from "../model/yaml.ts";
 import { resolveInside } from "../render/build-inputs.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { ChartAssembly, type Found, findInArchive, findInRepository, type LoadDependency } from "./chart-assembly.ts";
-import { CHART_FILE, metadataOf, readChartFile } from "./chart-metadata.ts";
+import { CHART_FILE, LOCAL, metadataOf, readChartFile } from "./chart-metadata.ts";
 import { HELM_IGNORE } from "./helm-ignore.ts";
+import { filesUnder } from "./subcharts.ts";
 import { mergeValues, parseValues, valuesFileOf } from "./values.ts";
 import { confineSchema } from "./values-schema.ts";
 
@@ -52,6 +53,20 @@ export function peekChart(snapshot: Snapshot, path: string | undefined): Pick<Ch
   const { files, place } = find(snapshot, path);
   const { name, version } = metadataOf(files, place);
   return { name, version };
+}
+
+/** The chart's place in a repository, and the places of all that it takes in through `file://`. */
+export function chartPathsOf(snapshot: Snapshot, path: string): string[] {
+  const paths = new Set([resolveInside(".", path) ?? path]);
+  for (const folder of paths) {
+    const place = folder === "." ? "" : `${folder}/`;
+    if (!snapshot.has(place + CHART_FILE)) continue;
+    for (const { repository } of metadataOf(filesUnder(snapshot, place), place).dependencies) {
+      const local = repository.startsWith(LOCAL) ? resolveInside(folder, repository.slice(LOCAL.length)) : undefined;
+      if (local !== undefined) paths.add(local);
+    }
+  }
+  return [...paths];
 }
 
 export function suffixedVersion(version: string, suffix: string | undefined): string {

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Chart, peekChart, suffixedVersion } from "../helm/chart.ts";
+import { type Chart, chartPathsOf, peekChart, suffixedVersion } from "../helm/chart.ts";
 import type { Content } from "../model/composite.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
@@ -54,7 +54,7 @@ async function loadDependency(run: Run, dependency: Dependency, of: Content): Pr
   const rewritten = rewriteRemote(remote, assignment.settings.urlRewrites);
   const mirror = await mirrorOf(ports.secrets, ledger.cluster, source, rewritten);
   // The revision may ask for a version that was published a moment before it.
-  const change = digestOf([of.revision, of.since]);
+  const change = digestOf([of.revision, of.since, assignment.rewritesChange]);
   const found = await subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });
   if (!("state" in found)) return load(run, found);
   const message = `the chart's dependency ${dependency.chart}: ${found.message}`;
@@ -66,11 +66,10 @@ async function open(run: Run, artifact: Content): Promise<Chart> {
   return openChartOf(run.unit, files, (dependency) => loadDependency(run, dependency, artifact));
 }
 
-/** Of the chart's folder or archive, and of its values files. */
+/** Of the chart's folder or archive, its dependencies in the same repository, and its values files. */
 function filesDigestOf(unit: HelmRelease, snapshot: Snapshot): string {
-  const roots = [chartPathOf(unit) ?? "", ...valuesFilesOf(unit.spec.chart?.spec)].map((root) =>
-    posix.join("/", root, "/"),
-  );
+  const charts = chartPathsOf(snapshot, chartPathOf(unit) ?? ".");
+  const roots = [...charts, ...valuesFilesOf(unit.spec.chart?.spec)].map((root) => posix.join("/", root, "/"));
   const files = [...snapshot].filter(([path]) => roots.some((root) => `/${path}/`.startsWith(root)));
   return digestOf(Object.fromEntries(files.map(([path, { digest }]) => [path, digest])));
 }

@@ -131,16 +131,23 @@ it("stops only the releases of a broken repository or chart, and follows a range
 const webChart = (mark) =>
   under(
     "web",
-    chartFiles("web", undefined, {
-      "templates/map.yaml": `apiVersion: v1
+    chartFiles(
+      "web",
+      { dependencies: [{ name: "part", repository: "file://../part" }] },
+      {
+        "templates/map.yaml": `apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ .Release.Name }}}
 data: {mark: ${mark}, revision: "{{ .Release.Revision }}", id: "{{ .Values.id }}"}`,
-    }),
+      },
+    ),
   );
 
+const partChart = (mark) =>
+  under("part", chartFiles("part", {}, { "templates/map.yaml": yaml(configMap("part", { mark })) }));
+
 it("runs the Helm Operator's HelmRelease by its chart's content, and keeps its last good version", async () => {
-  const charts = await world.repository(webChart("one"));
+  const charts = await world.repository({ ...webChart("one"), ...partChart("one") });
   const root = (spec) => ({
     "root/web.yaml": yaml({
       apiVersion: "helm.fluxcd.io/v1",
@@ -161,4 +168,7 @@ it("runs the Helm Operator's HelmRelease by its chart's content, and keeps its l
   await pipeline.unitIs("a", "web", { state: "Invalid", message: expect.stringContaining('spec.timeout is "soon"') });
   await pipeline.push(webChart("two"), charts);
   await expect.poll(data).toMatchObject({ mark: "two", revision: "2" });
+
+  await pipeline.push(partChart("two"), charts);
+  await expect.poll(() => releases.data("part")).toEqual({ mark: "two" });
 });
