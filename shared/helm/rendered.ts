@@ -33,6 +33,20 @@ export function documentsOf(content: string | Buffer, file: string): Json[] {
   return parseYaml(content, { file, dialect: "values" }).flatMap(({ value }) => flatten(value));
 }
 
+function withoutMarks(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutMarks);
+  if (!isObject(value)) return value;
+  const fields = Object.entries(value).filter(([key]) => key !== FILENAME_ANNOTATION);
+  return Object.fromEntries(fields.map(([key, field]) => [key, withoutMarks(field ?? null)]));
+}
+
+/** Where annotations have a YAML anchor, Helm's mark also turns up at each alias, from which Helm never takes it off. */
+function markedOnce(value: Json): Json {
+  const file = stringAt(value, "metadata", "annotations", FILENAME_ANNOTATION);
+  if (file === undefined) return value;
+  return withAnnotations(objectAt(withoutMarks(value)), { [FILENAME_ANNOTATION]: file });
+}
+
 /** Server-side apply, kustomize and Helm's own clean-up of hooks all need a name. */
 function named(value: Json, earlier: Map<string, number>): Json {
   const prefix = stringAt(value, "metadata", "generateName");
@@ -51,7 +65,7 @@ function named(value: Json, earlier: Map<string, number>): Json {
 export function parseRendered(text: string): Manifest[] {
   const generated = new Map<string, number>();
   return documentsOf(text, "the rendered chart").map((document) => {
-    const value = named(document, generated);
+    const value = named(markedOnce(document), generated);
     if (isManifest(value)) return value;
     const template = stringAt(value, "metadata", "annotations", FILENAME_ANNOTATION) ?? "the chart";
     const what = stringAt(value, "kind") ? `a ${stringAt(value, "kind")}` : "a document";
