@@ -31,12 +31,16 @@ export class Survey {
 
   /** An object that the list lacks, or that we may not list, is asked for by name. */
   async get(ref: ObjectRef): Promise<JsonObject | undefined> {
+    return (await this.listed(ref)) ?? this.#objects.get(ref);
+  }
+
+  async listed(ref: ObjectRef): Promise<JsonObject | undefined> {
     const resource = await this.#objects.discovery.findAnyVersion(ref.apiVersion, ref.kind);
     if (resource === undefined) return undefined;
     const id = `${resource.apiVersion} ${resource.plural}`;
     const list = this.#lists.get(id) ?? this.#list(resource);
     this.#lists.set(id, list);
-    return (await list).get(`${resource.namespaced ? ref.namespace : ""}/${ref.name}`) ?? this.#objects.get(ref);
+    return (await list).get(`${resource.namespaced ? ref.namespace : ""}/${ref.name}`);
   }
 
   async #list(resource: Resource): Promise<Map<string, JsonObject>> {

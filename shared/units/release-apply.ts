@@ -1,10 +1,9 @@
-import { isObjectError } from "../cluster/objects.ts";
 import { expiryWarning } from "../helm/generated/expiry.ts";
 import { isRetryDue, nextReleaseStep, type ReleaseStep } from "../helm/release-step.ts";
 import { remediationOf } from "../helm/remediation.ts";
 import { HelmError } from "../helm/run-helm.ts";
 import { revisionOf, type StoredRelease, secretOf } from "../helm/storage.ts";
-import { confirmedLabels, isDeployedFrom, ownerOf } from "../helm/witness.ts";
+import { confirmedLabels, isDeployedFrom, ownerOf, type ReleaseInputs } from "../helm/witness.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError } from "../model/errors.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
@@ -23,6 +22,7 @@ import { endPending } from "./release-pending.ts";
 import { rivalsOf, uninstallRelease } from "./release-prune.ts";
 import { countFailure, remediate } from "./release-remedy.ts";
 import { actionOf, healthOfRelease, verdictOn } from "./release-verdict.ts";
+import { isApplied } from "./unit-view.ts";
 
 /** Pending, uninstall, deploy, count, remediate and rest, with room to spare. */
 const MAX_STEPS = 8;
@@ -53,13 +53,17 @@ async function watch(job: ReleaseJob, revision: number, justJudged: boolean): Pr
   return applied(job, knownHealthy ? { health: { state: "Ready" } } : await healthOfRelease(job, revision, wasHealthy));
 }
 
-/** The good revision, if one list shared by all releases shows that it is still the deployed one, from these inputs. */
+/**
+ * The good revision, if one list shared by all releases shows that it is still the latest, and from these inputs. Helm
+ * goes on calling it deployed after a later one has failed.
+ */
 async function settledRevision(job: ReleaseJob): Promise<number | undefined> {
   const { run, record, ref, inputs } = job;
   const { good, attempt, failure } = record;
   const isUnchanged = run.status?.release?.inputs === record.inputs && record.chart?.content === inputs.chart.content;
   if (
     !isUnchanged ||
+    !isApplied(run.status) ||
     good === undefined ||
     attempt ||
     failure ||
@@ -67,7 +71,9 @@ async function settledRevision(job: ReleaseJob): Promise<number | undefined> {
   ) {
     return undefined;
   }
-  const secret = await run.survey("owner=helm,status=deployed", "metadata").get(secretOf(ref, good));
+  const survey = run.survey("owner=helm,status!=superseded", "metadata");
+  if (await survey.listed(secretOf(ref, good + 1))) return undefined;
+  const secret = await survey.get(secretOf(ref, good));
   const revision = secret && revisionOf(secret);
   const labels = revision && confirmedLabels(inputs, revision);
   const agrees =
@@ -161,6 +167,10 @@ async function take(job: ReleaseJob, step: ReleaseStep, latest?: StoredRelease):
   return undefined;
 }
 
+function isTracked(latest: StoredRelease, inputs: ReleaseInputs): boolean {
+  return latest.status !== "uninstalled" && (ownerOf(latest) === inputs.unit || isDeployedFrom(latest, inputs));
+}
+
 async function converge(job: ReleaseJob): Promise<Outcome> {
   const { run, ref, storage, inputs } = job;
   const { spec } = run.unit;
@@ -176,14 +186,10 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
     const last = history.at(-1);
     const latest = last && (await storage.read(last.revision));
     refuseRivals(job, latest);
-    if (
-      latest &&
-      latest.status !== "uninstalled" &&
-      (ownerOf(latest) === inputs.unit || isDeployedFrom(latest, inputs))
-    ) {
-      await trackRelease(job, latest);
-    }
+    const unlifted = latest && isTracked(latest, inputs) ? await trackRelease(job, latest) : [];
     const step = nextReleaseStep({ spec, inputs, record: job.record, history, latest });
+    // What is wrong with a revision must not keep out the one that puts it right.
+    if (step.do === "judge" && unlifted.length > 0) throw new Error(summarise(unlifted));
     if (step.do === "deploy" && hasDeployed) break;
     hasDeployed ||= step.do === "deploy";
     const outcome = await take(job, step, latest);
@@ -195,11 +201,6 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
 /** Brings a release to the unit's chart and values. With both unchanged, Helm is not started. */
 export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outcome> {
   const job = await ReleaseJob.open(run);
-  try {
-    const settled = await settledRevision(job);
-    return await (settled === undefined ? converge(job) : watch(job, settled, false));
-  } catch (error) {
-    if (error instanceof HelmError || isObjectError(error)) error.message = mask(error.message, job.secrets);
-    throw error;
-  }
+  const settled = await settledRevision(job);
+  return settled === undefined ? converge(job) : watch(job, settled, false);
 }

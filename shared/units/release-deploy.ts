@@ -14,7 +14,7 @@ import { HelmError } from "../helm/run-helm.ts";
 import type { StoredRelease } from "../helm/storage.ts";
 import { labelsOf } from "../helm/witness.ts";
 import { stringAt, stringsIn } from "../model/json.ts";
-import { type Manifest, refOf } from "../model/manifest.ts";
+import { type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { dataOf } from "../model/object-data.ts";
 import type { ReleaseAction } from "../state/release-record.ts";
 import { Postponed } from "./outcome.ts";
@@ -78,6 +78,17 @@ async function renderAgain(deployment: Deployment): Promise<Manifest[]> {
   throw error ?? new Error("Helm did not call its post-renderer");
 }
 
+/** A revision that failed may never have deleted the objects that it lacks, so those of the deployed one still count. */
+async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, rendered: Manifest[]): Promise<Manifest[]> {
+  const objects = renderedOf(latest);
+  if (latest.status === "deployed") return objects;
+  const last = (await storage.history()).findLast(({ status }) => status === "deployed");
+  const deployed = last && (await storage.read(last.revision));
+  const idOf = (manifest: Manifest): string => objectIdOf(refOf(manifest));
+  const returning = new Set(rendered.map(idOf)).difference(new Set(objects.map(idOf)));
+  return [...objects, ...(deployed ? renderedOf(deployed) : []).filter((object) => returning.has(idOf(object)))];
+}
+
 async function withGeneratedValues(deployment: Deployment, rendered: Manifest[]): Promise<Manifest[]> {
   const { job, latest } = deployment;
   const isOff = stringAt(job.run.declaration.manifest, "metadata", "annotations", KEEP_ANNOTATION) === "false";
@@ -85,7 +96,7 @@ async function withGeneratedValues(deployment: Deployment, rendered: Manifest[])
   if (isOff || latest === undefined || latest.status === "uninstalled") return rendered;
   const { manifests, warnings } = await keepGenerated({
     rendered,
-    previous: renderedOf(latest),
+    previous: await previousOf(job, latest, rendered),
     again: () => renderAgain(deployment),
     userStrings: new Set(stringsIn(job.values)),
     now: job.run.ports.clock.now(),

@@ -21,13 +21,13 @@ import { admitChildren } from "./tenant-lifting.ts";
 
 /**
  * Brings the inventory up to the latest revision, and lifts what a deployed one holds. The objects of earlier revisions
- * stay as stale entries, since Helm forgets those that only a failed revision had.
+ * stay as stale entries, since Helm forgets those that only a failed revision had. Answers what could not be lifted.
  */
-export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Promise<void> {
+export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Promise<string[]> {
   const { id, ledger, objects, declaration, located, assignment, unit } = job.run;
   const before = await ledger.inventories.load(id);
   const hash = digestOf([job.ref, latest.revision, latest.startedAt, latest.status, unit.spec.driftDetection]);
-  if (before.hash === hash && isIntact(ledger, before)) return;
+  if (before.hash === hash && isIntact(ledger, before)) return [];
 
   const manifests = await appliedObjectsOf(latest, job.ref, objects);
   const wanted = manifests.map(
@@ -38,7 +38,10 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
     .filter((entry) => !ids.has(objectIdOf(entry)))
     .map((entry) => ({ ...entry, stale: true }));
   const entries = [...wanted, ...stale];
-  if (latest.status !== "deployed") return ledger.inventories.save(id, { ...before, hash, entries });
+  if (latest.status !== "deployed") {
+    await ledger.inventories.save(id, { ...before, hash, entries });
+    return [];
+  }
 
   const { lifted, failures, warnings: leftOut } = lift(liftedObjectsOf(latest));
   const { children, warnings, refusals } = await admitChildren(job.run, lifted);
@@ -59,9 +62,10 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
     viaFleet: false,
     secrets: job.secrets,
   });
-  if (failures.length + refusals.length > 0) throw new Error(summarise([...failures, ...refusals]));
+  if (failures.length + refusals.length > 0) return [...failures, ...refusals];
   await ledger.inventories.save(id, { ...inventory, hash });
   job.note({ leftOut: [...leftOut, ...warnings] });
+  return [];
 }
 
 export function noteExpiry(job: ReleaseJob, latest: StoredRelease): void {

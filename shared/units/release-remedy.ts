@@ -5,7 +5,7 @@ import type { StoredRelease } from "../helm/storage.ts";
 import { shorten } from "../model/errors.ts";
 import { mask } from "../model/mask.ts";
 import type { ReleaseAction } from "../state/release-record.ts";
-import { command, ensureTimeFor, OverrunError } from "./release-command.ts";
+import { command, ensureTimeFor } from "./release-command.ts";
 import { ensureMayUninstall } from "./release-holds.ts";
 import type { ReleaseJob } from "./release-job.ts";
 import { uninstallRelease } from "./release-prune.ts";
@@ -64,7 +64,8 @@ export async function remediate(job: ReleaseJob, latest: StoredRelease | undefin
     else await uninstallRelease(run, ref, beginUninstall);
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
-    if (error instanceof OverrunError && latest) await storage.markFailed(latest.revision + 1, error.message);
+    // Helm leaves a rollback pending when one of its hooks fails.
+    if (remedy === "rollback" && latest) await storage.markFailed(latest.revision + 1, error.message);
     result = shorten(`the ${remedy} failed too: ${mask(error.message, secrets)}`, MESSAGE_LENGTH / 2);
   }
   job.note({ failure: { ...failure, remediated: true, message: `${failure.message}; ${result}` } });

@@ -103,6 +103,15 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
   expect((await world.configMap("a", "adopted")).metadata.uid).toBe(uid);
 });
 
+const refusedHook = (event) => configMap(event, { "no key": "" }, { annotations: { "helm.sh/hook": event } });
+const PASSWORD = `{{- if .Values.auth }}
+{{- if lookup "v1" "ConfigMap" "default" "closed" }}{{ fail "not now" }}{{ end }}
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Release.Name }}}
+data: {password: {{ randAlphaNum 20 | b64enc }}}
+{{- end }}`;
+
 it("remediates as the spec says, then rests until its inputs change", async () => {
   const failing = { image: "broken" };
   const remediation = { remediateLastFailure: true };
@@ -116,9 +125,19 @@ it("remediates as the spec says, then rests until its inputs change", async () =
       helmRelease("hooked", {
         values: isBad ? { hooks: { "post-upgrade": failing }, extra: [configMap("leftover")] } : fixed,
       }),
+      helmRelease("stranded", {
+        install: { serverSideApply: false },
+        upgrade: { force: true, remediation },
+        waitStrategy: { name: "legacy" },
+        values: { extra: (isBad ? ["pre-upgrade"] : ["pre-rollback"]).map(refusedHook) },
+      }),
+      helmRelease("garbled", { values: { extra: isBad ? [kustomization("No_Name")] : [] } }),
+      helmRelease("reverted", { values: isBad ? { extra: [refusedHook("pre-upgrade")] } : { auth: true } }),
     ),
   });
-  const pipeline = await world.pipeline({ ...fleetOf("a"), ...under("app", appChart()), ...root(false) });
+  const chart = appChart("one", {}, { "templates/password.yaml": PASSWORD });
+  const pipeline = await world.pipeline({ ...fleetOf("a"), ...under("app", chart), ...root(false) });
+  const healing = ["unready", "hooked", "stranded", "garbled"];
   const rests = (name, message) =>
     pipeline.unitIs("a", name, {
       state: "Failed",
@@ -126,10 +145,14 @@ it("remediates as the spec says, then rests until its inputs change", async () =
     });
   await rests("untested", "install failed: the chart's tests failed.*uninstalled");
   expect(await releases.history("untested")).toEqual([]);
-  for (const name of ["unready", "hooked"]) await pipeline.unitIs("a", name, { state: "Ready" });
+  for (const name of [...healing, "reverted"]) await pipeline.unitIs("a", name, { state: "Ready" });
+  const secret = await releases.secret("reverted");
 
   await pipeline.push(root(true));
   await rests("hooked", "upgrade failed: post-upgrade hooks failed");
+  await rests("stranded", "the rollback failed too");
+  await rests("reverted", "pre-upgrade hooks failed");
+  await pipeline.unitIs("a", "garbled", { state: "Failed", message: expect.stringContaining("No_Name") });
   await rests("unready", "not ready after 3s: Deployment.*rolled back to revision 3");
   expect((await releases.deployment("unready")).spec.template.spec.containers[0].image).toBe("web");
   expect(await world.configMap("a", "leftover")).toBeDefined();
@@ -137,8 +160,16 @@ it("remediates as the spec says, then rests until its inputs change", async () =
   await pipeline.sync();
   expect(await releases.helmCalls()).toBe(calls);
 
+  // The first upgrades back fail before Helm stores them, while the revision of those inputs is still called deployed.
+  await world.kubectl("a", "create", "configmap", "closed");
   await pipeline.push(root(false, { text: "fixed" }));
-  for (const name of ["unready", "hooked"]) await pipeline.unitIs("a", name, { state: "Ready" });
+  for (const name of healing) await pipeline.unitIs("a", name, { state: "Ready" });
+  await pipeline.unitIs("a", "reverted", { state: "Failed", message: expect.stringContaining("not now") });
+  await world.kubectl("a", "delete", "configmap", "closed");
+  await pipeline.sync();
+  await pipeline.unitIs("a", "reverted", { state: "Ready" });
+  expect(await releases.history("reverted")).toEqual(["superseded", "failed", "deployed"]);
+  expect(await releases.secret("reverted")).toEqual(secret);
   expect(await releases.history("unready")).toHaveLength(5);
   expect(await releases.history("hooked")).toEqual(["superseded", "failed", "deployed"]);
   expect(await world.configMap("a", "leftover")).toBeUndefined();

@@ -54,7 +54,7 @@ it("never upgrades a chart with random values by itself, and keeps them through 
 
   const [calls, writes] = [await releases.helmCalls(), await world.writes("a")];
   const passes = async () =>
-    (await world.clusters.get("a").requests()).filter(({ uri }) => uri.includes("status%3Ddeployed")).length;
+    (await world.clusters.get("a").requests()).filter(({ uri }) => uri.includes("superseded")).length;
   const before = await passes();
   await pipeline.ready(await pipeline.push({ "README.md": "unrelated" }));
   await pipeline.restart("SIGKILL");
