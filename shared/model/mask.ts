@@ -12,8 +12,10 @@ function formsOf(secret: string): string[] {
 /** The beginnings of a form that the text holds where it was shortened. */
 function stumpsOf(form: string, text: string): string[] {
   return [...text.matchAll(/…/g)].flatMap(({ index }) => {
-    const start = text.lastIndexOf(form.slice(0, DISTINCTIVE_LENGTH), index);
-    return start !== -1 && form.startsWith(text.slice(start, index)) ? [text.slice(start, index)] : [];
+    for (let length = Math.min(index, form.length); length >= DISTINCTIVE_LENGTH; length--) {
+      if (text.startsWith(form.slice(0, length), index - length)) return [form.slice(0, length)];
+    }
+    return [];
   });
 }
 

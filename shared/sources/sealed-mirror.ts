@@ -4,12 +4,13 @@ import { InputError } from "../model/errors.ts";
 import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { mask } from "../model/mask.ts";
 import type { Mirror } from "../model/mirror.ts";
-import { printableUrl } from "../model/repository-url.ts";
+import { printableUrl, repositoryOf } from "../model/repository-url.ts";
 import { MIRROR_KEY, seal, unseal } from "../state/sealing.ts";
 import type { Secrets } from "../state/secrets.ts";
 import type { Remote } from "./remote.ts";
 
 const URL_PLACE = "mirror";
+const NAME_PLACE = "name";
 const MEMO_PLACE = "memo";
 const contentSchema = z.object({ url: z.string(), texts: z.array(z.string()) });
 
@@ -23,7 +24,9 @@ export async function sealUrl<M extends Pick<Mirror, "url" | "sealed">>(
   const texts = secretTexts.filter((text) => url.includes(text.replace(/\/+$/, "")));
   if (texts.length === 0) return mirror;
   const sealed = await seal(secrets, URL_PLACE, JSON.stringify({ url, texts }), MIRROR_KEY);
-  return { ...mirror, url: `sealed://${digestOf(sealed).slice(0, 12)}`, sealed };
+  // A Rollout knows a stream by its URL, so every cluster must arrive at one stand-in for one repository.
+  const name = digestOf(await seal(secrets, NAME_PLACE, repositoryOf(url) ?? url, MIRROR_KEY));
+  return { ...mirror, url: `sealed://${name.slice(0, 12)}`, sealed };
 }
 
 /** The mirror's real URL, and the secret texts in it. */

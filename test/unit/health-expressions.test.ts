@@ -1,0 +1,40 @@
+import { expect, it } from "vitest";
+import { expressionsFor, judgeByExpressions } from "../../shared/cluster/health-expressions.ts";
+import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { kustomization } from "../support/manifests.ts";
+
+const ready = (status) => `status.conditions.filter(e, e.type == 'Ready').all(e, e.status == '${status}')`;
+const CERTIFICATE = {
+  inProgress: "status.conditions.exists(e, e.type == 'Issuing' && e.observedGeneration == metadata.generation)",
+  failed: ready("False"),
+  current: ready("True"),
+};
+const having = (...conditions) => ({
+  conditions: conditions.map(([type, status]) => ({ type, status, observedGeneration: 2 })),
+});
+
+it.each([
+  ["a ready object", CERTIFICATE, having(["Ready", "True"]), "Ready"],
+  ["a failed one", CERTIFICATE, having(["Ready", "False"]), "Failed"],
+  ["progress before failure", CERTIFICATE, having(["Ready", "False"], ["Issuing", "True"]), "Progressing"],
+  ["an old generation", CERTIFICATE, { ...having(["Ready", "True"]), observedGeneration: 1 }, "Progressing"],
+  ["no status yet", CERTIFICATE, undefined, "Progressing"],
+  ["a list of states", { current: "status.ceph.health in ['OK', 'WARN']" }, { ceph: { health: "WARN" } }, "Ready"],
+  ["arithmetic", { current: "has(status.n) && status.n + 1 >= 3 && status.f < 1" }, { n: 2, f: 0.5 }, "Ready"],
+  ["a result that is no boolean", { current: "status.phase" }, { phase: "Bound" }, "Progressing"],
+])("judges %s", (_, expressions, status, state) => {
+  expect(judgeByExpressions(expressions, { metadata: { generation: 2 }, status }).state).toBe(state);
+});
+
+it("matches by group and kind, whatever the version", () => {
+  const all = [{ apiVersion: "a.test/v1" }, { apiVersion: "a.test/v1", kind: "A" }];
+  const find = (apiVersion, kind) => expressionsFor(all, { apiVersion, kind });
+  expect([find("a.test/v2", "A"), find("a.test/v1", "B"), find("v1", "A")]).toEqual([all[1], all[0], undefined]);
+});
+
+it("names an expression that does not parse", () => {
+  const manifest = kustomization("x", { dependsOn: [{ name: "a", readyExpr: "dep ==" }] });
+  expect(() => decodeFluxObject(manifest)).toThrow(
+    'spec.dependsOn[0].readyExpr is "dep ==": expected a CEL expression',
+  );
+});
