@@ -5,7 +5,7 @@ export const TOOL_SETS = {
   /** The local clusters of the demo and the tests. */
   sandbox: { "kubernetes-server": "1.34.3", "kubernetes-client": "1.34.3", etcd: "3.4.16" },
   /** What the tests compare Fairlead with, or connect it to. */
-  test: { flux: "2.8.8", gitea: "1.25.5" },
+  test: { flux: "2.8.8", gitea: "1.25.5", cosign: "3.0.4" },
 } as const;
 
 export type ToolSet = keyof typeof TOOL_SETS;
