@@ -18,6 +18,9 @@ export async function bundleFunctions(functionNames: readonly string[], director
     target: "node24",
     format: "esm",
     mainFields: ["module", "main"],
+    // ssh2 tries these, and does without.
+    external: ["cpu-features", "*.node"],
+    define: { __dirname: "import.meta.dirname" },
     minifyWhitespace: true,
     minifySyntax: true,
     // CommonJS dependencies call `require` for Node's own modules.

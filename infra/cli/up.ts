@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { InputError } from "../../shared/model/errors.ts";
-import { httpUrlSchema } from "../../shared/model/git-repository.ts";
+import { gitUrlSchema } from "../../shared/model/git-repository.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
 import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
@@ -32,14 +32,16 @@ function givenSecrets(repo: URL): Record<string, string> {
 }
 
 export async function up({ repo, branch, path, data, port, kubeconfig, tick, workers }: UpOptions): Promise<void> {
-  const url = printableUrl(repo);
-  if (!httpUrlSchema.safeParse(repo).success)
-    throw new InputError(`--repo is "${url}": expected an http:// or https:// URL`);
+  if (!gitUrlSchema.safeParse(repo).success)
+    throw new InputError(`--repo is "${printableUrl(repo)}": expected an http://, https:// or ssh:// URL`);
+  // Over SSH the user is part of the address, and no credential.
+  const isSsh = repo.startsWith("ssh:");
+  const url = isSsh ? repo : printableUrl(repo);
   if (kubeconfig !== undefined && !existsSync(kubeconfig))
     throw new InputError(`--kubeconfig: there is no file ${kubeconfig}`);
   const toolsDirectory = await installTools("engine", { progress });
   const stop = stopSignal();
-  const secrets = givenSecrets(new URL(repo));
+  const secrets = givenSecrets(new URL(isSsh ? printableUrl(repo) : repo));
   const runtime = await startRuntime({
     fleet: { url, branch, path },
     data,

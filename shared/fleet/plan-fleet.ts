@@ -3,11 +3,13 @@ import { digestOf } from "../model/digest.ts";
 import { shorten } from "../model/errors.ts";
 import { clusterKey, type Key, mirrorKey, PLAN_KEY, queueOf, subjectOf } from "../model/key.ts";
 import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
+import { FLEET_KEYS } from "../model/verify.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { wakeAll } from "../scheduling/wake.ts";
 import { FLEET_SECRET } from "../sources/credentials.ts";
 import type { SourcePorts } from "../sources/ports.ts";
+import { signersOf } from "../sources/signers.ts";
 import { Subscriber } from "../sources/subscriber.ts";
 import {
   type AssignmentRecord,
@@ -146,7 +148,8 @@ export async function planFleet(ports: SourcePorts, fleet: FleetLocation, lease:
   const planning = await openPlan(ports);
   const { plan, updatePlan } = planning;
   const secret = (await secrets.get(FLEET_SECRET)) === undefined ? undefined : FLEET_SECRET;
-  const mirror: Mirror = { kind: "git", url: fleet.url.replace(/\/+$/, ""), secret };
+  const signers = await signersOf(secrets, FLEET_KEYS, "commit");
+  const mirror: Mirror = { kind: "git", url: fleet.url.replace(/\/+$/, ""), secret, signers };
   const selector: Selector = { by: "branch", value: fleet.branch };
   const location = digestOf(fleet);
   if (plan().location !== location) await updatePlan({ location, change: digestOf([location, lease.wakes]) });

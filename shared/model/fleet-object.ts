@@ -5,7 +5,7 @@ import { durationSchema } from "./duration.ts";
 import { InputError } from "./errors.ts";
 import { type StatedFlags, statedFlagsSchema } from "./flags.ts";
 import { decodeFluxObject } from "./flux-object.ts";
-import { gitRefSchema, httpUrlSchema } from "./git-repository.ts";
+import { gitRefSchema, gitUrlSchema } from "./git-repository.ts";
 import { type JsonObject, objectAt, stringAt } from "./json.ts";
 import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
@@ -15,6 +15,7 @@ import { type Rollout, rolloutSpecSchema } from "./rollout.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
 import { FLEET_SOURCE_NAME, FLUX_SYSTEM } from "./unit-id.ts";
 import { validate } from "./validation.ts";
+import { gitVerifySchema } from "./verify.ts";
 
 export const FLEET_API_VERSION = "fairlead.dev/v1";
 
@@ -48,7 +49,9 @@ const clusterSchema = documentSchema(
     flags: statedFlagsSchema.optional(),
     source: z
       .strictObject({
-        url: httpUrlSchema,
+        url: gitUrlSchema,
+        recurseSubmodules: z.boolean().optional(),
+        verify: gitVerifySchema.optional(),
         ref: gitRefSchema.optional(),
         secretRef: secretRefSchema.optional(),
         interval: durationSchema.optional(),

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type AccessFields, accessFields } from "./access-fields.ts";
 import { type ArtifactGeneratorSpec, artifactGeneratorSpecSchema } from "./artifact-generator.ts";
+import { type BucketSpec, bucketSpecSchema } from "./bucket-source.ts";
 import { type ImportRootSpec, importRootSpecSchema } from "./cluster-import.ts";
 import { formatDuration, parseDuration } from "./duration.ts";
 import { InputError } from "./errors.ts";
@@ -33,6 +34,7 @@ export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec:
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
+export type Bucket = Named & { readonly kind: "Bucket"; readonly spec: BucketSpec };
 export type HelmChart = Named & { readonly kind: "HelmChart"; readonly spec: HelmChartSpec };
 export type ArtifactGenerator = Named & { readonly kind: "ArtifactGenerator"; readonly spec: ArtifactGeneratorSpec };
 export type SetRoot = Named & { readonly kind: "ClusterResourceSet"; readonly spec: SetRootSpec };
@@ -40,7 +42,7 @@ export type ImportRoot = Named & { readonly kind: "ClusterImport"; readonly spec
 
 export type SourcedUnit = Kustomization | HelmRelease | SetRoot | ImportRoot;
 export type Unit = SourcedUnit | MachineGroup;
-export type Source = GitRepository | HelmRepository | OciRepository;
+export type Source = GitRepository | HelmRepository | OciRepository | Bucket;
 export type FluxObject = Unit | Source | HelmChart | ArtifactGenerator;
 
 export function isUnitKind(kind: string): boolean {
@@ -95,7 +97,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
     },
     HelmRelease: {
       apiVersions: /^helm\.toolkit\.fluxcd\.io\/v2(beta[12])?$/,
-      refused: ["kubeConfig.configMapRef", "chart.spec.verify"],
+      refused: ["kubeConfig.configMapRef"],
       decode: decoder("HelmRelease", helmReleaseSpecSchema),
     },
     MachineGroup: { apiVersions: /^fairlead\.dev\/v1$/, refused: [], decode: decodeMachineGroup },
@@ -112,7 +114,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
     },
     GitRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
-      refused: ["verify", "serviceAccountName", "proxySecretRef"],
+      refused: ["serviceAccountName", "proxySecretRef"],
       decode: decoder("GitRepository", gitRepositorySpecSchema),
     },
     HelmRepository: {
@@ -122,12 +124,17 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
     },
     OCIRepository: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta2)?$/,
-      refused: ["verify", "serviceAccountName", "proxySecretRef"],
+      refused: ["serviceAccountName", "proxySecretRef"],
       decode: decoder("OCIRepository", ociRepositorySpecSchema),
+    },
+    Bucket: {
+      apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
+      refused: ["serviceAccountName", "proxySecretRef", "sts", "accessFrom"],
+      decode: decoder("Bucket", bucketSpecSchema),
     },
     HelmChart: {
       apiVersions: /^source\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
-      refused: ["verify", "accessFrom"],
+      refused: ["accessFrom"],
       decode: decoder("HelmChart", helmChartSpecSchema),
     },
     ArtifactGenerator: {
@@ -139,7 +146,6 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
 );
 
 const IGNORED_KINDS = /^(Alert|Provider|Receiver|Image(Repository|Policy|UpdateAutomation))$/;
-const UNSUPPORTED_KINDS = /^(Bucket|ExternalArtifact)$/;
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {
@@ -147,7 +153,7 @@ export function isIgnoredKind(kind: string): boolean {
 }
 
 const identitySchema = z.object({
-  kind: z.string().refine((kind) => KINDS.has(kind) || UNSUPPORTED_KINDS.test(kind), "not a kind of Flux"),
+  kind: z.string().refine((kind) => KINDS.has(kind) || kind === "ExternalArtifact", "not a kind of Flux"),
   metadata: z.object({ name: nameSchema, namespace: namespaceSchema }),
 });
 
@@ -157,11 +163,7 @@ export function identify(manifest: Manifest): string {
   return unitIdOf({ kind, ...metadata });
 }
 
-/**
- * Reads one of Flux's objects.
- * @throws RefusedError for a security field that is not supported, and InputError for anything else that is wrong.
- */
-export function decodeFluxObject(manifest: Manifest): FluxObject {
+function decodeByKind(manifest: Manifest): FluxObject {
   if (manifest.kind === "ExternalArtifact") {
     throw new InputError("only an ArtifactGenerator can make an ExternalArtifact here; other controllers are not read");
   }
@@ -174,6 +176,23 @@ export function decodeFluxObject(manifest: Manifest): FluxObject {
     throw new InputError(`apiVersion is "${manifest.apiVersion}": not a known version of ${manifest.kind}`);
   }
   return rules.decode(manifest);
+}
+
+export function asksForSignatures(manifest: Manifest): boolean {
+  return (valueAt(manifest, "spec", "verify") ?? valueAt(manifest, "spec", "chart", "spec", "verify") ?? null) !== null;
+}
+
+/**
+ * Reads one of Flux's objects.
+ * @throws RefusedError for a security field that is not supported, and InputError for anything else that is wrong.
+ */
+export function decodeFluxObject(manifest: Manifest): FluxObject {
+  try {
+    return decodeByKind(manifest);
+  } catch (error) {
+    // Its last good version may check no signature, or trust other keys.
+    throw error instanceof InputError && asksForSignatures(manifest) ? new RefusedError(error.message) : error;
+  }
 }
 
 const HELM_TIMEOUTS = [

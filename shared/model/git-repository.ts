@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { durationSchema } from "./duration.ts";
 import { nameSchema, secretRefSchema } from "./names.ts";
+import { gitVerifySchema } from "./verify.ts";
 import { parseVersionRange } from "./version-range.ts";
 
 export const versionRangeSchema = z
@@ -10,6 +11,13 @@ export const versionRangeSchema = z
 export const httpUrlSchema = z
   .string()
   .refine((url) => /^https?:\/\//.test(url) && URL.canParse(url), "expected an http:// or https:// URL");
+
+export const gitUrlSchema = z
+  .string()
+  .refine(
+    (url) => httpUrlSchema.safeParse(url).success || (/^ssh:\/\/([^:/@]+@)?[^/@]+\/./.test(url) && URL.canParse(url)),
+    "expected an http:// or https:// URL, or ssh://USER@HOST/PATH",
+  );
 
 export const gitRefSchema = z
   .strictObject({
@@ -29,7 +37,7 @@ const includeSchema = z.strictObject({
 });
 
 export const gitRepositorySpecSchema = z.strictObject({
-  url: httpUrlSchema,
+  url: gitUrlSchema,
   ref: gitRefSchema.default({}),
   secretRef: secretRefSchema.optional(),
   interval: durationSchema.default(60_000),
@@ -39,7 +47,8 @@ export const gitRepositorySpecSchema = z.strictObject({
   sparseCheckout: z.array(z.string()).default([]),
   suspend: z.boolean().default(false),
   provider: z.literal("generic", "only generic is supported").optional(),
-  recurseSubmodules: z.literal(false, "submodules are not supported").optional(),
+  recurseSubmodules: z.boolean().default(false),
+  verify: gitVerifySchema.optional(),
   gitImplementation: z.string().optional(),
 });
 

@@ -14,6 +14,7 @@ import {
   patchSchema,
 } from "./kustomization.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
+import { ociVerifySchema } from "./verify.ts";
 
 const off = z.boolean().default(false);
 export const MAX_RELEASE_NAME = 53;
@@ -40,6 +41,7 @@ export const chartSpecSchema = z.strictObject({
   valuesFile: z.string().optional(),
   valuesFiles: z.array(z.string()).default([]),
   ignoreMissingValuesFiles: off,
+  verify: ociVerifySchema.optional(),
 });
 export type ChartSpec = z.output<typeof chartSpecSchema>;
 

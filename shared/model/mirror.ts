@@ -3,10 +3,11 @@ import { digestOf } from "./digest.ts";
 import type { GitRef } from "./git-repository.ts";
 import type { OciRepositorySpec } from "./oci-repository.ts";
 import { urlRewriteSchema } from "./url-rewrite.ts";
+import { signersSchema } from "./verify.ts";
 
 /** A remote as one credential sees it. The flags are true or absent, so that one mirror has one id. */
 export const mirrorSchema = z.object({
-  kind: z.enum(["git", "helm", "oci", "file"]),
+  kind: z.enum(["git", "helm", "oci", "file", "s3"]),
   url: z.string(),
   /** The real URL, encrypted, where it holds secret text. `url` is then a stand-in. */
   sealed: z.string().optional(),
@@ -17,7 +18,13 @@ export const mirrorSchema = z.object({
   insecure: z.literal(true).optional(),
   /** The credentials also go to other hosts that the index names. */
   passCredentials: z.literal(true).optional(),
-  /** For the chart URLs in the index. */
+  /** A snapshot holds the files of the submodules too. */
+  submodules: z.literal(true).optional(),
+  /** A snapshot is stored only if these have signed it. */
+  signers: signersSchema.optional(),
+  /** Of a bucket. */
+  region: z.string().optional(),
+  /** For the chart URLs in the index, and for those of submodules. */
   rewrites: z.array(urlRewriteSchema).optional(),
 });
 export type Mirror = z.output<typeof mirrorSchema>;
@@ -28,7 +35,14 @@ export function mirrorIdOf(mirror: Mirror): string {
 
 /** Which content of a mirror is wanted. */
 export const selectorSchema = z.discriminatedUnion("by", [
-  z.object({ by: z.enum(["branch", "tag", "semver", "name", "commit"]), value: z.string() }),
+  /** `tag`: in a pin, the id of the annotated tag that led to the commit. */
+  z.object({
+    by: z.enum(["branch", "tag", "semver", "name", "commit"]),
+    value: z.string(),
+    tag: z.string().optional(),
+  }),
+  /** The objects of a bucket whose keys start with `value`. A pin has the digest of their listing. */
+  z.object({ by: z.literal("prefix"), value: z.string(), digest: z.string().optional() }),
   /** `value` is a version or a range. A pin has a version, and the digest if the repository gives one. */
   z.object({ by: z.literal("chart"), chart: z.string(), value: z.string(), digest: z.string().optional() }),
   /** `value` is `latest`, or in a pin the digest of the content. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { versionRangeSchema } from "./git-repository.ts";
 import { isOciUrl, remoteAccessFields } from "./remote-access.ts";
+import { ociVerifySchema } from "./verify.ts";
 
 export const OCI_TAG = /^\w[\w.+-]{0,127}$/;
 export const OCI_DIGEST = /^sha256:[0-9a-f]{64}$/;
@@ -29,6 +30,7 @@ export const ociRepositorySpecSchema = z.strictObject({
     .strictObject({ mediaType: z.string(), operation: z.enum(["extract", "copy"]) })
     .partial()
     .default({}),
+  verify: ociVerifySchema.optional(),
   ignore: z.string().optional(),
 });
 

@@ -1,11 +1,18 @@
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
-import { decodeFluxObject, isFluxGroup, type Kustomization, RefusedError } from "../model/flux-object.ts";
+import {
+  asksForSignatures,
+  decodeFluxObject,
+  isFluxGroup,
+  type Kustomization,
+  RefusedError,
+} from "../model/flux-object.ts";
 import { objectAt, stringAt } from "../model/json.ts";
 import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf } from "../model/unit-id.ts";
+import { UNVERIFIED_FLEET } from "../model/verify.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import type { Builds } from "./builds.ts";
 import { type BuiltObject, finishBuild, parseBuild } from "./finish-build.ts";
@@ -24,6 +31,8 @@ export interface RenderInput {
   /** The cluster's variables. */
   readonly vars: Readonly<Record<string, string>>;
   readonly isRoot: boolean;
+  /** Whether the snapshot was checked against keys. A preview leaves it out. */
+  readonly verified?: boolean;
   readonly signal: AbortSignal;
   readonly readData: ReadData;
   readonly loadRemote: LoadRemote;
@@ -83,7 +92,8 @@ function decodeOwn<T>(id: string, decode: () => T): T {
 }
 
 /** Stops the root at a security field of its source. Other faults of the source are reported when it is lifted. */
-function assertNotRefused(source: Manifest): void {
+function assertNotRefused(source: Manifest, { verified }: RenderInput): void {
+  if (verified === false && asksForSignatures(source)) throw new RefusedError(UNVERIFIED_FLEET);
   try {
     decodeFluxObject(withoutLocation(source));
   } catch (error) {
@@ -99,7 +109,7 @@ async function withOwnFields(builds: Builds, input: RenderInput): Promise<Render
   const find = (id: string): Manifest | undefined =>
     built.find(({ manifest }) => isFluxGroup(manifest.apiVersion) && unitIdOf(refOf(manifest)) === id)?.manifest;
   const source = find(PATH_SOURCE_ID);
-  if (source) decodeOwn(PATH_SOURCE_ID, () => assertNotRefused(source));
+  if (source) decodeOwn(PATH_SOURCE_ID, () => assertNotRefused(source, input));
   const ignore = stringAt(source, "spec", "ignore");
   const declared = find(PATH_ROOT_ID);
   if (declared === undefined) return { ...input, ignore };

@@ -7,6 +7,8 @@ import { checkGitRemote } from "./git-remote.ts";
 import { checkHelmRemote } from "./helm-remote.ts";
 import { checkOciRemote } from "./oci-remote.ts";
 import type { Remote } from "./remote.ts";
+import { checkS3Remote } from "./s3-remote.ts";
+import { readPublicKeys } from "./signers.ts";
 
 /** The certificate secret, if there is one, takes the place of any certificates in the other. */
 async function credentialsOf(secrets: Secrets, { secret, certSecret }: Mirror): Promise<Credentials> {
@@ -25,11 +27,14 @@ export async function checkRemote(
   signal: AbortSignal,
   memo?: Json,
 ): Promise<Remote> {
-  const check = { mirror, selectors, signal, memo };
+  const publicKeys = mirror.signers ? await readPublicKeys(secrets, mirror.signers) : {};
+  const check = { mirror, selectors, signal, memo, publicKeys };
   const credentials = await credentialsOf(secrets, mirror);
   switch (mirror.kind) {
     case "git":
-      return checkGitRemote(mirror, selectors, credentials, signal);
+      return checkGitRemote(mirror, selectors, credentials, signal, publicKeys);
+    case "s3":
+      return checkS3Remote(check, credentials);
     case "file":
       return checkFileRemote(check);
     case "helm":

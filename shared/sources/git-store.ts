@@ -2,17 +2,30 @@ import fs from "node:fs";
 import { readdir, rm, stat, utimes } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fetch, init, readBlob, readCommit, readTree, writeRef } from "isomorphic-git";
+import { fetch, init, readBlob, readCommit, readObject, readTree, writeRef } from "isomorphic-git";
 import pMap from "p-map";
 import { InputError, UnreachableError } from "../model/errors.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
-import type { GitTransport } from "./git-http.ts";
+import type { GitTarget } from "./git-refs.ts";
+import { type GitTransport, offering } from "./git-transport.ts";
 import { SNAPSHOT_LIMITS } from "./remote.ts";
 
 /** Each fetch adds a pack, and every read searches them all. */
 const MAX_PACKS = 50;
 const MAX_STORES = 10;
 const SYMLINK_MODE = "120000";
+
+export interface CommitFiles {
+  readonly files: Snapshot;
+  /** The commit of each submodule, by its path. */
+  readonly links: ReadonlyMap<string, string>;
+}
+
+interface Listing {
+  readonly blobs: Map<string, string>;
+  readonly links: Map<string, string>;
+  left: number;
+}
 
 /** A mirror's Git objects on this worker's disk. It only saves downloads, and is thrown away at any doubt. */
 export class GitStore {
@@ -29,20 +42,28 @@ export class GitStore {
    * The files of a commit. Those that `known` holds already are not read again.
    * @param base a commit that is probably an ancestor
    */
-  async snapshot(commit: string, base: string | undefined, known: Snapshot | undefined): Promise<Snapshot> {
+  async checkOut(target: GitTarget, base: string | undefined, known: Snapshot | undefined): Promise<CommitFiles> {
+    const { commit, tag = commit } = target;
     const packs = await readdir(join(this.#gitdir, "objects", "pack")).catch(() => []);
     if (packs.length > 0 && packs.length < MAX_PACKS * 2) {
       try {
         // With a depth, the server would send the whole tree again.
-        if (!(await this.#has(commit))) await this.#fetch(commit, base !== undefined && (await this.#has(base)));
+        if (!(await this.#has(tag))) await this.#fetch(target, base !== undefined && (await this.#has(base)));
         return await this.#read(commit, known);
       } catch (error) {
         if (error instanceof UnreachableError) throw error;
       }
     }
     await this.#reset();
-    await this.#fetch(commit, false);
+    await this.#fetch(target, false);
     return this.#read(commit, known);
+  }
+
+  /** An object's bytes as Git hashes them. Call it after `checkOut`. */
+  async bytesOf(oid: string): Promise<Buffer> {
+    const { object } = await readObject({ ...this.#repository, oid, format: "content" });
+    if (!(object instanceof Uint8Array)) throw new Error(`the object ${oid} was not read as bytes`);
+    return Buffer.from(object);
   }
 
   get #repository(): { fs: typeof fs; gitdir: string; cache: object } {
@@ -70,9 +91,10 @@ export class GitStore {
     );
   }
 
-  async #fetch(commit: string, incremental: boolean): Promise<void> {
+  async #fetch({ commit, tag = commit }: GitTarget, incremental: boolean): Promise<void> {
     const { url } = this.#transport;
-    const http = this.#transport.offering(commit);
+    // Over SSH a server may give only what a ref points straight at.
+    const http = offering(this.#transport, tag);
     const failure = await fetch({
       ...this.#repository,
       http,
@@ -92,20 +114,21 @@ export class GitStore {
     await utimes(this.#gitdir, new Date(), new Date());
   }
 
-  async #listBlobs(tree: string, folder: string, blobs: Map<string, string>, budget: { left: number }): Promise<void> {
+  async #listBlobs(tree: string, folder: string, listing: Listing): Promise<void> {
     for (const { type, mode, path, oid } of (await readTree({ ...this.#repository, oid: tree })).tree) {
-      if (--budget.left < 0) throw new InputError(`the repository has more than ${SNAPSHOT_LIMITS.files} files`);
+      if (--listing.left < 0) throw new InputError(`the repository has more than ${SNAPSHOT_LIMITS.files} files`);
       if (["", ".", ".."].includes(path) || path.includes("/")) {
         throw new InputError(`the repository has a file with the unsafe name "${folder}${path}"`);
       }
-      if (type === "tree") await this.#listBlobs(oid, `${folder}${path}/`, blobs, budget);
-      else if (type === "blob" && mode !== SYMLINK_MODE) blobs.set(folder + path, oid);
+      if (type === "tree") await this.#listBlobs(oid, `${folder}${path}/`, listing);
+      else if (type === "commit") listing.links.set(folder + path, oid);
+      else if (type === "blob" && mode !== SYMLINK_MODE) listing.blobs.set(folder + path, oid);
     }
   }
 
-  async #read(commit: string, known: Snapshot | undefined): Promise<Snapshot> {
-    const blobs = new Map<string, string>();
-    await this.#listBlobs(commit, "", blobs, { left: SNAPSHOT_LIMITS.files });
+  async #read(commit: string, known: Snapshot | undefined): Promise<CommitFiles> {
+    const listing: Listing = { blobs: new Map(), links: new Map(), left: SNAPSHOT_LIMITS.files };
+    await this.#listBlobs(commit, "", listing);
     const files = new Map([...(known?.values() ?? [])].map((file) => [file.digest, file]));
     let bytes = 0;
     const readFile = async ([path, oid]: [string, string]): Promise<[string, SnapshotFile]> => {
@@ -119,6 +142,6 @@ export class GitStore {
       }
       return [path, file];
     };
-    return new Map(await pMap(blobs, readFile, { concurrency: 16 }));
+    return { files: new Map(await pMap(listing.blobs, readFile, { concurrency: 16 })), links: listing.links };
   }
 }

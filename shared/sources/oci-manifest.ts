@@ -15,6 +15,7 @@ const CHART_TYPES = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "app
 const descriptorSchema = z.object({
   mediaType: z.string().default(""),
   digest: z.string().regex(OCI_DIGEST),
+  annotations: z.record(z.string(), z.string()).nullish(),
   platform: z.object({ os: z.string(), architecture: z.string() }).partial().optional(),
 });
 export type Descriptor = z.output<typeof descriptorSchema>;

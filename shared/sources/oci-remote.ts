@@ -1,15 +1,15 @@
-import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
-import { InputError, UnreachableError } from "../model/errors.ts";
+import { InputError } from "../model/errors.ts";
 import type { ChartSelector, Selector } from "../model/mirror.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { isFullVersion } from "../model/version-range.ts";
 import { extractArchive, extractChart } from "./archive.ts";
+import { verifyManifest } from "./cosign.ts";
 import type { Credentials } from "./credentials.ts";
 import { chooseChartLayer, chooseLayer } from "./oci-manifest.ts";
 import { highestTag, tagOfVersion, versionOfTag } from "./oci-tags.ts";
 import { RegistryRepository } from "./registry-repository.ts";
-import type { Remote, RemoteCheck, Resolution } from "./remote.ts";
+import { assertAnyAnswered, type Remote, type RemoteCheck, type Resolution } from "./remote.ts";
 import { remoteHttp } from "./remote-http.ts";
 
 const CONCURRENCY = 4;
@@ -44,23 +44,26 @@ async function resolve(repository: RegistryRepository, selector: Selector): Prom
   };
 }
 
-async function download(repository: RegistryRepository, pin: Selector): Promise<Snapshot> {
+async function download(
+  repository: RegistryRepository,
+  pin: Selector,
+  { mirror, publicKeys }: RemoteCheck,
+): Promise<Snapshot> {
+  const digest = pin.by === "chart" ? (pin.digest ?? "") : pin.value;
+  if (mirror.signers) await verifyManifest(repository, digest, mirror.signers.secret, publicKeys);
   if (pin.by === "chart") {
     const name = `${repository.url}:${pin.value}`;
-    const layer = chooseChartLayer(await repository.layers(pin.digest ?? ""), name);
+    const layer = chooseChartLayer(await repository.layers(digest), name);
     return extractChart(await repository.blob(layer), name);
   }
   const name = `${repository.url}@${pin.value}`;
-  const layer = chooseLayer(await repository.layers(pin.value), "mediaType" in pin ? pin.mediaType : undefined, name);
+  const layer = chooseLayer(await repository.layers(digest), "mediaType" in pin ? pin.mediaType : undefined, name);
   return extractArchive(await repository.blob(layer), `the layer ${layer.mediaType} of ${name}`);
 }
 
-/**
- * Resolves every selector against a registry. A chart is a repository of its own, under the mirror's URL.
- * The remote as a whole fails only if none of them got an answer, since each repository has its own rights.
- */
+/** Resolves every selector against a registry. A chart is a repository of its own, under the mirror's URL. */
 export async function checkOciRemote(check: RemoteCheck, credentials: Credentials): Promise<Remote> {
-  const { mirror, selectors, signal } = check;
+  const { mirror, signal } = check;
   const http = remoteHttp(credentials, signal);
   const repositories = new Map<string, RegistryRepository>();
   function repositoryOf(selector: Selector): RegistryRepository {
@@ -76,10 +79,10 @@ export async function checkOciRemote(check: RemoteCheck, credentials: Credential
     resolutions.set(digestOf(selector), resolution);
     return resolution;
   }
-  const outcomes = await pMap(selectors, (selector) => resolveOnce(selector).catch((error: unknown) => error), {
+  await assertAnyAnswered(check, resolveOnce);
+  return {
     concurrency: CONCURRENCY,
-  });
-  signal.throwIfAborted();
-  if (outcomes.length > 0 && outcomes.every((outcome) => outcome instanceof UnreachableError)) throw outcomes[0];
-  return { concurrency: CONCURRENCY, resolve: resolveOnce, download: async (pin) => download(repositoryOf(pin), pin) };
+    resolve: resolveOnce,
+    download: async (pin) => download(repositoryOf(pin), pin, check),
+  };
 }

@@ -80,6 +80,15 @@ export class RegistryRepository {
     return (inner ? (await this.#readManifest(inner.digest)).layers : layers) ?? [];
   }
 
+  /** The manifests whose subject is this one. A registry with no API for that keeps them under a tag. */
+  async referrers(digest: string): Promise<Descriptor[]> {
+    const answer = await this.#get(`referrers/${digest}`, "lists no referrers").catch((error: unknown) => {
+      if (error instanceof UnreachableError && !/ answered 40[056]/.test(error.message)) throw error;
+      return this.#manifest(digest.replace(":", "-"), "GET");
+    });
+    return jsonOf(answer, ociManifestSchema, "an index of manifests").manifests ?? [];
+  }
+
   async blob({ digest }: Descriptor): Promise<Buffer> {
     const answer = await this.#get(`blobs/${digest}`, `has no layer ${digest}`, { maxBytes: MAX_ARCHIVE_BYTES });
     return verified(answer, digest, `a layer of ${this.url}`).body;

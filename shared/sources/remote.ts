@@ -1,7 +1,9 @@
-import { InputError } from "../model/errors.ts";
+import pMap from "p-map";
+import { InputError, UnreachableError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type { Head, Mirror, Selector } from "../model/mirror.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import type { PublicKeys } from "./signers.ts";
 
 export type Resolution = Pick<Head, "revision" | "pin">;
 
@@ -17,6 +19,8 @@ export interface RemoteCheck {
   readonly signal: AbortSignal;
   /** What the last good check left. */
   readonly memo: Json | undefined;
+  /** The keys of the mirror's signers. */
+  readonly publicKeys: PublicKeys;
 }
 
 /** A remote as one check saw it. Both calls throw InputError where trying again would not help. */
@@ -27,6 +31,18 @@ export interface Remote {
   readonly memo?: Json | undefined;
   resolve(selector: Selector): Promise<Resolution>;
   download(pin: Selector, previous: Previous | undefined): Promise<Snapshot>;
+}
+
+/** Asks for each selector. The remote as a whole fails only if none got an answer, since each has its own rights. */
+export async function assertAnyAnswered(
+  { selectors, signal }: RemoteCheck,
+  ask: (selector: Selector) => Promise<unknown>,
+): Promise<void> {
+  const outcomes = await pMap(selectors, (selector) => ask(selector).catch((error: unknown) => error), {
+    concurrency: 4,
+  });
+  signal.throwIfAborted();
+  if (outcomes.length > 0 && outcomes.every((outcome) => outcome instanceof UnreachableError)) throw outcomes[0];
 }
 
 /** What was downloaded is not what was promised. The same pin may yet give the right content at the next check. */

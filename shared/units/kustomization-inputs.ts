@@ -33,6 +33,7 @@ export function renderInputOf(run: Run, snapshot: Snapshot): RenderInput {
     ignore: run.located.ignore,
     vars: run.assignment.vars,
     isRoot: run.declaration.parent === undefined,
+    verified: "mirror" in run.located.artifact && run.located.artifact.mirror.signers !== undefined,
     signal: run.lease.signal,
     readData: readerOf(run),
     loadRemote: baseLoaderOf(run),

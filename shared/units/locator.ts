@@ -183,8 +183,14 @@ export class Locator {
   async #findLeaf(search: Search, leaf: Leaf, recipes: readonly Recipe[]): Promise<Part | Absence> {
     const { id, declaration, catalogue, files } = search;
     const question = await this.#remotes.questionOf(leaf, catalogue.get(leaf.id)?.secrets);
-    const { remote, selector, source, assigned } = question;
-    const sourceSpec = digestOf({ remote, selector, ...files, recipes: recipes.length > 0 ? recipes : undefined });
+    const { remote, selector, verify, source, assigned } = question;
+    const sourceSpec = digestOf({
+      remote,
+      selector,
+      verify,
+      ...files,
+      recipes: recipes.length > 0 ? recipes : undefined,
+    });
     const checked = this.#ledger.statuses.get(id)?.sourceSpec?.includes(sourceSpec) === true;
     const deployed = this.#deployed(id, sourceSpec, checked);
     const suspended = source.spec.suspend ? leaf.id : leaf.suspendedBy;

@@ -1,15 +1,16 @@
 import { InputError } from "../model/errors.ts";
 import { decodeFluxObject, type Source } from "../model/flux-object.ts";
-import { type Artifact, gitRefsOf, type Selector } from "../model/mirror.ts";
+import { type Artifact, gitRefsOf, type Mirror, type Selector } from "../model/mirror.ts";
 import { repositoryOf } from "../model/repository-url.ts";
 import { fleetStreamOf, streamOf } from "../model/stream.ts";
 import { FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_SOURCE_ID } from "../model/unit-id.ts";
+import { UNVERIFIED_FLEET } from "../model/verify.ts";
 import { sealUrl } from "../sources/sealed-mirror.ts";
 import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Entrant, Gate } from "./gate.ts";
 import type { ApplyPorts } from "./ports.ts";
-import { mirrorOf, type RemoteSelection, rewriteRemote, selectFrom } from "./source-spec.ts";
+import { mirrorOf, type RemoteSelection, rewriteRemote, selectFrom, signersFor } from "./source-spec.ts";
 import type { Leaf } from "./source-tree.ts";
 
 /** What is to be asked for one source. */
@@ -17,6 +18,7 @@ export interface Question extends RemoteSelection {
   readonly source: Source;
   /** It names the fleet repository, and so resolves to the cluster's assignment. */
   readonly assigned: boolean;
+  readonly builtIn: boolean;
 }
 
 export interface Surroundings {
@@ -56,11 +58,26 @@ export class RemoteLocator {
     const { urlRewrites } = this.#around.assignment.settings;
     const selection = this.#namesFleet(named) ? named : { ...named, remote: rewriteRemote(named.remote, urlRewrites) };
     const remote = await sealUrl(this.#around.ports.secrets, selection.remote, secretTexts);
-    return { ...selection, remote, source, assigned: this.#namesFleet(selection) };
+    return { ...selection, remote, source, builtIn: isBuiltIn(leaf.id), assigned: this.#namesFleet(selection) };
   }
 
-  locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
-    return question.assigned ? this.#fromAssignment(entrant) : this.#fromMirror(question, entrant);
+  async locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
+    if (!question.assigned) return this.#fromMirror(question, entrant);
+    const found = await this.#fromAssignment(entrant);
+    if ("state" in found) return found;
+    // The same commit in a mirror of its own, which fetches it with submodules, or checks it against other keys.
+    const { ports, cluster } = this.#around;
+    const { source, verify, remote } = question;
+    const signers = verify ? await signersFor(ports.secrets, cluster, source, verify) : found.mirror.signers;
+    const mirror = { ...found.mirror, signers };
+    return { ...found, mirror: remote.submodules ? await this.#withSubmodules(question, mirror) : mirror };
+  }
+
+  /** The fleet's credentials may open other repositories, so only `flux-system` has them for submodules. */
+  async #withSubmodules(question: Question, fleet: Mirror): Promise<Mirror> {
+    const { urlRewrites } = this.#around.assignment.settings;
+    const mirror = question.builtIn ? fleet : { ...(await this.#wantOf(question)).mirror, signers: fleet.signers };
+    return { ...mirror, submodules: true, rewrites: urlRewrites.length > 0 ? urlRewrites : undefined };
   }
 
   /** The assignment was fetched with the fleet's credentials, so a tenant's source gets it only if its own would do. */
@@ -71,16 +88,16 @@ export class RemoteLocator {
     return "state" in found ? found : undefined;
   }
 
-  async #wantOf({ source, remote, selector }: Question): Promise<Want> {
+  async #wantOf({ source, remote, selector, verify }: Question): Promise<Want> {
     const { ports, cluster } = this.#around;
     return {
-      mirror: await mirrorOf(ports.secrets, cluster, source, remote),
+      mirror: await mirrorOf(ports.secrets, cluster, source, remote, verify),
       selector,
       intervalMs: source.spec.interval,
     };
   }
 
-  #builtIn({ id }: Leaf): Source {
+  #builtIn({ id, source: declared }: Leaf): Source {
     const { artifact, selector, source } = this.#around.assignment;
     const standIn = id === PATH_SOURCE_ID ? source : undefined;
     const object = decodeFluxObject({
@@ -90,7 +107,10 @@ export class RemoteLocator {
       spec: standIn ?? { url: artifact.mirror.url, ref: { [selector.by]: selector.value } },
     });
     if (object.kind !== "GitRepository") throw new InputError("it is not a GitRepository");
-    return object;
+    if (declared?.kind !== "GitRepository") return object;
+    const { verify, recurseSubmodules } = declared.spec;
+    if (verify && !(standIn ? object.spec.verify : artifact.mirror.signers)) throw new InputError(UNVERIFIED_FLEET);
+    return recurseSubmodules ? { ...object, spec: { ...object.spec, recurseSubmodules } } : object;
   }
 
   #namesFleet({ remote, selector }: RemoteSelection): boolean {

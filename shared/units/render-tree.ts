@@ -5,6 +5,7 @@ import { digestOf } from "../model/digest.ts";
 import { messageOf } from "../model/errors.ts";
 import { rootManifest } from "../model/fleet-object.ts";
 import {
+  asksForSignatures,
   decodeFluxObject,
   type FluxObject,
   type HelmRelease,
@@ -80,6 +81,7 @@ class Tree {
     if ("invalid" in lifted) return { ...empty, error: lifted.invalid };
     const unit = decodeFluxObject(lifted.manifest);
     const warnings = warningsOf(lifted.manifest);
+    if (asksForSignatures(lifted.manifest)) warnings.push("signatures are not checked here, where there are no keys");
     if (unit.kind !== "Kustomization" && unit.kind !== "HelmRelease") return { ...empty, warnings };
     try {
       const objects = await (unit.kind === "HelmRelease"

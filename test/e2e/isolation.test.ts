@@ -163,7 +163,7 @@ it("reads the root's own fields from each revision, so that no commit locks out 
   await pipeline.push(files(substitute("unverified"), { verify: { secretRef: { name: "keys" } } }));
   await pipeline.unitIs("a", "flux-system", {
     state: "Failed",
-    message: expect.stringContaining("spec.verify is not supported"),
+    message: expect.stringContaining("spec.verify has no force here"),
   });
   expect((await world.configMap("a", "own")).data).toEqual({ v: "one" });
 

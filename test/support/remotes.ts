@@ -3,6 +3,7 @@ import { onTestFinished } from "vitest";
 import { listenOnLoopback } from "../../infra/local/listen.ts";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
+import { signersOf } from "../../shared/sources/signers.ts";
 
 /** The files of the smallest chart that tells its content apart. */
 export const chartFiles = (name, version, text = version) => ({
@@ -12,10 +13,11 @@ export const chartFiles = (name, version, text = version) => ({
 
 export const chartSelector = (chart, value = "*") => ({ by: "chart", chart, value });
 
-/** Begins a check. The mirror's `secret` and `certSecret` are given by their content. */
-export function check({ secret, certSecret, ...remote }, selectors, memo) {
-  const secrets = { get: async (name) => JSON.stringify({ secret, certSecret }[name]) };
-  const mirror = { ...remote, secret: secret && "secret", certSecret: certSecret && "certSecret" };
+/** Begins a check. The mirror's `secret`, `certSecret` and signers' `keys` are given by their content. */
+export async function check({ secret, certSecret, keys, signed = "manifest", ...remote }, selectors, memo) {
+  const secrets = { get: async (name) => JSON.stringify({ secret, certSecret, keys }[name]) };
+  const signers = await signersOf(secrets, "keys", signed);
+  const mirror = { ...remote, secret: secret && "secret", certSecret: certSecret && "certSecret", signers };
   return checkRemote(secrets, mirror, selectors, AbortSignal.timeout(120_000), memo);
 }
 

@@ -1,0 +1,46 @@
+import { Readable } from "node:stream";
+import type { GitHttpResponse, HttpClient } from "isomorphic-git";
+
+/** isomorphic-git holds a pack in memory at about five times its size. */
+export const MAX_PACK_BYTES = 128 * 2 ** 20;
+
+export const DISCOVERY = "/info/refs?service=git-upload-pack";
+
+/** isomorphic-git's way to one repository. */
+export interface GitTransport extends HttpClient {
+  /** The URL to give isomorphic-git. Requests go to wherever the repository really is. */
+  readonly url: string;
+}
+
+export function answerOf(url: string, contentType: string, body: Buffer): GitHttpResponse {
+  return {
+    url,
+    statusCode: 200,
+    statusMessage: "OK",
+    headers: { "content-type": contentType },
+    body: Readable.from([body])[Symbol.asyncIterator](),
+  };
+}
+
+function packet(text: string): string {
+  return (text.length + 4).toString(16).padStart(4, "0") + text;
+}
+
+/** The first packets of `git-upload-pack`, as an HTTP server would pass them on. */
+export function advertisementOf(url: string, packets: Buffer): GitHttpResponse {
+  const body = Buffer.concat([Buffer.from(`${packet("# service=git-upload-pack\n")}0000`), packets]);
+  return answerOf(url, "application/x-git-upload-pack-advertisement", body);
+}
+
+/**
+ * A transport for fetching one commit or tag. isomorphic-git would list all refs again, take whatever they point to by
+ * then, and fail where the remote's HEAD is unborn. This one tells it that the object is all there is.
+ */
+export function offering(transport: GitTransport, oid: string): HttpClient {
+  const capabilities = "multi_ack_detailed no-done side-band-64k ofs-delta shallow";
+  const listing = Buffer.from(`${packet(`${oid} HEAD\0${capabilities}\n`)}0000`);
+  return {
+    request: async (request) =>
+      request.url.endsWith(DISCOVERY) ? advertisementOf(request.url, listing) : transport.request(request),
+  };
+}

@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
+import { InputError } from "../model/errors.ts";
+import type { Signers } from "../model/verify.ts";
+import { parseYaml } from "../model/yaml.ts";
+import type { Secrets } from "../state/secrets.ts";
+
+/** The public keys that a mirror trusts, by their names in the secret. */
+export type PublicKeys = Readonly<Record<string, string>>;
+
+/** Undefined if there is no such secret. */
+export async function signersOf(
+  secrets: Secrets,
+  secret: string,
+  signed: Signers["signed"],
+): Promise<Signers | undefined> {
+  const text = await secrets.get(secret);
+  return text === undefined ? undefined : { secret, keys: digestOf(text), signed };
+}
+
+/** Exactly the keys for which the subscribers asked, and never those that have taken their place since. */
+export async function readPublicKeys(secrets: Secrets, { secret, keys }: Signers): Promise<PublicKeys> {
+  const text = await secrets.get(secret);
+  if (text === undefined || digestOf(text) !== keys) {
+    throw new InputError(`the keys in the secret ${secret} have changed; the next pass takes up the new ones`);
+  }
+  if (text.trimStart().startsWith("-----BEGIN ")) return { "key.pub": text };
+  try {
+    return z.record(z.string(), z.string()).parse(parseYaml(text, { file: secret })[0]?.value);
+  } catch {
+    throw new InputError(`the secret ${secret} must be a public key, or a JSON or YAML map of names to public keys`);
+  }
+}
