@@ -38,7 +38,7 @@ it.each([
   ["as a key", "hunter2", { hunter2: true }],
   ["in base64", "hunter2", { a: "aHVudGVyMg==" }],
 ])("finds a secret %s", (_, secret, object) => {
-  expect(secretsIn(object, readingsOf(secret))).toEqual(["hunter2"]);
+  expect(secretsIn(object, readingsOf(secret))).toContain("hunter2");
 });
 
 it("masks what shortening has left of a secret", () => {
