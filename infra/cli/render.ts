@@ -81,6 +81,7 @@ export async function prepareRendering(
       ? { binDirectory, kubeVersion: options.kubeVersion, apiVersions: options.apiVersions ?? [] }
       : undefined,
     load: loaderOf(checkout, settings, options.offline ?? false, signal),
+    flags: settings.flags,
     signal,
   };
 }

@@ -8,7 +8,8 @@ import { withMetadata } from "../render/object-metadata.ts";
 import { parseRendered, stringifyRendered } from "./rendered.ts";
 import type { StoredRelease } from "./storage.ts";
 
-const CARRIER = { apiVersion: "v1", kind: "ConfigMapList", items: [] };
+/** To validate a list of any other kind, Helm lists CRDs, which a tenant may not. */
+const CARRIER = { apiVersion: "v1", kind: "List", items: [] };
 const NAME_ANNOTATION = "meta.helm.sh/release-name";
 const NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace";
 

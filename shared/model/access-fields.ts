@@ -9,5 +9,4 @@ export const accessFields = {
     .optional(),
 };
 
-export type AccessFields = z.output<z.ZodObject<typeof accessFields>>;
-export type KubeConfigRef = NonNullable<AccessFields["kubeConfig"]>["secretRef"];
+export type KubeConfigRef = NonNullable<z.output<typeof accessFields.kubeConfig>>["secretRef"];

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { type AccessFields, accessFields } from "./access-fields.ts";
 import { type ArtifactGeneratorSpec, artifactGeneratorSpecSchema } from "./artifact-generator.ts";
 import { type BucketSpec, bucketSpecSchema } from "./bucket-source.ts";
 import { type ImportRootSpec, importRootSpecSchema } from "./cluster-import.ts";
@@ -29,8 +28,13 @@ interface Named {
   readonly name: string;
 }
 
-export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec & AccessFields };
-export type HelmRelease = Named & { readonly kind: "HelmRelease"; readonly spec: HelmReleaseSpec };
+export type Kustomization = Named & { readonly kind: "Kustomization"; readonly spec: KustomizationSpec };
+export type HelmRelease = Named & {
+  readonly kind: "HelmRelease";
+  readonly spec: HelmReleaseSpec;
+  /** Its chart is an OCIRepository, whose digest a flag keeps out of the chart's version. */
+  readonly ignoresDigest?: boolean;
+};
 export type GitRepository = Named & { readonly kind: "GitRepository"; readonly spec: GitRepositorySpec };
 export type HelmRepository = Named & { readonly kind: "HelmRepository"; readonly spec: HelmRepositorySpec };
 export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly spec: OciRepositorySpec };
@@ -93,7 +97,7 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
     Kustomization: {
       apiVersions: /^kustomize\.toolkit\.fluxcd\.io\/v1(beta[12])?$/,
       refused: ["kubeConfig.configMapRef", "decryption.serviceAccountName"],
-      decode: decoder("Kustomization", kustomizationSpecSchema.extend(accessFields)),
+      decode: decoder("Kustomization", kustomizationSpecSchema),
     },
     HelmRelease: {
       apiVersions: /^helm\.toolkit\.fluxcd\.io\/v2(beta[12])?$/,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { accessFields } from "./access-fields.ts";
 import { celSchema } from "./cel.ts";
 import { durationSchema } from "./duration.ts";
 import { jsonObjectSchema } from "./json.ts";
@@ -80,6 +81,7 @@ export const kustomizationSpecSchema = z.strictObject({
   timeout: durationSchema.optional(),
   suspend: z.boolean().default(false),
   dependsOn: z.array(dependencySchema).default([]),
+  ...accessFields,
 
   targetNamespace: namespaceSchema.optional(),
   namePrefix: z.string().optional(),

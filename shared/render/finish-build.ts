@@ -35,6 +35,8 @@ export interface FinishOptions extends SubstitutionHooks {
   /** Undefined means no substitution: defaults and `$$` then stay as they are. */
   readonly variables: Readonly<Record<string, string>> | undefined;
   readonly commonMetadata?: KustomizationSpec["commonMetadata"];
+  /** Hears of the objects of Flux's own installation, which are left out. */
+  readonly onInstallation?: ((objects: Manifest[]) => void) | undefined;
 }
 
 const OUTPUT = { file: "kustomize output" };
@@ -57,14 +59,14 @@ function objectsOf(value: Json, text: string): BuiltObject[] {
     const fix = "it has a spec, so its apiVersion must be kustomize.toolkit.fluxcd.io/v1, not kustomize's own";
     throw new InputError(`${stringAt(value, "kind")} ${stringAt(value, "metadata", "name")}: ${fix}`);
   }
-  if (isManifest(value)) return isFluxInstallation(value) ? [] : [{ manifest: value, text }];
+  if (isManifest(value)) return [{ manifest: value, text }];
   // Flux skips such an object, which prunes it.
   const name = `${stringAt(value, "kind") ?? "an object"} ${valueAt(value, "metadata", "name") ?? "without a name"}`;
   throw new InputError(`${name}: apiVersion, kind and metadata.name must all be set, as text`);
 }
 
 /**
- * The objects in kustomize's output, without kustomize's own configuration and Flux's installation.
+ * The objects in kustomize's output, without kustomize's own configuration and Flux's CRDs.
  * @throws InputError for a document that is no Kubernetes object.
  */
 export function parseBuild(output: string): BuiltObject[] {
@@ -136,5 +138,6 @@ export function finishBuild(built: readonly BuiltObject[], options: FinishOption
     seen.set(id, name);
     return withOwner(manifest, options);
   });
-  return withContentNames(manifests);
+  options.onInstallation?.(manifests.filter(isFluxInstallation));
+  return withContentNames(manifests.filter((manifest) => !isFluxInstallation(manifest)));
 }

@@ -15,6 +15,7 @@ import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf } fro
 import { UNVERIFIED_FLEET } from "../model/verify.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import type { Builds } from "./builds.ts";
+import { flagsOfBuild, type Installation } from "./controller-flags.ts";
 import { type BuiltObject, finishBuild, parseBuild } from "./finish-build.ts";
 import { type ReadData, type Referenced, readReferences } from "./references.ts";
 import { type LoadRemote, planWithRemotes } from "./remote-plan.ts";
@@ -46,6 +47,8 @@ export interface RenderInput {
   readonly lenient?: boolean;
   /** Makes it a preview, which decrypts nothing, and warns of what a cluster would have to supply. */
   readonly warn?: (warning: string) => void;
+  /** Hears of the objects of Flux's own installation, which are left out. */
+  readonly onInstallation?: (installation: Installation) => void;
 }
 
 /** A rendering whose inputs have all been gathered. */
@@ -186,6 +189,7 @@ async function render(
     variables,
     commonMetadata: unit.spec.commonMetadata,
     isPreview: warn !== undefined,
+    onInstallation: (objects) => input.onInstallation?.({ objects, flags: flagsOfBuild(plan, objects) }),
     whenUnset: referenced.lacking.length > 0 ? keep : empty,
     onExpansion: (name, result) => {
       if (conceal && secretNames.has(name)) for (const text of readingsOf(result)) conceal(text);

@@ -22,6 +22,7 @@ export function chartFilesOf(unit: HelmRelease, snapshot: Snapshot, specIgnore: 
 
 /** Whether other files under the same version leave the release as it is. */
 export function followsVersion(unit: HelmRelease): boolean {
+  if (unit.ignoresDigest) return true;
   return chartPathOf(unit) !== undefined && unit.spec.chart?.spec.reconcileStrategy === "ChartVersion";
 }
 
@@ -30,7 +31,7 @@ export function versionSuffixOf(unit: HelmRelease, revision: string): string | u
   const chart = unit.spec.chart?.spec;
   const tracksRevision =
     chart === undefined
-      ? revision.includes(":")
+      ? revision.includes(":") && !unit.ignoresDigest
       : chartPathOf(unit) !== undefined && chart.reconcileStrategy === "Revision";
   const digest = tracksRevision ? revision.slice(revision.lastIndexOf(":") + 1).slice(0, 12) : "";
   // Flux counts the generations of the chart's spec here. Our values files are tracked by content instead.

@@ -28,6 +28,7 @@ export class DeploySteps {
   readonly #views: ReadonlyMap<string, UnitView>;
   readonly #now: number;
   readonly #steps = new Map<string, Step>();
+  #newRoots: UnitView[] | undefined;
 
   constructor(views: ReadonlyMap<string, UnitView>, now: number) {
     this.#views = views;
@@ -69,8 +70,20 @@ export class DeploySteps {
     // The same commit may change this unit's spec, so those above it go first.
     const above = this.ancestorsOf(view.id).find((ancestor) => this.isAboutToChange(ancestor));
     if (above) return waitFor(`waiting for ${describeUnit(above.id)}, which declares it`, true);
+    const root = this.#unreadRoot(view);
+    if (root) return waitFor(`waiting for ${describeUnit(root.id)}, which may set Flux's flags`, true);
     const onlyChecking = isCurrent(view) && isApplied(status);
     return (onlyChecking ? undefined : this.#awaitDependencies(view)) ?? { do: "reconcile" };
+  }
+
+  /** Before its first run, a lifted unit lets every new root render, or it would start without their flags. */
+  #unreadRoot(view: UnitView): UnitView | undefined {
+    const isNew = ({ status }: UnitView): boolean => status?.target === undefined;
+    if (view.declaration.parent === undefined || !isNew(view)) return undefined;
+    this.#newRoots ??= [...this.#views.values()].filter(
+      (root) => root.declaration.parent === undefined && root.unit?.kind === "Kustomization" && isNew(root),
+    );
+    return this.#newRoots.find((root) => this.isAboutToChange(root));
   }
 
   #isDue(view: UnitView): boolean {

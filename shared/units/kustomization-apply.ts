@@ -6,6 +6,7 @@ import type { Entry } from "../model/inventory.ts";
 import type { IgnoreRule } from "../model/kustomization.ts";
 import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
+import type { Installation } from "../render/controller-flags.ts";
 import { lift } from "../render/lift.ts";
 import { prepareRendering } from "../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../state/inventories.ts";
@@ -16,6 +17,7 @@ import { noteSecrets, referencedNow, renderInputOf } from "./kustomization-input
 import { type Ledger, readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
+import { looksAhead, noteInstallation } from "./own-installation.ts";
 import { Recreations } from "./recreations.ts";
 import { admitChildren } from "./tenant-lifting.ts";
 import { isApplied } from "./unit-view.ts";
@@ -60,14 +62,14 @@ function entriesBeforeApply(
 async function deploy(
   run: Run,
   before: Inventory,
-  manifests: Manifest[],
+  { manifests, leftOut }: { manifests: Manifest[]; leftOut: string[] },
   stamp: Pick<Inventory, "hash" | "inputs" | "referenced">,
   { beforeRecreating }: Recreations,
 ): Promise<string[]> {
   const { id, unit, ledger, declaration, located, assignment, ports } = run;
   const { objects, lifted, ...findings } = lift(manifests);
   const { children, warnings, refusals } = await admitChildren(run, lifted);
-  run.note({ warnings: [...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
+  run.note({ warnings: [...leftOut, ...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
 
   const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
   const { wanted, stale } = entriesBeforeApply(known, objects, unit.spec.ignore);
@@ -138,22 +140,28 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
 
   const snapshot = await loadContent(given.subscriber, located.artifact);
   if ("state" in snapshot) return { kind: "waiting", absence: snapshot };
-  const { inputs, own, ...prepared } = await prepareRendering(ports.builds, renderInputOf(given, snapshot));
+  let installation: Installation = { objects: [], flags: [] };
+  const onInstallation = (found: Installation): void => {
+    installation = found;
+  };
+  const input = { ...renderInputOf(given, snapshot), onInstallation };
+  const { inputs, own, ...prepared } = await prepareRendering(ports.builds, input);
   const referenced = digestOf(prepared.referenced);
   const run = asDefinedBy(own);
   run.note({ own });
-  if (inPlace && inputs === inventory.inputs && referenced === inventory.referenced)
+  if (inPlace && inputs === inventory.inputs && referenced === inventory.referenced && !looksAhead(run, snapshot))
     return judgeKustomization(run, false);
 
   const manifests = await prepared.render();
   noteSecrets(run, manifests);
-  const hash = digestOf([manifests, run.unit.spec.ignore]);
+  const leftOut = await noteInstallation(run, snapshot, installation, manifests);
+  const hash = digestOf([manifests, leftOut, run.unit.spec.ignore]);
   if (inPlace && hash === inventory.hash) {
     await ledger.inventories.save(id, { ...inventory, inputs, referenced });
     return judgeKustomization(run, false);
   }
   const recreations = new Recreations(run);
-  const failures = await deploy(run, inventory, manifests, { hash, inputs, referenced }, recreations);
+  const failures = await deploy(run, inventory, { manifests, leftOut }, { hash, inputs, referenced }, recreations);
   const held = recreations.onlyHeld(failures);
   if (held !== undefined) return { kind: "held", message: held };
   if (failures.length === 0) return judgeKustomization(run, true);

@@ -6,6 +6,7 @@ import type { SourcedUnit, Unit } from "../model/flux-object.ts";
 import { type ChartSpec, valuesFilesOf } from "../model/helm-release.ts";
 import type { Artifact } from "../model/mirror.ts";
 import { describeUnit, PATH_ROOT_ID } from "../model/unit-id.ts";
+import { fluxChartOf } from "../render/flux-installation.ts";
 import type { Absence, Subscriber } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
@@ -30,6 +31,8 @@ export interface Located {
   readonly ignore: string | undefined;
   /** The chart that a release asks for, by itself or through a HelmChart. */
   readonly chart?: ChartSpec | undefined;
+  /** Set if the release would install Flux. Its chart is then never fetched. */
+  readonly fluxChart?: string;
   /** The digests of the source specs, one for each remote and joined by spaces, for which it is fresh enough. */
   readonly sourceSpec: string;
   /** The artifact is the cluster's assignment, or made from nothing else. */
@@ -129,6 +132,11 @@ export class Locator {
   async #locate(subject: Subject, catalogue: WatchedCatalogue, rights: Rights): Promise<Location> {
     const { id, declaration, unit } = subject;
     const { manifest, parent } = declaration;
+    const fluxChart = unit.kind === "HelmRelease" && fluxChartOf(unit, catalogue.get(sourceIdOf(unit))?.manifest);
+    if (fluxChart) {
+      const { target, ...located } = this.#fromParent(declaration);
+      return { ...located, fluxChart, target: digestOf([target, fluxChart, rightsDigestOf(rights)]) };
+    }
     // The root reads its source's fields from each revision, so that no stored version can lock out a fix.
     const tree = sourceTreeOf(unit, id === PATH_ROOT_ID && parent === undefined ? NO_DECLARATIONS : catalogue);
     const refusal = sourceRefusalOf({ unit, parent, rights }, tree, catalogue);

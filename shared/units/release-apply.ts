@@ -14,7 +14,9 @@ import type { UnitRun } from "./driver.ts";
 import { isIntact } from "./kustomization-apply.ts";
 import type { LiftedHealth } from "./lifted-health.ts";
 import { type Outcome, summarise } from "./outcome.ts";
+import { leaveOutRelease } from "./own-installation.ts";
 import { deployRelease } from "./release-deploy.ts";
+import { underFlags } from "./release-flags.ts";
 import { ensureMayUninstall } from "./release-holds.ts";
 import { noteExpiry, trackRelease, watchDrift } from "./release-inventory.ts";
 import { ReleaseJob } from "./release-job.ts";
@@ -200,7 +202,9 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
 
 /** Brings a release to the unit's chart and values. With both unchanged, Helm is not started. */
 export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outcome> {
-  const job = await ReleaseJob.open(run);
+  const { unit, declaration, located, rights } = run;
+  if (located.fluxChart !== undefined) return leaveOutRelease(run, located.fluxChart);
+  const job = await ReleaseJob.open({ ...run, unit: underFlags(unit, declaration.manifest, rights.flags) });
   const settled = await settledRevision(job);
   return settled === undefined ? converge(job) : watch(job, settled, false);
 }

@@ -39,6 +39,14 @@ function recordFor(run: Run, { chart, values }: ReleaseInputs): ReleaseRecord {
   return { ref: releaseOf(run.unit), ...before, inputs, failures: 0, failure: undefined, attempt };
 }
 
+/** They come from the unit's own cluster, wherever the release is. */
+export function valuesOf({ home, unit }: Run): Promise<ComposedValues> {
+  return composeValues(unit.spec, async (kind, name) => {
+    const object = await home.get({ apiVersion: "v1", kind, namespace: unit.namespace, name });
+    return object && dataOf(object);
+  });
+}
+
 /** One run of a HelmRelease: what it is to deploy, and its record as that changes. */
 export class ReleaseJob {
   readonly run: Run;
@@ -64,11 +72,7 @@ export class ReleaseJob {
   }
 
   static async open(run: Run): Promise<ReleaseJob> {
-    const { home, unit } = run;
-    const composed = await composeValues(unit.spec, async (kind, name) => {
-      const object = await home.get({ apiVersion: "v1", kind, namespace: unit.namespace, name });
-      return object && dataOf(object);
-    });
+    const composed = await valuesOf(run);
     return new ReleaseJob(run, await chooseChart(run), composed);
   }
 

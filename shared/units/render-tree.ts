@@ -3,6 +3,7 @@ import pMap from "p-map";
 import type { Templating } from "../helm/template.ts";
 import { digestOf } from "../model/digest.ts";
 import { messageOf } from "../model/errors.ts";
+import { type Flags, flagsFor, type StatedFlags } from "../model/flags.ts";
 import { rootManifest } from "../model/fleet-object.ts";
 import {
   asksForSignatures,
@@ -19,12 +20,15 @@ import { releaseOf } from "../model/helm-release.ts";
 import { describeObject, type Manifest } from "../model/manifest.ts";
 import { FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
+import { type ControllerFlag, flagsOfValues, flagWarningsOf, foundFlagsOf } from "../render/controller-flags.ts";
+import { chartWarningOf, fluxChartOf, installationWarningsOf } from "../render/flux-installation.ts";
 import { type Lifted, lift } from "../render/lift.ts";
 import { prepareRendering } from "../render/render-kustomization.ts";
 import { dependencySourceOf } from "./chart-dependency.ts";
 import { openChartOf, withChart } from "./chart-identity.ts";
 import { compose, type SourceFiles } from "./compose.ts";
 import { summarise } from "./outcome.ts";
+import { underFlags } from "./release-flags.ts";
 import { RenderedData, renderRelease } from "./render-release.ts";
 import { type RemoteSelection, selectFrom, sourceIdOf } from "./source-spec.ts";
 import { MissingSourceError, type SourceTree, sourceTreeOf } from "./source-tree.ts";
@@ -33,6 +37,8 @@ export interface RenderedUnit extends UnitRef {
   readonly objects: Manifest[];
   readonly error: string | null;
   readonly warnings: string[];
+  /** Those that it gives to Flux's own controllers, if any. */
+  readonly flags?: ControllerFlag[];
 }
 
 export interface TreeOptions {
@@ -41,6 +47,8 @@ export interface TreeOptions {
   readonly checkout: SourceFiles;
   readonly path: string;
   readonly vars: Readonly<Record<string, string>>;
+  /** Those of the fleet's Settings. */
+  readonly flags?: StatedFlags;
   /** Without it, HelmReleases are listed with no objects. */
   readonly templating: Templating | undefined;
   /** Gets the files of any other source, or of a remote resource. `subject` is what an error calls it. */
@@ -51,6 +59,7 @@ export interface TreeOptions {
 class Tree {
   readonly declared = new Map<string, Lifted>();
   readonly #data = new RenderedData();
+  readonly #flags: ControllerFlag[] = [];
   readonly #options: TreeOptions;
   readonly #loaded = new Map<string, Promise<SourceFiles>>();
 
@@ -62,6 +71,8 @@ class Tree {
   rankOf(lifted: Lifted): number {
     const object = objectOf(lifted);
     if (object === undefined || !isUnit(object) || object.kind === "MachineGroup") return 0;
+    if (object.kind === "HelmRelease" && this.#fluxChartOf(object))
+      return this.#data.lacking(object).length === 0 ? 0 : 1;
     if (this.#lacksSource(object)) return 5;
     if (object.kind === "HelmRelease") return this.#data.lacking(object).length === 0 ? 2 : 4;
     const references = object.kind === "Kustomization" ? (object.spec.postBuild?.substituteFrom ?? []) : [];
@@ -71,7 +82,8 @@ class Tree {
   }
 
   /** Call it between batches, so that timing never decides which values a release gets. */
-  addData({ objects, ...ref }: RenderedUnit): void {
+  addData({ objects, flags = [], ...ref }: RenderedUnit): void {
+    this.#flags.push(...flags);
     const unit = objectOf(this.declared.get(unitIdOf(ref)));
     this.#data.add(objects, unit?.kind === "HelmRelease" ? releaseOf(unit).namespace : "");
   }
@@ -84,18 +96,42 @@ class Tree {
     if (asksForSignatures(lifted.manifest)) warnings.push("signatures are not checked here, where there are no keys");
     if (unit.kind !== "Kustomization" && unit.kind !== "HelmRelease") return { ...empty, warnings };
     try {
+      const flags: ControllerFlag[] = [];
       const objects = await (unit.kind === "HelmRelease"
-        ? this.#release(unit, warnings)
-        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID, warnings));
+        ? this.#release(underFlags(unit, lifted.manifest, this.#flagsOf(unit)), warnings, flags)
+        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID, warnings, flags));
+      warnings.push(...flagWarningsOf(flags, this.#options.flags));
       const lifting = lift(objects);
       const error = lifting.failures.length > 0 ? summarise(lifting.failures) : null;
-      return { ...empty, objects, error, warnings: [...warnings, ...lifting.warnings], lifted: lifting.lifted };
+      return {
+        ...empty,
+        objects,
+        error,
+        warnings: [...warnings, ...lifting.warnings],
+        lifted: lifting.lifted,
+        ...(flags.length > 0 && { flags }),
+      };
     } catch (error) {
       return { ...empty, warnings, error: messageOf(error) };
     }
   }
 
-  async #kustomization(unit: Kustomization, isRoot: boolean, warnings: string[]): Promise<Manifest[]> {
+  #flagsOf({ kind }: SourcedUnit): Flags {
+    const found = foundFlagsOf(this.#flags);
+    return flagsFor(kind, this.#options.flags ?? {}, found ? [found] : []);
+  }
+
+  #fluxChartOf(unit: HelmRelease): string | undefined {
+    const source = this.declared.get(sourceIdOf(unit));
+    return fluxChartOf(unit, source && "manifest" in source ? source.manifest : undefined);
+  }
+
+  async #kustomization(
+    unit: Kustomization,
+    isRoot: boolean,
+    warnings: string[],
+    flags: ControllerFlag[],
+  ): Promise<Manifest[]> {
     const { builds, vars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(this.#sourceTreeOf(unit));
     const prepared = await prepareRendering(builds, {
@@ -108,14 +144,24 @@ class Tree {
       readData: async (ref) => this.#data.read(ref),
       loadRemote: async (resource) => (await this.#load("a remote resource", resource)).snapshot,
       warn: (warning) => warnings.push(warning),
+      lenient: !this.#flagsOf(unit).strictSubstitution,
+      onInstallation: (installation) => {
+        warnings.push(...installationWarningsOf(installation.objects));
+        flags.push(...installation.flags);
+      },
     });
     return prepared.render();
   }
 
   /** Adds to `warnings`, which may explain a failure. */
-  async #release(given: HelmRelease, warnings: string[]): Promise<Manifest[]> {
+  async #release(given: HelmRelease, warnings: string[], flags: ControllerFlag[]): Promise<Manifest[]> {
     const { builds, templating, signal } = this.#options;
-    if (templating === undefined) return [];
+    const fluxChart = this.#fluxChartOf(given);
+    if (fluxChart) {
+      warnings.push(chartWarningOf(fluxChart), ...this.#data.lacking(given).map((object) => `read without ${object}`));
+      flags.push(...flagsOfValues((await this.#data.valuesOf(given)).values));
+    }
+    if (fluxChart || templating === undefined) return [];
     const tree = this.#sourceTreeOf(given);
     const unit = withChart(given, tree.chart);
     warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}`));
