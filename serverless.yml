@@ -2,6 +2,7 @@
 # stack, and `fairlead up` wires the local runtime from it.
 service: fairlead
 configValidationMode: error
+plugins: [./infra/aws/osls-plugin.ts]
 
 params:
   default:
@@ -176,6 +177,11 @@ functions:
 resources:
   - ${file(infra/aws/roles.yml)}
   - ${file(infra/aws/monitoring.yml)}
+  - extensions:
+      # Anyone can call the webhook. This keeps a flood from using up the account's concurrency.
+      HttpApiStage:
+        Properties:
+          DefaultRouteSettings: { DetailedMetricsEnabled: false, ThrottlingRateLimit: 50, ThrottlingBurstLimit: 100 }
   - Resources:
       Table:
         Type: AWS::DynamoDB::Table

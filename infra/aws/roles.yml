@@ -49,7 +49,8 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
                 Resource: *table
-                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan, fleet, dead-letters, failing] } }
+                Condition:
+                  { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan, fleet, dead-letters, failing] } }
               - <<: *wake
                 Condition:
                   "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [plan], "dynamodb:Attributes": *waking }
@@ -208,6 +209,7 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query]
                 Resource: *table
-                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [fleet, rollouts, cluster/*, mirror/*] } }
+                Condition:
+                  { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [fleet, rollouts, cluster/*, mirror/*] } }
               - *list
               - { Effect: Allow, Action: [s3:DeleteObject], Resource: [{ "Fn::Sub": "${Bucket.Arn}/*" }] }

@@ -38,7 +38,9 @@ export class Workspace implements AsyncDisposable {
    * layer, to leave it out. Told that there is no stack, it needs no account, and makes a package that is complete for any.
    */
   async package(output: string, args: readonly string[]): Promise<void> {
-    for await (const file of glob(["serverless.yml", "infra/aws/*.yml"], { cwd: PROJECT_ROOT })) {
+    for await (const file of glob(["serverless.yml", "infra/aws/*.yml", "infra/aws/osls-plugin.ts"], {
+      cwd: PROJECT_ROOT,
+    })) {
       await cp(join(PROJECT_ROOT, file), join(this.directory, file));
     }
     await provideBundles(Object.keys(readStack("dev").functions), join(this.directory, ".build", "functions"));
