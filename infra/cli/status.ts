@@ -1,5 +1,5 @@
 import type { HeldReport } from "../../shared/fleet/held-report.ts";
-import { type FleetReport, readStatus } from "../../shared/fleet/status.ts";
+import { type ClusterReport, type FleetReport, readStatus } from "../../shared/fleet/status.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
 import { formatTable, oneLine, printJson } from "./print.ts";
@@ -7,6 +7,15 @@ import { openTarget, type Target, type TargetOptions } from "./target.ts";
 
 export function formatDeletions({ deletions }: HeldReport): string[] {
   return deletions.map((one) => `${describeObject(one)}, of ${one.unit}${one.risk ? `: ${one.risk}` : ""}`);
+}
+
+export function formatChanges({ units }: ClusterReport): string[] {
+  return units.flatMap(({ observation: { count, changes } = { count: 0, changes: [] }, ...unit }) => [
+    ...changes.map(
+      ({ action, object, fields }) => `${action} ${object}${fields.length > 0 ? `: ${fields.join(", ")}` : ""}`,
+    ),
+    ...(count > changes.length ? [`and ${count - changes.length} more of ${describeObject(unit)}`] : []),
+  ]);
 }
 
 export function formatStatus({ clusters, problems }: FleetReport): string {
@@ -27,6 +36,7 @@ export function formatStatus({ clusters, problems }: FleetReport): string {
     ...clusters.flatMap(({ name, held }) =>
       held ? section(`Held on ${name} (${held.id})`, formatDeletions(held)) : [],
     ),
+    ...clusters.flatMap((cluster) => section(`Would change on ${cluster.name}`, formatChanges(cluster))),
     ...section(
       "Problems",
       problems.map(({ message }) => message),

@@ -21,7 +21,7 @@ export interface SyncOptions extends TargetOptions {
 const POLL_MS = 150;
 
 /** Each step begins when the one before has ended, so the clusters work from what the remotes hold now. */
-async function syncInOrder(ports: Ports, names: readonly string[], deadline: number): Promise<boolean> {
+export async function syncInOrder(ports: Ports, names: readonly string[], deadline: number): Promise<boolean> {
   const until = async (isDone: () => Promise<boolean>): Promise<boolean> => {
     while (!(await isDone())) {
       if (ports.clock.now() > deadline) return false;

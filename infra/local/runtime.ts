@@ -42,15 +42,13 @@ export interface Runtime {
 /** What a kubeconfig's `exec` plugin and TLS need of the user's environment. */
 const INHERITED = ["PATH", "HOME", "NODE_EXTRA_CA_CERTS"];
 
-function localEnvironment(options: RuntimeOptions, data: string): Record<string, string> {
+function localEnvironment(options: RuntimeOptions): Record<string, string> {
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   return {
     ...Object.fromEntries(inherited),
     POWERTOOLS_METRICS_DISABLED: "true",
     FAIRLEAD_TOOLS: options.toolsDirectory,
-    FAIRLEAD_SECRETS_FOLDER: join(data, "secrets"),
     FAIRLEAD_SECRETS_GIVEN: JSON.stringify(options.secrets),
-    ...(options.kubeconfig !== undefined && { FAIRLEAD_KUBECONFIG: resolve(options.kubeconfig) }),
   };
 }
 
@@ -131,6 +129,8 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
     ...resolveEnvironment(stack.provider.environment, stores.refs),
     ...stores.environment,
     FAIRLEAD_TICK: `${options.tickMs}ms`,
+    FAIRLEAD_SECRETS_FOLDER: join(data, "secrets"),
+    ...(options.kubeconfig !== undefined && { FAIRLEAD_KUBECONFIG: resolve(options.kubeconfig) }),
   };
   enterEnvironment(environment);
   const ports = basePorts("runtime");
@@ -146,7 +146,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
       environment: {
         ...environment,
         ...resolveEnvironment(definition.environment, stores.refs),
-        ...localEnvironment(options, data),
+        ...localEnvironment(options),
         AWS_ACCESS_KEY_ID: accessKeyOf(name),
         FAIRLEAD_SECRETS_READABLE: readableSecrets(stack.policies.get(name) ?? [], stack.custom.secrets),
       },

@@ -8,7 +8,7 @@ import type { IgnoreRule } from "../model/kustomization.ts";
 import { describeObject, hasMarker, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { ApiError } from "./api.ts";
 import { inStages } from "./apply-order.ts";
-import { takeOverHandEdits } from "./field-managers.ts";
+import { takeOverFields } from "./field-managers.ts";
 import { ignoredPathsOf } from "./ignore-rules.ts";
 import { withIgnoredFields } from "./ignored-fields.ts";
 import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf } from "./objects.ts";
@@ -128,7 +128,8 @@ async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ en
   if (live && (isExcluded(live) || ignored.includes("") || hasMarker(manifest, "ssa", "ifnotpresent"))) {
     return { entry: { ...entryFor(live), skipped: true }, written: false };
   }
-  const takeOver = live && !hasMarker(manifest, "ssa", "merge") ? takeOverHandEdits(live, FIELD_MANAGER) : [];
+  const handEdits = !hasMarker(manifest, "ssa", "merge");
+  const takeOver = live ? takeOverFields(live, FIELD_MANAGER, { handEdits }) : [];
   if (takeOver.length > 0) live = await objects.patch(ref, takeOver);
   const payload = live ? withIgnoredFields(manifest, live, ignored) : manifest;
   if (live && unchanged) {

@@ -1,4 +1,10 @@
 import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
+import type { ObjectRef } from "../model/manifest.ts";
+import type { ClusterObjects } from "./objects.ts";
+
+export const FLUX_MANAGER = "kustomize-controller";
+export const FLUX_HELM_MANAGER = "helm-controller";
+export const HELM_MANAGER = "helm";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -10,35 +16,42 @@ function mergeFields(into: JsonObject, from: JsonObject): JsonObject {
   return merged;
 }
 
-function isByHand(entry: Json): boolean {
-  const manager = stringAt(entry, "manager") ?? "";
-  return !stringAt(entry, "subresource") && (manager.startsWith("kubectl") || manager === "before-first-apply");
+function isAppliedBy(entry: Json, manager: string): boolean {
+  return stringAt(entry, "manager") === manager && stringAt(entry, "operation") === "Apply";
 }
 
-/**
- * The JSON patch that hands the fields set with kubectl to `manager`, whose next apply then removes those that Git does
- * not have. Empty if there are none.
- */
-export function takeOverHandEdits(live: JsonObject, manager: string): Json[] {
+/** The JSON patch that folds the chosen entries of `managedFields` into the one that `manager` applies. */
+function fold(live: JsonObject, manager: string, isChosen: (entry: Json) => boolean): Json[] {
   const entries = listAt(live, "metadata", "managedFields");
-  const isOurs = (entry: Json): boolean =>
-    stringAt(entry, "manager") === manager &&
-    stringAt(entry, "operation") === "Apply" &&
-    !stringAt(entry, "subresource");
-  if (!entries.some(isByHand)) return [];
-  const folded = entries.filter((entry) => isOurs(entry) || isByHand(entry));
-  const ours = {
-    ...objectAt(entries.find(isOurs) ?? folded[0]),
-    manager,
-    operation: "Apply",
-    fieldsV1: folded.map((entry) => objectAt(entry, "fieldsV1")).reduce(mergeFields),
-  };
-  const operations: Json[] = [
+  const main = entries.filter((entry) => !stringAt(entry, "subresource"));
+  if (!main.some(isChosen)) return [];
+  const folded = [...main.filter((entry) => isAppliedBy(entry, manager)), ...main.filter(isChosen)];
+  const fieldsV1 = folded.map((entry) => objectAt(entry, "fieldsV1")).reduce(mergeFields);
+  const ours = { ...objectAt(folded[0]), manager, operation: "Apply", fieldsV1 };
+  return [
     { op: "replace", path: "/metadata/resourceVersion", value: stringAt(live, "metadata", "resourceVersion") },
     { op: "replace", path: "/metadata/managedFields", value: [ours, ...entries.filter((e) => !folded.includes(e))] },
   ];
-  if (stringAt(live, "metadata", "annotations", LAST_APPLIED) !== undefined) {
+}
+
+/**
+ * The JSON patch that hands the fields set by Flux, and with `handEdits` by kubectl, to `manager`, whose next apply then
+ * removes those that Git does not have. Empty if there are none.
+ */
+export function takeOverFields(live: JsonObject, manager: string, { handEdits }: { handEdits: boolean }): Json[] {
+  const operations = fold(live, manager, (entry) => {
+    const other = stringAt(entry, "manager") ?? "";
+    return other === FLUX_MANAGER || (handEdits && (other.startsWith("kubectl") || other === "before-first-apply"));
+  });
+  if (operations.length > 0 && handEdits && stringAt(live, "metadata", "annotations", LAST_APPLIED) !== undefined) {
     operations.push({ op: "remove", path: `/metadata/annotations/${LAST_APPLIED.replace("/", "~1")}` });
   }
   return operations;
+}
+
+/** Makes the fields that one manager has applied another's. The object's content does not change. */
+export async function handOverFields(objects: ClusterObjects, ref: ObjectRef, from: string, to: string): Promise<void> {
+  const live = await objects.get(ref);
+  const operations = live ? fold(live, to, (entry) => isAppliedBy(entry, from)) : [];
+  if (operations.length > 0) await objects.patch(ref, operations);
 }

@@ -59,7 +59,7 @@ async function openShelves({ records }: Ports): Promise<Shelves> {
 /** Waves go by the labels at the head, so that no commit has to pass a wave in order to mend the waves. */
 function seatClusters({ rollouts, atHead, previous }: RolloutInput, shelves: Shelves, now: number): Seated[] {
   return [...atHead].flatMap(([name, latest]) => {
-    if ("removed" in latest) return [];
+    if ("removed" in latest || latest.mode === "Observe") return [];
     const place = waveOf(rollouts, latest.labels);
     if (place === undefined) return [];
     const stored = previous.get(name);
@@ -103,7 +103,7 @@ async function assignSeated(input: RolloutInput, seated: Seated, move: Move, now
     withheld: pinned || running ? undefined : true,
     joining: joining || undefined,
   };
-  return { ...content, connection: latest.connection, seat };
+  return { ...content, connection: latest.connection, mode: undefined, seat };
 }
 
 async function dropUnless<T>(shelf: OpenShelf<T>, isKept: (id: string) => boolean): Promise<void> {

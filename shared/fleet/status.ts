@@ -24,18 +24,22 @@ import {
   unitStatusesOf,
 } from "../state/cluster-records.ts";
 import { type Assignment, assignments, planSlot } from "../state/fleet-records.ts";
+import type { Observation, Restraint } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
 import { reportOf } from "../state/unit-report.ts";
 import { type HeldReport, heldReportOf } from "./held-report.ts";
+import { restrainedReport } from "./restrained-report.ts";
 import { readOutlooks } from "./rollouts.ts";
 
 export interface UnitReport extends UnitRef, Report {
   /** The revision last applied in full; empty before the first. */
   readonly revision: string;
   readonly warnings: string[];
+  /** On an observed cluster: what applying it would do. */
+  readonly observation?: Observation | undefined;
   /** Of a ClusterResourceSet. */
   readonly resources?: Omit<Binding, "lifted" | "workloads">[] | undefined;
 }
@@ -45,6 +49,8 @@ export interface ClusterReport {
   readonly state: ClusterState;
   readonly message: string;
   readonly units: UnitReport[];
+  /** Present while nothing is written to the cluster. */
+  readonly restraint?: Restraint;
   /** Present while deletions wait for an approval. */
   readonly held?: HeldReport;
 }
@@ -71,7 +77,15 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
   const resources = status?.bound?.resources.map(({ lifted: _, workloads: _workloads, ...binding }) => binding);
   return [
-    { ...ref, state, message, revision: status?.artifact?.revision ?? "", warnings, ...(resources && { resources }) },
+    {
+      ...ref,
+      state,
+      message,
+      revision: status?.artifact?.revision ?? "",
+      warnings,
+      ...(resources && { resources }),
+      ...(status?.observation && { observation: status.observation }),
+    },
   ];
 }
 
@@ -124,12 +138,15 @@ class StatusReader {
       this.problems.add(`${describeUnit(unitIdOf(unit))}: ${unit.message}`);
     }
     const held = units.some(({ state }) => state === "Held") ? await this.read(heldListSlot(name)) : undefined;
+    const summary = summaryOf(units, status?.assignment === digestOf(assignment));
     const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
     return {
       name,
       ...(status?.fault ??
         failure ??
-        withOutlook(summaryOf(units, status?.assignment === digestOf(assignment)), outlook)),
+        restrainedReport(name, status?.restraint, summary) ??
+        withOutlook(summary, outlook)),
+      ...(status?.restraint && { restraint: status.restraint }),
       units,
       ...(held && !held.approved && { held: heldReportOf(held) }),
     };

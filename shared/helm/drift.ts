@@ -1,4 +1,5 @@
 import { contentOf, deletesItself, normalise } from "../cluster/apply.ts";
+import { HELM_MANAGER } from "../cluster/field-managers.ts";
 import { ignoredPathsOf, withLiveValues } from "../cluster/ignore-rules.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
 import { digestOf } from "../model/digest.ts";
@@ -7,7 +8,7 @@ import { type JsonObject, stringAt } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 
 /** Helm's own name, so that its next upgrade can still remove a field that was repaired. */
-const AS_HELM = { manager: "helm", lenient: true };
+const AS_HELM = { manager: HELM_MANAGER, lenient: true };
 
 /** `live` is the object in its accepted state. It is undefined if the object is exempt, or still differs. */
 export interface Drift {

@@ -67,6 +67,10 @@ export function revisionOf(secret: JsonObject): Revision {
   return { revision: Number(labels.version), status: labels.status ?? "", labels };
 }
 
+function labelPath(key: string): string {
+  return `/metadata/labels/${key.replace("/", "~1")}`;
+}
+
 /** Helm encodes in base64 once, and Kubernetes again. */
 function unpack(secret: JsonObject): JsonObject {
   const packed = Buffer.from(Buffer.from(stringAt(secret, "data", "release") ?? "", "base64").toString(), "base64");
@@ -136,7 +140,14 @@ export class ReleaseStorage {
   async label({ revision, labels: present }: Revision, labels: Readonly<Record<string, string>>): Promise<void> {
     const operations = Object.entries(labels)
       .filter(([key, value]) => present[key] !== value)
-      .map(([key, value]) => ({ op: "add", path: `/metadata/labels/${key.replace("/", "~1")}`, value }));
+      .map(([key, value]) => ({ op: "add", path: labelPath(key), value }));
+    if (operations.length > 0) await this.#objects.patch(secretOf(this.#release, revision), operations);
+  }
+
+  async unlabel({ revision, labels }: Revision, prefix: string): Promise<void> {
+    const operations = Object.keys(labels)
+      .filter((key) => key.startsWith(prefix))
+      .map((key) => ({ op: "remove", path: labelPath(key) }));
     if (operations.length > 0) await this.#objects.patch(secretOf(this.#release, revision), operations);
   }
 }

@@ -6,6 +6,7 @@ import { manifestSchema } from "../model/manifest.ts";
 import { mirrorSchema, selectorSchema } from "../model/mirror.ts";
 import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
+import { observationSchema, restraintSchema } from "./handover-records.ts";
 import { Shelf, type Slot } from "./records.ts";
 import { releaseRecordSchema } from "./release-record.ts";
 
@@ -88,6 +89,7 @@ const unitStatusSchema = attemptSchema.extend({
   /** The secret texts in its objects. */
   ...sealableFields,
   release: releaseRecordSchema.optional(),
+  observation: observationSchema.optional(),
   /** A set's resources, and the UID of the cluster that they were applied to. */
   bound: z.object({ uid: z.string().optional(), resources: z.array(bindingSchema) }).optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
@@ -100,6 +102,8 @@ export type UnitStatus = z.output<typeof unitStatusSchema>;
 const clusterStatusSchema = z.object({
   fault: z.object({ state: z.enum(["Unreachable", "Invalid"]), message: z.string() }).optional(),
   uid: z.string().optional(),
+  /** Why the last pass only observed. */
+  restraint: restraintSchema.optional(),
   /** The digest of the assignment that the last whole pass worked from. */
   assignment: z.string().optional(),
   /** Every unit whose interval had ended by this time was checked for drift. */

@@ -11,6 +11,7 @@ export const FLEET_PARTITION = "fleet";
 
 const assignmentSchema = z.object({
   connection: connectionSchema,
+  mode: z.literal("Observe").optional(),
   labels: z.record(z.string(), z.string()),
   vars: z.record(z.string(), z.string()),
   settings: settingsSchema.prefault({}),

@@ -1,6 +1,7 @@
 import type { ClusterApi } from "../cluster/api.ts";
 import { impersonate } from "../cluster/impersonate.ts";
 import { ClusterObjects } from "../cluster/objects.ts";
+import { readOnly } from "../cluster/read-only.ts";
 import { Survey } from "../cluster/survey.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { dataOf } from "../model/object-data.ts";
@@ -82,7 +83,8 @@ export class Accesses {
     const home =
       accounts.length === 0 ? this.#own : this.#shared(accounts.join(), () => impersonate(this.#own.api, accounts));
     const site = JSON.stringify([accounts, remote]);
-    const objects = remote ? this.#shared(site, () => this.#connect(home, remote)) : home;
+    const reached = remote ? this.#shared(site, () => this.#connect(home, remote)) : home;
+    const objects = rights.observing ? this.#shared(`observing ${site}`, () => readOnly(reached.api)) : reached;
     return { rights, objects, home, survey: (label, detail) => this.#survey(site, objects, label, detail) };
   }
 

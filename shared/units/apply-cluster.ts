@@ -8,6 +8,7 @@ import { unsubscribe } from "../sources/subscriber.ts";
 import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
 import { failingClusters } from "../state/failing-clusters.ts";
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
+import { handoverSlot } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { ConflictError, type Records } from "../state/records.ts";
 import { ClusterPass } from "./cluster-pass.ts";
@@ -15,6 +16,7 @@ import { noteFailing } from "./failing.ts";
 import { Gate } from "./gate.ts";
 import { Ledger } from "./ledger.ts";
 import type { ApplyPorts } from "./ports.ts";
+import { restraintOn } from "./restraint.ts";
 
 /** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
 async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): Promise<void> {
@@ -29,6 +31,7 @@ async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): P
   if (claim?.value.cluster === cluster) await records.delete(identities.slot(status.uid ?? ""), claim);
   await records.delete(syncRequestSlot(cluster));
   await records.delete(heldListSlot(cluster));
+  await records.delete(handoverSlot(cluster));
   await records.delete(failingClusters.slot(cluster));
   await records.delete(clusterStatusSlot(cluster));
 }
@@ -70,7 +73,8 @@ async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment
     const twin = uid && (await findTwin(ports.records, ledger.cluster, uid));
     if (twin)
       throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
-    await ledger.updateStatus({ fault: undefined });
+    const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
+    await ledger.updateStatus({ fault: undefined, restraint });
     const gate = await Gate.open(ports, ledger.cluster, assignment);
     if (assignment.seat?.withheld) {
       await gate?.reportIdle();

@@ -18,6 +18,7 @@ import type { Ledger } from "./ledger.ts";
 import { Locator } from "./locator.ts";
 import { nextSteps } from "./next-steps.ts";
 import type { ApplyPorts } from "./ports.ts";
+import { restraintOn } from "./restraint.ts";
 import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
 import { Sweeps } from "./sweeps.ts";
 import { rightsOf } from "./tenancy.ts";
@@ -50,7 +51,7 @@ export class ClusterPass {
   #gate: Gate | undefined;
   #synced: string | undefined;
   #failure: { error: unknown } | undefined;
-  /** The cluster's connection changed, or it left the fleet: only a new pass may go on. */
+  /** The cluster's connection or restraint changed, or it left the fleet: only a new pass may go on. */
   #superseded = false;
 
   constructor(
@@ -136,13 +137,15 @@ export class ClusterPass {
   }
 
   async #takeUpWakeUp(): Promise<void> {
-    const { ports, ledger, subscriber } = this.#context;
+    const { ports, ledger, subscriber, cluster } = this.#context;
     const assignment = (await ports.records.read(assignments.slot(ledger.cluster)))?.value;
     if (
       !assignment ||
       "removed" in assignment ||
       assignment.seat?.withheld ||
-      digestOf(assignment.connection) !== digestOf(this.#assignment.connection)
+      digestOf(assignment.connection) !== digestOf(this.#assignment.connection) ||
+      ledger.status.restraint !==
+        (await restraintOn(ports.records, { cluster: ledger.cluster, objects: cluster }, assignment))
     ) {
       this.#superseded = true;
       return;
@@ -213,12 +216,20 @@ export class ClusterPass {
     await pMap(turns, record, { concurrency: 16 });
   }
 
+  /** A revision that a cluster only observes has proved nothing there. */
+  async #reportToGate({ turns }: Round): Promise<number | undefined> {
+    if (!this.#context.ledger.status.restraint)
+      return this.#gate?.reportFindings(await findingsOf(this.#context, turns));
+    await this.#gate?.reportFault("Fairlead writes nothing to it", false);
+    return undefined;
+  }
+
   async #finish(round: Round): Promise<NextRun> {
     const { ports, ledger, subscriber } = this.#context;
     if (this.#failure) throw this.#failure.error;
     if (this.#superseded || round.outOfTime) return "unfinished";
     await this.#recordHolds(round);
-    const lookAt = await this.#gate?.reportFindings(await findingsOf(this.#context, round.turns));
+    const lookAt = await this.#reportToGate(round);
     await this.#deletionHolds.settle();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await ledger.updateStatus({

@@ -42,7 +42,7 @@ export interface UnitContext extends PassContext, Access {}
 /** The parts of a unit's status that its driver keeps. */
 export type DriverFields = Pick<
   UnitStatus,
-  "warnings" | "own" | "checks" | "unhealthySince" | "release" | "bases" | "secrets"
+  "warnings" | "own" | "checks" | "unhealthySince" | "release" | "observation" | "bases" | "secrets"
 >;
 
 /** One run of one unit towards its target. */

@@ -9,6 +9,7 @@ import { reconcileKustomization } from "./kustomization-apply.ts";
 import { pruneKustomization } from "./kustomization-prune.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { pruneMachineGroup, reconcileMachineGroup } from "./machine-group.ts";
+import { passOver, pruneObserved } from "./observe.ts";
 import { reconcileRelease } from "./release-apply.ts";
 import { budgetOf } from "./release-command.ts";
 import { pruneRelease } from "./release-prune.ts";
@@ -67,7 +68,7 @@ function keepingDriver(reconcile: Driver["reconcile"]): Driver {
   };
 }
 
-export function driverOf(unit: Unit): Driver {
+function driverOfKind(unit: Unit): Driver {
   switch (unit.kind) {
     case "Kustomization":
       return kustomizationDriver(unit);
@@ -80,6 +81,17 @@ export function driverOf(unit: Unit): Driver {
     case "HelmRelease":
       return releaseDriver(unit);
   }
+}
+
+/** On an observed cluster, Kustomizations and releases compare, an import lists as ever, and the other kinds do nothing. */
+export function driverOf(unit: Unit): Driver {
+  const driver = driverOfKind(unit);
+  const onlyWrites = unit.kind === "MachineGroup" || unit.kind === "ClusterResourceSet";
+  return {
+    ...driver,
+    reconcile: (run) => (run.rights.observing && onlyWrites ? passOver(run) : driver.reconcile(run)),
+    prune: (run) => (run.rights.observing ? pruneObserved(run) : driver.prune(run)),
+  };
 }
 
 /** The ids of the units that have any of these objects among their inputs. */

@@ -6,6 +6,7 @@ import { unitIdOf } from "../model/unit-id.ts";
 import type { Inventory } from "../state/inventories.ts";
 import type { UnitRun } from "./driver.ts";
 import { worstOfLifted } from "./lifted-health.ts";
+import { observed } from "./observe.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** `wait` covers all that the unit renders, and overrides `healthChecks`. Flux's kinds are judged as lifted. */
@@ -39,6 +40,7 @@ function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthC
 /** The outcome of a Kustomization whose objects are all applied. `written`: this run may have changed some. */
 export async function judgeKustomization(run: UnitRun<Kustomization>, written: boolean): Promise<Outcome> {
   const { id, unit, status, ledger, ports } = run;
+  if (run.rights.observing) return observed(run);
   const inventory = await ledger.inventories.load(id);
   const stale = inventory.staleChildren.length > 0 || inventory.entries.some((entry) => entry.stale);
   const { objects, lifted } = checksOf(unit, inventory);

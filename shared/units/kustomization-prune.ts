@@ -14,7 +14,7 @@ export function deletesOnRemoval({ spec }: Kustomization): boolean {
 }
 
 /** What other units render, even if they have failed to apply it so far. */
-async function claimedByOthers(ledger: Ledger, id: string): Promise<Set<string>> {
+export async function claimedByOthers(ledger: Ledger, id: string): Promise<Set<string>> {
   const { declarations, inventories } = ledger;
   const claimed = new Set<string>();
   for (const [other, { removed }] of declarations.entries()) {

@@ -14,6 +14,8 @@ export interface Rights {
   /** Set if its objects are on another cluster. */
   readonly remote?: (KubeConfigRef & { readonly namespace: string; readonly accounts: readonly string[] }) | undefined;
   readonly flags: Flags;
+  /** It may only read: its cluster is observed. */
+  readonly observing?: true | undefined;
 }
 
 /** A unit, and where it stands in the tree. */
@@ -26,7 +28,7 @@ export interface FlagSources {
   readonly found: readonly FoundFlags[];
 }
 
-const UNLIMITED = digestOf([[], undefined, DEFAULT_FLAGS]);
+const UNLIMITED = digestOf([[], undefined, DEFAULT_FLAGS, undefined]);
 const CONTROLLER_ACCOUNTS = ["kustomize-controller", "helm-controller", "flux-operator"];
 
 /** The account that the unit names or is given, unless that stands for Flux itself. */
@@ -70,7 +72,7 @@ export function isWithin(accounts: readonly string[], others: readonly string[] 
 }
 
 /** Undefined for a unit that nothing limits or redirects. */
-export function rightsDigestOf({ accounts, remote, flags }: Rights): string | undefined {
-  const digest = digestOf([accounts, remote, flags]);
+export function rightsDigestOf({ accounts, remote, flags, observing }: Rights): string | undefined {
+  const digest = digestOf([accounts, remote, flags, observing]);
   return digest === UNLIMITED ? undefined : digest;
 }

@@ -73,7 +73,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   const { target, artifact } = located;
   const rights = rightsDigestOf(context.accessOf(id, unit).rights);
   if (rights !== status?.rights) await applyAnew(ledger, id);
-  const notes: Partial<UnitStatus> = { rights };
+  const notes: Partial<UnitStatus> = { rights, ...(rights !== status?.rights && { observation: undefined }) };
   const run: UnitRun<Unit> = {
     ...context,
     // What an earlier revision said of the root must not lock out a later one.

@@ -19,7 +19,8 @@ export function rightsOf(ledger: Ledger, settings: Settings, id: string, unit = 
     return { parent, tenants, unit: at === id ? unit : unitIn(ledger, at) };
   });
   const found = ledger.flags.entries().sort(([a], [b]) => (a < b ? -1 : 1));
-  return rightsAlong(links.reverse(), { stated: settings.flags, found: found.map(([, flags]) => flags) });
+  const rights = rightsAlong(links.reverse(), { stated: settings.flags, found: found.map(([, flags]) => flags) });
+  return ledger.status.restraint ? { ...rights, observing: true } : rights;
 }
 
 /** Whether two units deploy to one cluster, as far as their specs tell. */

@@ -1,0 +1,51 @@
+import { type JsonObject, listAt, numberAt, objectAt, stringAt } from "../model/json.ts";
+import type { ObjectRef } from "../model/manifest.ts";
+import { unless } from "./api.ts";
+import type { ClusterObjects } from "./objects.ts";
+
+export interface FluxController extends ObjectRef {
+  /** It applies objects or runs Helm, so it would undo what we write. */
+  readonly writes: boolean;
+  readonly replicas: number;
+  readonly podSelector: string;
+}
+
+const DEPLOYMENTS = { apiVersion: "apps/v1", plural: "deployments", namespaced: true };
+const FLUX = "app.kubernetes.io/part-of=flux";
+const OPERATOR = "app.kubernetes.io/name=flux-operator";
+
+/** Shards have names of their own, and mirrors have other registries. */
+function isOneOf(deployment: JsonObject, names: string): boolean {
+  const images = listAt(deployment, "spec", "template", "spec", "containers").map((one) => stringAt(one, "image"));
+  const pattern = new RegExp(`(^|/)(${names})($|[-:@])`);
+  return [stringAt(deployment, "metadata", "name"), ...images].some((text) => pattern.test(text ?? ""));
+}
+
+function controllerOf(deployment: JsonObject): FluxController {
+  const labels = Object.entries(objectAt(deployment, "spec", "selector", "matchLabels"));
+  return {
+    apiVersion: DEPLOYMENTS.apiVersion,
+    kind: "Deployment",
+    namespace: stringAt(deployment, "metadata", "namespace") ?? "",
+    name: stringAt(deployment, "metadata", "name") ?? "",
+    writes: isOneOf(deployment, "kustomize-controller|helm-controller"),
+    replicas: numberAt(deployment, "spec", "replicas") ?? 1,
+    podSelector: labels.map((label) => label.join("=")).join(","),
+  };
+}
+
+async function list(objects: ClusterObjects, labelSelector: string): Promise<JsonObject[]> {
+  return (await unless([403], objects.list(DEPLOYMENTS, { labelSelector }))) ?? [];
+}
+
+/** Whether a controller of Flux that writes to the cluster is meant to run. It costs one request. */
+export async function isFluxRunning(objects: ClusterObjects): Promise<boolean> {
+  return (await list(objects, FLUX)).map(controllerOf).some(({ writes, replicas }) => writes && replicas > 0);
+}
+
+/** What a takeover stops, flux-operator first, since it would start the rest again. Image automation writes only to Git. */
+export async function fluxControllersOf(objects: ClusterObjects): Promise<FluxController[]> {
+  const names = "(kustomize|helm|source|notification)-controller|source-watcher";
+  const controllers = (await list(objects, FLUX)).filter((deployment) => isOneOf(deployment, names));
+  return [...(await list(objects, OPERATOR)), ...controllers].map(controllerOf);
+}
