@@ -83,7 +83,8 @@ export async function chooseChart(given: Run): Promise<ChosenChart> {
   const { unit, located, status } = run;
   const lazily = (record: ChartRecord): ChosenChart => ({ record, open: () => open(run, record.artifact) });
   const deployed = status?.release?.chart;
-  if (deployed && status.target === located.target && isApplied(status) && !deployed.outdated) return lazily(deployed);
+  const isSettled = status?.target === located.target && isApplied(status) && !run.rights.observing;
+  if (deployed && isSettled && !deployed.outdated) return lazily(deployed);
 
   const { artifact } = located;
   const sourceSpec = digestOf(located.sourceSpec);
