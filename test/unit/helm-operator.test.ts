@@ -111,5 +111,5 @@ it("warns that Tiller's releases are not seen", () => {
 it.each(["refs/heads/next", "refs/tags/next"])("finds chart.ref at %s", (ref) => {
   const selector = gitSelectorOf(convert({ chart: { ...git, ref: "next" } })[1].spec.ref);
   expect(ref.startsWith(listingPrefix([selector]))).toBe(true);
-  expect(resolveGitRef(new Map([[ref, COMMIT]]), selector).revision).toBe(`next@sha1:${COMMIT}`);
+  expect(resolveGitRef(new Map([[ref, { commit: COMMIT }]]), selector).revision).toBe(`next@sha1:${COMMIT}`);
 });
