@@ -1,6 +1,6 @@
 import { InputError } from "../model/errors.ts";
 import type { HelmReleaseSpec } from "../model/helm-release.ts";
-import { isObject, type Json, type JsonObject, setField, stringAt, valueAt } from "../model/json.ts";
+import { isObject, type JsonObject, scalarsOf, setField, stringAt, valueAt } from "../model/json.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { escaped, setValues } from "./set-value.ts";
 
@@ -46,11 +46,6 @@ function setAtPath(values: JsonObject, { targetPath, literal }: Reference, text:
     const hint = !literal && /^\{|,/.test(text) ? "; set literal: true to pass the text as it is" : "";
     throw new InputError(`${subject} cannot be set at ${targetPath}: ${error.message}${hint}`, { cause: error });
   }
-}
-
-function scalarsOf(value: Json | undefined): string[] {
-  if (typeof value === "object") return Object.values(value ?? {}).flatMap(scalarsOf);
-  return value === undefined || typeof value === "boolean" ? [] : [String(value)];
 }
 
 /** The values that one reference brings. With a `targetPath`, a comma may turn a part of the text into a key. */

@@ -13,7 +13,7 @@ import {
   helmReleaseSpecSchema,
 } from "./helm-release.ts";
 import { type HelmRepositorySpec, helmRepositorySpecSchema } from "./helm-repository.ts";
-import { stringAt, valueAt } from "./json.ts";
+import { type Json, listAt, stringAt, valueAt } from "./json.ts";
 import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization.ts";
 import { decodeMachineGroup, isMachineGroup, type MachineGroup } from "./machine-group.ts";
 import { groupOf, type Manifest, type ObjectRef } from "./manifest.ts";
@@ -211,7 +211,12 @@ export function warningsOf(manifest: Manifest): string[] {
       const value = stringAt(manifest, "spec", ...field.split(".")) ?? "";
       return applies(value) ? [`spec.${field} is "${value}": ${warning}`] : [];
     });
+  const isForLifted = (entry: Json): boolean =>
+    isLiftedKind({ apiVersion: stringAt(entry, "apiVersion") ?? "", kind: stringAt(entry, "kind") ?? "" });
   return [
+    ...(listAt(manifest, "spec", "healthCheckExprs").some(isForLifted)
+      ? ["spec.healthCheckExprs has no effect on lifted objects, which are judged by their own state"]
+      : []),
     ...warn(
       ["interval", "retryInterval", "timeout"],
       (value) => /\d[dw]/.test(value),

@@ -79,3 +79,9 @@ export function stringsIn(value: Json | undefined): string[] {
   if (typeof value === "object") return Object.values(value ?? {}).flatMap(stringsIn);
   return typeof value === "string" ? [value] : [];
 }
+
+/** Every string and number as text, at any depth. */
+export function scalarsOf(value: Json | undefined): string[] {
+  if (typeof value === "object") return Object.values(value ?? {}).flatMap(scalarsOf);
+  return value === undefined || typeof value === "boolean" ? [] : [String(value)];
+}

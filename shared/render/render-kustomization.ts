@@ -8,7 +8,7 @@ import {
   type Kustomization,
   RefusedError,
 } from "../model/flux-object.ts";
-import { objectAt, stringAt } from "../model/json.ts";
+import { objectAt, stringAt, stringifyJson } from "../model/json.ts";
 import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf } from "../model/unit-id.ts";
@@ -58,6 +58,8 @@ export interface Prepared {
   /** The root `flux-system` as its own revision defines it. */
   readonly own?: Manifest | undefined;
   readonly referenced: Referenced;
+  /** Whether the files of the build hold this text in clear, so that it is no secret. */
+  readonly isInGit: (text: string) => boolean;
   /** The final objects, the ones to be lifted among them. */
   render(): Promise<Manifest[]>;
 }
@@ -215,5 +217,8 @@ export async function prepareRendering(builds: Builds, given: RenderInput): Prom
     referenced.keys,
     unit.spec.ignore,
   ]);
-  return { inputs, own, referenced, render: () => render(builds, input, plan, referenced) };
+  // The spec is written into the root kustomization, and may hold secret text.
+  const isInGit = (text: string): boolean =>
+    !stringifyJson(unit.spec).includes(text) && plan.files.values().some((content) => content.includes(text));
+  return { inputs, own, referenced, isInGit, render: () => render(builds, input, plan, referenced) };
 }

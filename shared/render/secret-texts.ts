@@ -1,10 +1,5 @@
-import { type Json, stringifyJson } from "../model/json.ts";
+import { type Json, scalarsOf, stringifyJson } from "../model/json.ts";
 import { parseYaml } from "../model/yaml.ts";
-
-function scalarsOf(value: Json | undefined): string[] {
-  if (typeof value === "object") return Object.values(value ?? {}).flatMap(scalarsOf);
-  return value === undefined || typeof value === "boolean" ? [] : [String(value)];
-}
 
 /** A variable's value is read as YAML where it lands, so quotes may fall away, and a map may fall apart. */
 export function readingsOf(text: string): string[] {

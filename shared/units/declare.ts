@@ -1,7 +1,8 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { isUnitKind } from "../model/flux-object.ts";
-import { refOf } from "../model/manifest.ts";
+import { stringAt } from "../model/json.ts";
+import { type Manifest, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
 import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import { isProtected, type Lifted } from "../render/lift.ts";
@@ -15,6 +16,7 @@ import { isWithin } from "./rights.ts";
 export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds"> & {
   /** The secret texts that went into what it declares. */
   readonly secrets?: ReadonlySet<string>;
+  readonly isInGit?: (text: string) => boolean;
 };
 
 const WRITE_CONCURRENCY = 16;
@@ -22,6 +24,14 @@ const WRITE_CONCURRENCY = 16;
 function tenantsOf(...origins: (Pick<Origin, "tenants"> | undefined)[]): string[] | undefined {
   const accounts = new Set(origins.flatMap((origin) => origin?.tenants ?? []));
   return accounts.size > 0 ? [...accounts] : undefined;
+}
+
+/** A Secret may well hold a word such as `git`. That makes no secret of a URL which Git has in clear. */
+function secretsToSeal(manifest: Manifest, { secrets = new Set(), isInGit }: Origin): string[] | undefined {
+  const found = secretsIn(manifest, secrets);
+  const url = stringAt(manifest, "spec", "url");
+  const hidden = found.filter((text) => !(url?.includes(text) && isInGit?.(url)));
+  return hidden.length > 0 ? hidden : undefined;
 }
 
 /** An invalid version leaves the last good one in place, with the limits of whoever wrote that. */
@@ -44,8 +54,7 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
   }
   const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
   const { manifest } = lifted;
-  const found = secretsIn(manifest, origin.secrets ?? []);
-  const secrets = found.length > 0 ? found : undefined;
+  const secrets = secretsToSeal(manifest, origin);
   return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest, secrets };
 }
 

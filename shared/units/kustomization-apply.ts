@@ -8,7 +8,7 @@ import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../model/man
 import { mask } from "../model/mask.ts";
 import type { Installation } from "../render/controller-flags.ts";
 import { lift } from "../render/lift.ts";
-import { prepareRendering } from "../render/render-kustomization.ts";
+import { type Prepared, prepareRendering } from "../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../state/inventories.ts";
 import { changeOf, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
@@ -62,7 +62,7 @@ function entriesBeforeApply(
 async function deploy(
   run: Run,
   before: Inventory,
-  { manifests, leftOut }: { manifests: Manifest[]; leftOut: string[] },
+  { manifests, leftOut, isInGit }: { manifests: Manifest[]; leftOut: string[] } & Pick<Prepared, "isInGit">,
   stamp: Pick<Inventory, "hash" | "inputs" | "referenced">,
   { beforeRecreating }: Recreations,
 ): Promise<string[]> {
@@ -97,6 +97,7 @@ async function deploy(
   await declareChildren(ledger, children, {
     parent: id,
     secrets: run.secrets,
+    isInGit,
     tenants: [...run.rights.accounts],
     change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
     viaFleet: declaration.viaFleet && located.assigned,
@@ -145,7 +146,7 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     installation = found;
   };
   const input = { ...renderInputOf(given, snapshot), onInstallation };
-  const { inputs, own, ...prepared } = await prepareRendering(ports.builds, input);
+  const { inputs, own, isInGit, ...prepared } = await prepareRendering(ports.builds, input);
   const referenced = digestOf(prepared.referenced);
   const run = asDefinedBy(own);
   run.note({ own });
@@ -161,7 +162,8 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     return judgeKustomization(run, false);
   }
   const recreations = new Recreations(run);
-  const failures = await deploy(run, inventory, { manifests, leftOut }, { hash, inputs, referenced }, recreations);
+  const rendering = { manifests, leftOut, isInGit };
+  const failures = await deploy(run, inventory, rendering, { hash, inputs, referenced }, recreations);
   const held = recreations.onlyHeld(failures);
   if (held !== undefined) return { kind: "held", message: held };
   if (failures.length === 0) return judgeKustomization(run, true);

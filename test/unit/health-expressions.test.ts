@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { expressionsFor, judgeByExpressions } from "../../shared/cluster/health-expressions.ts";
-import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { decodeFluxObject, warningsOf } from "../../shared/model/flux-object.ts";
 import { kustomization } from "../support/manifests.ts";
 
 const ready = (status) => `status.conditions.filter(e, e.type == 'Ready').all(e, e.status == '${status}')`;
@@ -30,6 +30,11 @@ it("matches by group and kind, whatever the version", () => {
   const all = [{ apiVersion: "a.test/v1" }, { apiVersion: "a.test/v1", kind: "A" }];
   const find = (apiVersion, kind) => expressionsFor(all, { apiVersion, kind });
   expect([find("a.test/v2", "A"), find("a.test/v1", "B"), find("v1", "A")]).toEqual([all[1], all[0], undefined]);
+});
+
+it("warns of expressions for a kind that is lifted", () => {
+  const healthCheckExprs = [{ apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease", current: "true" }];
+  expect(warningsOf(kustomization("x", { healthCheckExprs }))).toEqual([expect.stringContaining("has no effect")]);
 });
 
 it("names an expression that does not parse", () => {

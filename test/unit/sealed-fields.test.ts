@@ -3,7 +3,8 @@ import { mask } from "../../shared/model/mask.ts";
 import { readingsOf, secretsIn } from "../../shared/render/secret-texts.ts";
 import { declarationsOf } from "../../shared/state/cluster-records.ts";
 import { sealingFields } from "../../shared/state/sealed-fields.ts";
-import { kustomization } from "../support/manifests.ts";
+import { redeclare } from "../../shared/units/declare.ts";
+import { gitRepository, kustomization } from "../support/manifests.ts";
 
 const codecWith = (key) =>
   sealingFields({ get: async () => key }, declarationsOf("one"), {
@@ -39,6 +40,14 @@ it.each([
   ["in base64", "hunter2", { a: "aHVudGVyMg==" }],
 ])("finds a secret %s", (_, secret, object) => {
   expect(secretsIn(object, readingsOf(secret))).toContain("hunter2");
+});
+
+it.each([
+  ["seals a URL that was built from a secret", false, ["git"]],
+  ["leaves a URL that Git has in clear, whatever a Secret holds", true, undefined],
+])("%s", (_, inGit, want) => {
+  const lifted = { id: "a", manifest: gitRepository("a", "https://git.test/a") };
+  expect(redeclare(undefined, lifted, { secrets: new Set(["git"]), isInGit: () => inGit }).secrets).toEqual(want);
 });
 
 it("masks what shortening has left of a secret", () => {
