@@ -26,6 +26,8 @@ const crdVersion = async () =>
   (await world.get("a", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.example.com")).metadata
     .annotations.version;
 
+const refusedHook = (event) => configMap(event, { "no key": "" }, { annotations: { "helm.sh/hook": event } });
+
 async function helm(...args) {
   const flags = ["--kubeconfig", world.clusters.adminKubeconfig, "--kube-context", "a"];
   const env = { HOME: world.directory };
@@ -81,7 +83,10 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
   const path = "/apis/apps/v1/namespaces/elsewhere/deployments/full";
   const containers = [{ name: "web", image: "edited" }];
   await world.clusters.get("a").request("PATCH", path, { spec: { replicas: 2, template: { spec: { containers } } } });
+  const byHand = ["--set", "text=half", "--set-json", `extra=${JSON.stringify([refusedHook("post-upgrade")])}`];
+  await expect(helm("upgrade", "adopted", join(world.directory, "app"), ...byHand)).rejects.toThrow("hooks failed");
   await pipeline.sync();
+  expect((await releases.data("adopted")).text).toBe("by-hand");
   expect((await world.get("a", path)).spec).toMatchObject({
     replicas: 2,
     template: { spec: { containers: [{ image: "web" }] } },
@@ -103,7 +108,6 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
   expect((await world.configMap("a", "adopted")).metadata.uid).toBe(uid);
 });
 
-const refusedHook = (event) => configMap(event, { "no key": "" }, { annotations: { "helm.sh/hook": event } });
 const PASSWORD = `{{- if .Values.auth }}
 {{- if lookup "v1" "ConfigMap" "default" "closed" }}{{ fail "not now" }}{{ end }}
 apiVersion: v1
