@@ -3,9 +3,10 @@ import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { packChart } from "../../infra/sandbox/archives.ts";
 import { startGitea } from "../../infra/sandbox/gitea.ts";
-import { layerOf, pushArtifact } from "../../infra/sandbox/oci-push.ts";
+import { layerOf, pushArtifact, pushChart } from "../../infra/sandbox/oci-push.ts";
 import { secretFile } from "../../shared/state/secrets.ts";
 import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
+import { appChart, helmRelease, inRepository } from "../support/releases.ts";
 import { chartFiles, chartRepository } from "../support/remotes.ts";
 import { helmRepository, ociRepository, settings } from "../support/sources.ts";
 import { fairlead, useWorld } from "../support/world.ts";
@@ -21,7 +22,7 @@ async function write(file, content) {
   await writeFile(file, content);
 }
 
-it("deploys and renders an OCI artifact through a rewrite, and keeps it while the registry is down", async () => {
+it("deploys and renders OCI artifacts through a rewrite, and keeps them while the registry is down", async () => {
   const gitea = await startGitea();
   onTestFinished(() => gitea.stop());
   const push = (tag) => {
@@ -42,7 +43,20 @@ it("deploys and renders an OCI artifact through a rewrite, and keeps it while th
   const pipeline = await world.pipeline(files);
   const secret = secretFile(join(pipeline.data, "secrets"), "sources/flux-system/registry");
   await write(secret, JSON.stringify(gitea.credentials));
-  await pipeline.push({ "root/all.yaml": root });
+  const digest = await pushChart(gitea, "sandbox/charts", appChart());
+  const layerSelector = { mediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", operation: "copy" };
+  const chartRef = { kind: "OCIRepository", namespace: "flux-system", name: "chart" };
+  const charts = yaml(
+    helmRepository("charts", `${origin}/charts`, { type: "oci" }),
+    helmRelease("by-range", { chart: inRepository("app", "charts", { version: "1.x" }) }),
+    ociRepository("chart", `${origin}/charts/app`, { ref: { tag: "1.0.0" }, layerSelector }),
+    helmRelease("by-ref", { chart: undefined, chartRef }),
+  );
+  await pipeline.push({ "root/all.yaml": root, "root/charts.yaml": charts });
+  for (const [name, version] of Object.entries({ "by-range": "1.0.0", "by-ref": `1.0.0+${digest.slice(7, 19)}` })) {
+    await pipeline.unitIs("a", name, { state: "Ready" });
+    expect((await world.configMap("a", name)).data.version).toBe(version);
+  }
   await pipeline.unitIs("a", "app", { state: "Ready", revision: `1.0.0@${first}` });
   const second = await push("1.1.0");
   await pipeline.unitIs("a", "app", { state: "Ready", revision: `1.1.0@${second}` });
