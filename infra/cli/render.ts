@@ -3,9 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { InputError } from "../../shared/model/errors.ts";
-import { describeObject } from "../../shared/model/manifest.ts";
+import { rootManifest } from "../../shared/model/fleet-object.ts";
+import { describeObject, type Manifest } from "../../shared/model/manifest.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import type { Settings } from "../../shared/model/settings.ts";
+import { FLUX_SYSTEM } from "../../shared/model/unit-id.ts";
 import { stringifyYaml } from "../../shared/model/yaml.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
@@ -65,7 +67,7 @@ export async function prepareRendering(
   checkout: Checkout,
   settings: Settings,
   options: Pick<RenderOptions, "charts" | "kubeVersion" | "apiVersions" | "offline">,
-): Promise<Omit<TreeOptions, "path" | "vars">> {
+): Promise<Omit<TreeOptions, "roots" | "vars">> {
   const binDirectory = await installTools("engine", { progress });
   const builds = new Builds(binDirectory);
   // What is fetched goes when the command ends.
@@ -86,10 +88,15 @@ export async function prepareRendering(
   };
 }
 
+/** The root that `Cluster.spec.path` would give. */
+export function rootAt(path: string): Manifest {
+  return rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path });
+}
+
 export async function render(directory: string, options: RenderOptions): Promise<void> {
   const checkout = await readCheckout(directory);
   const rendering = await prepareRendering(checkout, readSettings(checkout.snapshot, options.fleetPath), options);
-  const units = await renderTree({ ...rendering, path: options.path, vars: options.var ?? {} });
+  const units = await renderTree({ ...rendering, roots: [rootAt(options.path)], vars: options.var ?? {} });
   if (units.some(({ error }) => error !== null)) process.exitCode = 1;
   if (options.output === "json") printJson({ units });
   else printYaml(units);

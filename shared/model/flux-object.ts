@@ -18,6 +18,7 @@ import { type KustomizationSpec, kustomizationSpecSchema } from "./kustomization
 import { decodeMachineGroup, isMachineGroup, type MachineGroup } from "./machine-group.ts";
 import { groupOf, type Manifest, type ObjectRef } from "./manifest.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
+import { suggestion } from "./nearest-name.ts";
 import { type OciRepositorySpec, ociRepositorySpecSchema } from "./oci-repository.ts";
 import { SET_API_VERSIONS, type SetRootSpec, setRootSpecSchema } from "./resource-set.ts";
 import { unitIdOf } from "./unit-id.ts";
@@ -62,8 +63,9 @@ export function isSource(object: FluxObject): object is Source {
   return !isUnit(object) && object.kind !== "HelmChart" && object.kind !== "ArtifactGenerator";
 }
 
+/** The groups under `contrib` belong to other controllers, which run in the cluster. */
 export function isFluxGroup(apiVersion: string): boolean {
-  return /\.fluxcd\.io$/.test(groupOf(apiVersion));
+  return /(?<!\.contrib)\.fluxcd\.io$/.test(groupOf(apiVersion));
 }
 
 /** Whether such an object in rendered output is Fairlead's to keep, and not the cluster's. */
@@ -149,15 +151,17 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
   }),
 );
 
-const IGNORED_KINDS = /^(Alert|Provider|Receiver|Image(Repository|Policy|UpdateAutomation))$/;
+const IGNORED_KINDS = ["Alert", "Provider", "Receiver", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"];
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {
-  return IGNORED_KINDS.test(kind);
+  return IGNORED_KINDS.includes(kind);
 }
 
 const identitySchema = z.object({
-  kind: z.string().refine((kind) => KINDS.has(kind) || kind === "ExternalArtifact", "not a kind of Flux"),
+  kind: z.string().refine((kind) => KINDS.has(kind) || kind === "ExternalArtifact", {
+    error: ({ input }) => `not a kind of Flux${suggestion(String(input), [...KINDS.keys(), ...IGNORED_KINDS])}`,
+  }),
   metadata: z.object({ name: nameSchema, namespace: namespaceSchema }),
 });
 

@@ -4,7 +4,6 @@ import type { Templating } from "../helm/template.ts";
 import { digestOf } from "../model/digest.ts";
 import { messageOf } from "../model/errors.ts";
 import { type Flags, flagsFor, type StatedFlags } from "../model/flags.ts";
-import { rootManifest } from "../model/fleet-object.ts";
 import {
   asksForSignatures,
   decodeFluxObject,
@@ -17,15 +16,15 @@ import {
   warningsOf,
 } from "../model/flux-object.ts";
 import { releaseOf } from "../model/helm-release.ts";
-import { describeObject, type Manifest } from "../model/manifest.ts";
-import { FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
+import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
+import { PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Builds } from "../render/builds.ts";
 import { type ControllerFlag, flagsOfValues, flagWarningsOf, foundFlagsOf } from "../render/controller-flags.ts";
 import { chartWarningOf, fluxChartOf, installationWarningsOf } from "../render/flux-installation.ts";
 import { type Lifted, lift } from "../render/lift.ts";
 import { prepareRendering } from "../render/render-kustomization.ts";
 import { dependencySourceOf } from "./chart-dependency.ts";
-import { openChartOf, withChart } from "./chart-identity.ts";
+import { chartFilesOf, openChartOf, withChart } from "./chart-identity.ts";
 import { compose, type SourceFiles } from "./compose.ts";
 import { summarise } from "./outcome.ts";
 import { underFlags } from "./release-flags.ts";
@@ -45,7 +44,8 @@ export interface TreeOptions {
   readonly builds: Builds;
   /** What `flux-system` stands for. */
   readonly checkout: SourceFiles;
-  readonly path: string;
+  /** Kustomizations, as a Cluster or a Placement gives them. */
+  readonly roots: readonly Manifest[];
   readonly vars: Readonly<Record<string, string>>;
   /** Those of the fleet's Settings. */
   readonly flags?: StatedFlags;
@@ -99,7 +99,7 @@ class Tree {
       const flags: ControllerFlag[] = [];
       const objects = await (unit.kind === "HelmRelease"
         ? this.#release(underFlags(unit, lifted.manifest, this.#flagsOf(unit)), warnings, flags)
-        : this.#kustomization(unit, lifted.id === PATH_ROOT_ID, warnings, flags));
+        : this.#kustomization(unit, this.#options.roots.includes(lifted.manifest), warnings, flags));
       warnings.push(...flagWarningsOf(flags, this.#options.flags));
       const lifting = lift(objects);
       const error = lifting.failures.length > 0 ? summarise(lifting.failures) : null;
@@ -166,7 +166,9 @@ class Tree {
     const unit = withChart(given, tree.chart);
     warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}`));
     const values = await this.#data.valuesOf(unit);
-    const chart = await openChartOf(unit, await this.#filesOf(tree), async (dependency) => {
+    const { snapshot, revision, ignore } = await this.#filesOf(tree);
+    const visible = { snapshot: chartFilesOf(unit, snapshot, ignore), revision };
+    const chart = await openChartOf(unit, visible, async (dependency) => {
       const declared = [...this.declared.values()].flatMap((lifted) => objectOf(lifted) ?? []);
       const source = dependencySourceOf(dependency, unitRefOf(sourceIdOf(unit)).namespace, declared);
       const files = await this.#load(`its source ${describeObject(source)}`, selectFrom(source, dependency)).catch(
@@ -222,16 +224,15 @@ function objectOf(lifted: Lifted | undefined): FluxObject | undefined {
   return lifted && "manifest" in lifted ? decodeFluxObject(lifted.manifest) : undefined;
 }
 
-/** Renders a root and every unit under it, with no cluster. A source is listed only if something is wrong with it. */
+/** Renders roots and every unit under them, with no cluster. A source is listed only if something is wrong with it. */
 export async function renderTree(options: TreeOptions): Promise<RenderedUnit[]> {
   const tree = new Tree(options);
-  const root = {
-    id: PATH_ROOT_ID,
-    manifest: rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path: options.path }),
-  };
-  tree.declared.set(root.id, root);
+  for (const manifest of options.roots) {
+    const id = unitIdOf(refOf(manifest));
+    tree.declared.set(id, { id, manifest });
+  }
   const rendered: RenderedUnit[] = [];
-  const pending = new Set<Lifted>([root]);
+  const pending = new Set(tree.declared.values());
   const concurrency = 2 * availableParallelism();
   while (pending.size > 0) {
     const byRank = Map.groupBy(pending, (lifted) => tree.rankOf(lifted));

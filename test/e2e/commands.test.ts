@@ -1,21 +1,10 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { PROJECT_ROOT } from "../../infra/aws/stack.ts";
 import { startGitServer } from "../../infra/sandbox/git-server.ts";
+import { folderOf } from "../support/folder.ts";
 import { configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
 import { fairlead } from "../support/world.ts";
-
-async function folderOf(files) {
-  const folder = await mkdtemp(join(tmpdir(), "fairlead-test-"));
-  onTestFinished(() => rm(folder, { recursive: true }));
-  for (const [path, content] of Object.entries(files)) {
-    await mkdir(dirname(join(folder, path)), { recursive: true });
-    await writeFile(join(folder, path), content);
-  }
-  return folder;
-}
 
 async function render(...args) {
   const { code, stdout } = await fairlead("render", ...args, "-o", "json");

@@ -1,0 +1,38 @@
+import { type CheckOptions, checkCheckout } from "../check/check-checkout.ts";
+import type { Finding } from "../check/finding.ts";
+import { readCheckout } from "./checkout.ts";
+import { oneLine, printJson } from "./print.ts";
+
+/** `FILE:LINE: severity: …`, which editors and CI systems turn into links. */
+function format({ severity, place, object, message, unreached }: Finding): string {
+  const parts = [place && `${place.file}:${place.line}`, severity, object, message];
+  return oneLine(`${parts.filter(Boolean).join(": ")}${unreached ? " (no root reaches this file)" : ""}`);
+}
+
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export async function check(
+  directory: string,
+  options: CheckOptions & { readonly strict?: boolean; readonly output: "text" | "json" },
+): Promise<void> {
+  const { roots, findings } = await checkCheckout(await readCheckout(directory), options);
+  const count = (wanted: Finding["severity"]): number => findings.filter(({ severity }) => severity === wanted).length;
+  if (count("error") > 0 || (options.strict && count("warning") > 0)) process.exitCode = 1;
+  if (options.output === "json") {
+    const flat = findings.map(({ severity, place, object, message, unreached }) => ({
+      severity,
+      file: place?.file ?? null,
+      line: place?.line ?? null,
+      object: object ?? null,
+      message,
+      unreached: unreached ?? false,
+    }));
+    printJson({ roots, findings: flat });
+    return;
+  }
+  for (const finding of findings) console.log(format(finding));
+  const counts = (["error", "warning", "note"] as const).map((severity) => counted(count(severity), severity));
+  console.log(`Checked ${counted(roots.length, "root")}: ${counts.join(", ")}.`);
+}
