@@ -1,145 +1,183 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { stageEnvironment } from "../../infra/aws/stage.ts";
+import { digestOf } from "../../shared/model/digest.ts";
+import { mirrorKey } from "../../shared/model/key.ts";
 import { timingOf } from "../../shared/model/timing.ts";
+import { parseMessage } from "../../shared/queues/queues.ts";
 import { listDeadLetters, redrive, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
 import { runKey } from "../../shared/scheduling/run-key.ts";
 import { Inventories } from "../../shared/state/inventories.ts";
 import { ConflictError, Shelf } from "../../shared/state/records.ts";
-import { useStores } from "../support/stores.ts";
+import { startMotoStores, useStores } from "../support/stores.ts";
 
-const handle = useStores();
 const LATER = { dueAt: Date.now() + 3_600_000 };
 
-describe("keys", () => {
-  async function wokenKey() {
-    const key = `cluster/${randomUUID()}`;
-    await handle.ports.keys.wake(key, Date.now());
-    const body = (id) => JSON.stringify({ key, id });
-    const deliver = (id, pass, ports = handle.ports) =>
-      runKey(
-        ports,
-        {
-          queue: "apply",
-          delivery: { body: body(id), receipt: "none", receiveCount: 1 },
-          deadline: Date.now() + 900_000,
-        },
-        pass,
-      );
-    const fail = (id) => expect(deliver(id, () => Promise.reject(new Error("down")))).rejects.toThrow("down");
-    const runs = async (id) => {
-      let ran = false;
-      await deliver(id, async () => {
-        ran = true;
+describe.each([
+  ["the embedded stores", undefined],
+  ["moto", startMotoStores],
+])("on %s", (_, start) => {
+  const handle = useStores(start);
+
+  describe("keys", () => {
+    async function wokenKey() {
+      const key = `cluster/${randomUUID()}`;
+      await handle.ports.keys.wake(key, Date.now());
+      const body = (id) => JSON.stringify({ key, id });
+      const deliver = (id, pass, ports = handle.ports) =>
+        runKey(
+          ports,
+          {
+            queue: "apply",
+            delivery: { body: body(id), receipt: "none", receiveCount: 1 },
+            deadline: Date.now() + 900_000,
+          },
+          pass,
+        );
+      const fail = (id) => expect(deliver(id, () => Promise.reject(new Error("down")))).rejects.toThrow("down");
+      const runs = async (id) => {
+        let ran = false;
+        await deliver(id, async () => {
+          ran = true;
+          return LATER;
+        });
+        return ran;
+      };
+      return { key, body, deliver, fail, runs, wake: () => handle.ports.keys.wake(key, Date.now()) };
+    }
+
+    it("runs once for many messages", async () => {
+      const { runs } = await wokenKey();
+      const results = await Promise.all(Array.from({ length: 20 }, (_, index) => runs(`m${index}`)));
+      expect(results.filter(Boolean)).toHaveLength(1);
+    });
+
+    it("leaves a wake-up during a run to the holder", async () => {
+      const { deliver, runs, wake } = await wokenKey();
+      let passes = 0;
+      await deliver("first", async () => {
+        if (++passes === 1) {
+          await wake();
+          expect(await runs("second")).toBe(false);
+        }
         return LATER;
       });
-      return ran;
-    };
-    return { key, body, deliver, fail, runs, wake: () => handle.ports.keys.wake(key, Date.now()) };
-  }
-
-  it("runs once for many messages", async () => {
-    const { runs } = await wokenKey();
-    const results = await Promise.all(Array.from({ length: 20 }, (_, index) => runs(`m${index}`)));
-    expect(results.filter(Boolean)).toHaveLength(1);
-  });
-
-  it("leaves a wake-up during a run to the holder", async () => {
-    const { deliver, runs, wake } = await wokenKey();
-    let passes = 0;
-    await deliver("first", async () => {
-      if (++passes === 1) {
-        await wake();
-        expect(await runs("second")).toBe(false);
-      }
-      return LATER;
+      expect(passes).toBe(2);
     });
-    expect(passes).toBe(2);
+
+    it("counts only the failed message's own redelivery as due", async () => {
+      const { fail, runs } = await wokenKey();
+      await fail("failed");
+      expect([await runs("other"), await runs("failed"), await runs("failed")]).toEqual([false, true, false]);
+    });
+
+    it("retries a dead letter after five minutes, doubling to an hour", async () => {
+      const { key, body, fail, runs } = await wokenKey();
+      const minutes = [];
+      for (let death = 0; death < 6; death++) {
+        await fail("m");
+        await redrive(handle.ports, body("m"));
+        const { at, retryAt } = (await listDeadLetters(handle.ports)).find((letter) => letter.key === key);
+        expect((await handle.ports.keys.get(key)).dueAt).toBe(retryAt);
+        minutes.push((retryAt - at) / 60_000);
+      }
+      expect(minutes).toEqual([5, 10, 20, 40, 60, 60]);
+      await retryDeadLetter(handle.ports, { id: key, key });
+      expect(await runs("new")).toBe(true);
+      expect(await handle.ports.keys.get(key)).toMatchObject({ deaths: 0 });
+    });
+
+    it("never postpones a newer wake-up", async () => {
+      const { body, fail, runs, wake } = await wokenKey();
+      await fail("old");
+      await wake();
+      await redrive(handle.ports, body("old"));
+      expect(await runs("new")).toBe(true);
+    });
+
+    it("stops a holder whose lease was taken over", async () => {
+      const { key, deliver } = await wokenKey();
+      const ports = { ...handle.ports, timing: { ...timingOf(1000), leaseMs: 2000 } };
+      const thief = { key, token: "thief" };
+      const pass = async ({ signal }) => {
+        await ports.keys.acquire(thief, "m", Date.now() + 60_000, LATER.dueAt);
+        await expect.poll(() => signal.aborted).toBe(true);
+        throw signal.reason;
+      };
+      await deliver("m", pass, ports);
+      expect(await ports.keys.get(key)).toMatchObject({ leaseToken: "thief", dueAt: LATER.dueAt });
+    });
   });
 
-  it("counts only the failed message's own redelivery as due", async () => {
-    const { fail, runs } = await wokenKey();
-    await fail("failed");
-    expect([await runs("other"), await runs("failed"), await runs("failed")]).toEqual([false, true, false]);
+  it("refuses a write over a record that has changed since it was read", async () => {
+    const { records } = handle.ports;
+    const slot = new Shelf("test", "number", z.number()).slot("a");
+    const first = await records.write(slot, 1, undefined);
+    await records.write(slot, 2, first);
+    await expect(records.write(slot, 3, first)).rejects.toThrow(ConflictError);
+    await expect(records.write(slot, 3, undefined)).rejects.toThrow(ConflictError);
+    await expect(records.delete(slot, first)).rejects.toThrow(ConflictError);
+    expect((await records.read(slot)).value).toBe(2);
   });
 
-  it("retries a dead letter after five minutes, doubling to an hour", async () => {
-    const { key, body, fail, runs } = await wokenKey();
-    const minutes = [];
-    for (let death = 0; death < 6; death++) {
-      await fail("m");
-      await redrive(handle.ports, body("m"));
-      const { at, retryAt } = (await listDeadLetters(handle.ports)).find((letter) => letter.key === key);
-      expect((await handle.ports.keys.get(key)).dueAt).toBe(retryAt);
-      minutes.push((retryAt - at) / 60_000);
+  it("keeps an inventory larger than an item in chunks, and drops the old ones", async () => {
+    const { records } = handle.ports;
+    const entries = Array.from({ length: 20_000 }, () => ({
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      namespace: "n",
+      name: randomUUID(),
+    }));
+    const inventories = await Inventories.open(records, "big");
+    await inventories.save("unit", { children: [], staleChildren: [], entries });
+    expect((await records.partition("inventory/big/unit")).length).toBeGreaterThan(1);
+    expect((await (await Inventories.open(records, "big")).load("unit")).entries).toEqual(entries);
+    await inventories.save("unit", { children: [], staleChildren: [], entries: entries.slice(0, 1) });
+    expect(await records.partition("inventory/big/unit")).toEqual([]);
+  });
+
+  it("stores an object that needs several parts", async () => {
+    const content = randomBytes(20 * 2 ** 20);
+    await handle.ports.bucket.put("large", content);
+    expect((await handle.ports.bucket.get("large")).equals(content)).toBe(true);
+    expect(await handle.ports.bucket.get("absent")).toBeUndefined();
+  });
+
+  it("finds a stage's table and queues by its name", async () => {
+    expect(await stageEnvironment("test")).toMatchObject({
+      FAIRLEAD_TABLE: "fairlead-test",
+      FAIRLEAD_APPLY_QUEUE: process.env.FAIRLEAD_APPLY_QUEUE,
+    });
+    await expect(stageEnvironment("other")).rejects.toThrow('cannot find the stage "other"');
+  });
+
+  it("sends more messages than fit a batch, holds back a delayed one, and delivers one again", async () => {
+    const { stores, ports } = handle;
+    async function receive() {
+      const input = { QueueUrl: stores.refs.get("FetchQueue"), MaxNumberOfMessages: 10 };
+      const { Messages = [] } = await stores.sqs.send(new ReceiveMessageCommand(input));
+      return Messages.length === 0 ? [] : [...Messages, ...(await receive())];
     }
-    expect(minutes).toEqual([5, 10, 20, 40, 60, 60]);
-    await retryDeadLetter(handle.ports, { id: key, key });
-    expect(await runs("new")).toBe(true);
-    expect(await handle.ports.keys.get(key)).toMatchObject({ deaths: 0 });
+    const keys = Array.from({ length: 23 }, (_, index) => mirrorKey(digestOf(index)));
+    await ports.queues.send([
+      ...keys.map((key) => ({ key })),
+      { key: mirrorKey(digestOf("late")), delayMs: 3_600_000 },
+    ]);
+    const received = await receive();
+    expect(received.map(({ Body }) => parseMessage(Body).key).sort()).toEqual(keys.sort());
+    await ports.queues.redeliverAfter("fetch", received[0].ReceiptHandle, 0);
+    await expect.poll(receive).toMatchObject([{ Body: received[0].Body }]);
   });
 
-  it("never postpones a newer wake-up", async () => {
-    const { body, fail, runs, wake } = await wokenKey();
-    await fail("old");
-    await wake();
-    await redrive(handle.ports, body("old"));
-    expect(await runs("new")).toBe(true);
+  it("lists a key as due until it is leased", async () => {
+    const { keys } = handle.ports;
+    const key = "cluster/due";
+    const due = async () => (await keys.due(Date.now())).map((entry) => entry.key);
+    await keys.wake(key, Date.now());
+    await expect.poll(due).toContain(key);
+    await keys.acquire({ key, token: "holder" }, "m", Date.now(), LATER.dueAt);
+    await expect.poll(due).not.toContain(key);
   });
-
-  it("stops a holder whose lease was taken over", async () => {
-    const { key, deliver } = await wokenKey();
-    const ports = { ...handle.ports, timing: { ...timingOf(1000), leaseMs: 2000 } };
-    const thief = { key, token: "thief" };
-    const pass = async ({ signal }) => {
-      await ports.keys.acquire(thief, "m", Date.now() + 60_000, LATER.dueAt);
-      await expect.poll(() => signal.aborted).toBe(true);
-      throw signal.reason;
-    };
-    await deliver("m", pass, ports);
-    expect(await ports.keys.get(key)).toMatchObject({ leaseToken: "thief", dueAt: LATER.dueAt });
-  });
-});
-
-it("refuses a write over a record that has changed since it was read", async () => {
-  const { records } = handle.ports;
-  const slot = new Shelf("test", "number", z.number()).slot("a");
-  const first = await records.write(slot, 1, undefined);
-  await records.write(slot, 2, first);
-  await expect(records.write(slot, 3, first)).rejects.toThrow(ConflictError);
-  await expect(records.write(slot, 3, undefined)).rejects.toThrow(ConflictError);
-  await expect(records.delete(slot, first)).rejects.toThrow(ConflictError);
-  expect((await records.read(slot)).value).toBe(2);
-});
-
-it("keeps an inventory larger than an item in chunks, and drops the old ones", async () => {
-  const { records } = handle.ports;
-  const entries = Array.from({ length: 20_000 }, () => ({
-    apiVersion: "v1",
-    kind: "ConfigMap",
-    namespace: "n",
-    name: randomUUID(),
-  }));
-  const inventories = await Inventories.open(records, "big");
-  await inventories.save("unit", { children: [], staleChildren: [], entries });
-  expect((await records.partition("inventory/big/unit")).length).toBeGreaterThan(1);
-  expect((await (await Inventories.open(records, "big")).load("unit")).entries).toEqual(entries);
-  await inventories.save("unit", { children: [], staleChildren: [], entries: entries.slice(0, 1) });
-  expect(await records.partition("inventory/big/unit")).toEqual([]);
-});
-
-it("stores an object that needs several parts", async () => {
-  const content = randomBytes(20 * 2 ** 20);
-  await handle.ports.bucket.put("large", content);
-  expect((await handle.ports.bucket.get("large")).equals(content)).toBe(true);
-  expect(await handle.ports.bucket.get("absent")).toBeUndefined();
-});
-
-it("finds a stage's table and queues by its name", async () => {
-  expect(await stageEnvironment("test")).toMatchObject({
-    FAIRLEAD_TABLE: "fairlead-test",
-    FAIRLEAD_APPLY_QUEUE: process.env.FAIRLEAD_APPLY_QUEUE,
-  });
-  await expect(stageEnvironment("other")).rejects.toThrow('cannot find the stage "other"');
 });

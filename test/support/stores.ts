@@ -1,15 +1,21 @@
 import { afterAll, beforeAll } from "vitest";
 import { readStack, resolveEnvironment } from "../../infra/aws/stack.ts";
 import { enterEnvironment } from "../../infra/local/runtime-file.ts";
-import { startStores } from "../../infra/local/stores.ts";
+import { createStores, startStores } from "../../infra/local/stores.ts";
+import { startMoto } from "../../infra/sandbox/moto.ts";
 import { sourcePorts } from "../../shared/wiring/source-ports.ts";
 
+export async function startMotoStores(stack) {
+  const { url, stop } = await startMoto();
+  return { ...(await createStores(stack, url)), stop };
+}
+
 /** The real adapters on a table, queues and a bucket of their own, with no function running. */
-export function useStores() {
+export function useStores(start = startStores) {
   const handle = {};
   beforeAll(async () => {
     const stack = readStack("test");
-    handle.stores = await startStores(stack);
+    handle.stores = await start(stack);
     const environment = resolveEnvironment(stack.provider.environment, handle.stores.refs);
     enterEnvironment({ ...environment, ...handle.stores.environment, POWERTOOLS_LOG_LEVEL: "SILENT" });
     handle.ports = sourcePorts("test");
