@@ -3,6 +3,7 @@ import { connect, connectTo } from "../shared/cluster/connect.ts";
 import { Builds } from "../shared/render/builds.ts";
 import { applyCluster } from "../shared/units/apply-cluster.ts";
 import type { ApplyPorts } from "../shared/units/ports.ts";
+import { requireAwsRole } from "../shared/wiring/aws-identity.ts";
 import { readEnvironment } from "../shared/wiring/environment.ts";
 import { type QueueHandler, queueHandler } from "../shared/wiring/queue-handler.ts";
 import { sourcePorts } from "../shared/wiring/source-ports.ts";
@@ -14,7 +15,10 @@ const ports: ApplyPorts = {
   ...sources,
   binDirectory: env.FAIRLEAD_TOOLS,
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
-  connect: (connection, signal) => connect(kubeconfigs, connection, signal),
+  async connect(connection, signal) {
+    if (connection.eks) requireAwsRole("spec.connection.eks", "use a kubeconfig");
+    return connect(kubeconfigs, connection, signal);
+  },
   connectTo,
 };
 

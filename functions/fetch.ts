@@ -1,12 +1,16 @@
 import { checkRemote } from "../shared/sources/check-remote.ts";
 import { type FetchPorts, fetchMirror } from "../shared/sources/fetch-mirror.ts";
+import { requireAwsRole } from "../shared/wiring/aws-identity.ts";
 import { type QueueHandler, queueHandler } from "../shared/wiring/queue-handler.ts";
 import { sourcePorts } from "../shared/wiring/source-ports.ts";
 
 const sources = sourcePorts("fetch");
 const ports: FetchPorts = {
   ...sources,
-  checkRemote: (...check) => checkRemote(sources.secrets, ...check),
+  async checkRemote(mirror, ...rest) {
+    if (mirror.awsRole) requireAwsRole("provider: aws", "give the source a secretRef");
+    return checkRemote(sources.secrets, mirror, ...rest);
+  },
 };
 
 export const handler: QueueHandler = queueHandler(ports, "fetch", (lease) => fetchMirror(ports, lease));

@@ -106,6 +106,12 @@ Resources:
                 Resource:
                   - "Fn::Sub": ${self:custom.secrets}sources/*
                   - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
+              # For sources with `provider: aws`. The fleet's Settings say which may use it, and for what.
+              - { Effect: Allow, Action: [ecr:GetAuthorizationToken], Resource: ["*"] }
+              - Effect: Allow
+                Action: [ecr:BatchGetImage, ecr:GetDownloadUrlForLayer, ecr:BatchCheckLayerAvailability, ecr:ListImages]
+                Resource:
+                  - "Fn::Sub": arn:${AWS::Partition}:ecr:*:*:repository/*
 
   PlanRole:
     Type: AWS::IAM::Role
@@ -166,6 +172,16 @@ Resources:
                   - "Fn::Sub": ${self:custom.secrets}kubeconfigs/*
                   - "Fn::Sub": ${self:custom.secrets}sealing-key-??????
                   - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
+              - Effect: Allow
+                Action: [eks:DescribeCluster]
+                Resource:
+                  - "Fn::Sub": arn:${AWS::Partition}:eks:*:${AWS::AccountId}:cluster/*
+              # By name, or any role that trusts this whole account could be assumed.
+              - Effect: Allow
+                Action: [sts:AssumeRole]
+                Resource:
+                  - "Fn::Sub": arn:${AWS::Partition}:iam::*:role/fairlead-*
+                  - "Fn::Sub": arn:${AWS::Partition}:iam::*:role/*/fairlead-*
 
   RedriveRole:
     Type: AWS::IAM::Role

@@ -23,6 +23,10 @@ function variable(text: string, before: Record<string, string> = {}): Record<str
   return { ...before, [name]: value };
 }
 
+function repeated(text: string, before: readonly string[] = []): string[] {
+  return [...before, text];
+}
+
 function output(...formats: [string, ...string[]]): Option {
   return new Option("-o, --output <format>", "how to print the result").choices(formats).default(formats[0]);
 }
@@ -136,6 +140,39 @@ stateCommand(
 )
   .option("--id <id>", "approve only the list of this id, which `status` shows")
   .action(async (clusters, options) => (await import("./approve.ts")).approve(clusters, options));
+
+command(
+  program.command("cluster").description("work with the fleet's Clusters"),
+  "add <name>",
+  "write a Cluster into this checkout, and print how to give Fairlead access to it",
+  "cluster add prod-eu --eks prod-eu --region eu-west-1 --stage prod --path ./clusters/production",
+)
+  .addOption(new Option("--eks <name>", "the cluster's name in EKS").conflicts(["secret", "context"]))
+  .option("--region <region>", "its AWS region")
+  .option("--role-arn <arn>", "the role to assume, for a cluster in another account")
+  .option("--stage <name>", "the deployed stage that is to reach it")
+  .option("--secret <name>", "in place of EKS: the kubeconfig kubeconfigs/NAME of the secret store")
+  .option("--context <name>", "the kubeconfig's context")
+  .option("--path <path>", "the folder of the repository to deploy on it")
+  .option("--label <key=value>", "a label; may be repeated", repeated)
+  .option("--fleet-path <dir>", "the fleet's folder", "./fleet")
+  .action(async (name, options) => (await import("./cluster-add.ts")).addCluster(name, options));
+
+const secret = program.command("secret").description("work with the secret store");
+stateCommand(
+  secret,
+  "set <name>",
+  "store or replace a secret, by default from standard input",
+  "secret set kubeconfigs/edge-1 --stage prod < kubeconfig.yaml",
+)
+  .option("--from-file <key=file>", "a key of a source's secret; may be repeated", repeated)
+  .option("--from-literal <key=value>", "the same, for a value that is not secret", repeated)
+  .option("--generate", "for webhook: make up the value, and print it")
+  .option("--keep-current", "for webhook: leave the current values valid too")
+  .action(async (name, options) => (await import("./secret.ts")).set(name, options));
+stateCommand(secret, "list", "show the names of the secrets", "secret list --stage prod").action(async (options) =>
+  (await import("./secret.ts")).list(options),
+);
 
 const dlq = program.command("dlq").description("work with dead letters");
 stateCommand(dlq, "list", "show what died, and why", "dlq list --data .fairlead").action(async (options) =>

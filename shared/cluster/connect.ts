@@ -4,8 +4,9 @@ import type { RequestOptions } from "node:https";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import type { EksCluster } from "../model/eks-cluster.ts";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
-import type { Connection } from "../model/fleet-object.ts";
+import type { Connection, KubeconfigRef } from "../model/fleet-object.ts";
 import { exchange, type HttpAnswer, openExchange } from "../model/http-exchange.ts";
 import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { printableUrl } from "../model/repository-url.ts";
@@ -28,6 +29,13 @@ interface Credentials {
   readonly headers: Record<string, string>;
 }
 
+/** Stands in for a kubeconfig's user. */
+interface TokenSource {
+  token(): Promise<string>;
+  /** What to do if the cluster refuses the token. */
+  readonly advice: string;
+}
+
 const IDLE_MS = 65_000;
 const MAX_ANSWER_BYTES = 256 * 2 ** 20;
 const THROTTLED_ATTEMPTS = 5;
@@ -35,7 +43,7 @@ const CREDENTIALS_LIFE_MS = 60_000;
 
 async function readKubeconfig(
   { secrets, records, file }: Kubeconfigs,
-  { secret, imported }: Connection["kubeconfig"],
+  { secret, imported }: KubeconfigRef,
 ): Promise<string> {
   if (imported) return readImportedKubeconfig(records, secrets, imported);
   if (secret !== undefined) {
@@ -49,7 +57,7 @@ async function readKubeconfig(
   return readFile(file, "utf8");
 }
 
-async function loadConfig(kubeconfigs: Kubeconfigs, wanted: Connection["kubeconfig"]): Promise<KubeConfig> {
+async function loadConfig(kubeconfigs: Kubeconfigs, wanted: KubeconfigRef): Promise<KubeConfig> {
   const { secret, context } = wanted;
   const text = await readKubeconfig(kubeconfigs, wanted);
   const config = new KubeConfig();
@@ -83,7 +91,7 @@ function impersonationOf(user: string | undefined): Record<string, string> {
 }
 
 /** Opens one keep-alive agent to a cluster. No request is made yet. */
-function open(config: KubeConfig, signal: AbortSignal): ClusterApi {
+function open(config: KubeConfig, signal: AbortSignal, tokens?: TokenSource): ClusterApi {
   const server = (config.getCurrentCluster()?.server ?? "").replace(/\/+$/, "");
   let agent: Agent | undefined;
   let credentials: { at: number; value: Promise<Credentials> } | undefined;
@@ -92,6 +100,7 @@ function open(config: KubeConfig, signal: AbortSignal): ClusterApi {
     const headers: Record<string, string> = {};
     const options: RequestOptions = { headers };
     await config.applyToHTTPSOptions(options);
+    if (tokens) headers.Authorization = `Bearer ${await tokens.token()}`;
     // The library builds the agent, with any proxy, but leaves it closing each connection.
     if (options.agent instanceof Agent) agent = Object.assign(options.agent, { keepAlive: true });
     return { options, headers };
@@ -135,7 +144,10 @@ function open(config: KubeConfig, signal: AbortSignal): ClusterApi {
         await sleep(Math.min(5, Number(answer.headers["retry-after"]) || 1) * 1000, undefined, { signal });
         answer = await send(request);
       }
-      if (answer.status === 401) throw new UnreachableError(`${printableUrl(server)} refused the credentials (401)`);
+      if (answer.status === 401) {
+        const advice = tokens ? `; ${tokens.advice}` : "";
+        throw new UnreachableError(`${printableUrl(server)} refused the credentials (401)${advice}`);
+      }
       const body = bodyOf(answer);
       if (answer.status >= 300) throw new ApiError(answer.status, body);
       if (body === null) throw new UnreachableError(`${printableUrl(server)} did not answer with JSON`);
@@ -155,13 +167,21 @@ function open(config: KubeConfig, signal: AbortSignal): ClusterApi {
   };
 }
 
-/** @throws InputError if the kubeconfig cannot be used. */
+async function connectToEks(cluster: EksCluster, signal: AbortSignal): Promise<ClusterApi> {
+  const { server, caData, token } = await (await import("./eks.ts")).openEks(cluster, signal);
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser({ name: "eks", server, caData, skipTLSVerify: false }, { name: "eks" });
+  const advice = `it needs an access entry for ${cluster.roleArn ?? "the role of Fairlead's apply function"}`;
+  return open(config, signal, { token, advice });
+}
+
+/** @throws InputError if the connection cannot be used, and UnreachableError if EKS does not say where the cluster is. */
 export async function connect(
   kubeconfigs: Kubeconfigs,
-  connection: Connection,
+  { eks, kubeconfig = {} }: Connection,
   signal: AbortSignal,
 ): Promise<ClusterApi> {
-  return open(await loadConfig(kubeconfigs, connection.kubeconfig), signal);
+  return eks ? connectToEks(eks, signal) : open(await loadConfig(kubeconfigs, kubeconfig), signal);
 }
 
 /** @throws InputError if the kubeconfig, which someone else wrote, is refused. */

@@ -46,7 +46,7 @@ export async function forgetListings(records: Records, ids: readonly string[]): 
 function enrolledIn({ previous }: AssignInput): Map<string, ImportedKubeconfig> {
   return new Map(
     [...previous].flatMap(([name, before]) => {
-      const imported = before && "connection" in before ? before.connection.kubeconfig.imported : undefined;
+      const imported = before && "connection" in before ? before.connection.kubeconfig?.imported : undefined;
       return imported ? [[name, imported]] : [];
     }),
   );

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ALLOW_DELETION, allowsDeletion } from "./allow-deletion.ts";
 import { type ClusterImportSpec, clusterImportSpecSchema, importedKubeconfigSchema } from "./cluster-import.ts";
 import { durationSchema } from "./duration.ts";
+import { eksClusterSchema } from "./eks-cluster.ts";
 import { InputError } from "./errors.ts";
 import { type StatedFlags, statedFlagsSchema } from "./flags.ts";
 import { decodeFluxObject } from "./flux-object.ts";
@@ -19,13 +20,16 @@ import { gitVerifySchema } from "./verify.ts";
 
 export const FLEET_API_VERSION = "fairlead.dev/v1";
 
-export const connectionSchema = z.strictObject({
-  kubeconfig: z.strictObject({
-    secret: nameSchema.optional(),
-    context: z.string().optional(),
-    imported: importedKubeconfigSchema.optional(),
-  }),
+const kubeconfigSchema = z.strictObject({
+  secret: nameSchema.optional(),
+  context: z.string().optional(),
+  imported: importedKubeconfigSchema.optional(),
 });
+export type KubeconfigRef = z.output<typeof kubeconfigSchema>;
+
+export const connectionSchema = z
+  .strictObject({ eks: eksClusterSchema.optional(), kubeconfig: kubeconfigSchema.optional() })
+  .refine(({ eks, kubeconfig }) => !eks !== !kubeconfig, "expected either eks or kubeconfig");
 export type Connection = z.output<typeof connectionSchema>;
 
 const metadataSchema = z.strictObject({

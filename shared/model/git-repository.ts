@@ -46,7 +46,7 @@ export const gitRepositorySpecSchema = z.strictObject({
   include: z.array(includeSchema).default([]),
   sparseCheckout: z.array(z.string()).default([]),
   suspend: z.boolean().default(false),
-  provider: z.literal("generic", "only generic is supported").optional(),
+  provider: z.enum(["generic", "github"], "only generic and github are supported").optional(),
   recurseSubmodules: z.boolean().default(false),
   verify: gitVerifySchema.optional(),
   gitImplementation: z.string().optional(),

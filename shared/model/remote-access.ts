@@ -13,7 +13,9 @@ export const remoteAccessFields = {
   secretRef: secretRefSchema.optional(),
   certSecretRef: secretRefSchema.optional(),
   insecure: z.boolean().default(false),
-  provider: z.literal("generic", "only generic is supported; give the credentials through secretRef").optional(),
+  provider: z
+    .enum(["generic", "aws"], "only generic and aws are supported; give the credentials through secretRef")
+    .optional(),
   interval: durationSchema.default(60_000),
   timeout: durationSchema.optional(),
   suspend: z.boolean().default(false),

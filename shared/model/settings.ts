@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ecrGrantSchema } from "./ecr.ts";
 import { statedFlagsSchema } from "./flags.ts";
 import { urlRewriteSchema } from "./url-rewrite.ts";
 
@@ -8,6 +9,8 @@ import { urlRewriteSchema } from "./url-rewrite.ts";
  */
 export const settingsSchema = z.strictObject({
   urlRewrites: z.array(urlRewriteSchema).default([]),
+  /** Which sources outside `flux-system` may use `provider: aws`. */
+  ecrAccess: z.array(ecrGrantSchema).default([]),
   /** Whether a change that would destroy data, or most of a cluster, waits for an approval. */
   deletionHolds: z.boolean().default(true),
   /** Flux's controller flags. In an assignment, those of its Cluster lie over them. */

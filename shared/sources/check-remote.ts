@@ -1,23 +1,14 @@
 import type { Json } from "../model/json.ts";
 import type { Mirror, Selector } from "../model/mirror.ts";
 import type { Secrets } from "../state/secrets.ts";
-import { type Credentials, readCredentials } from "./credentials.ts";
 import { checkFileRemote } from "./file-remote.ts";
 import { checkGitRemote } from "./git-remote.ts";
 import { checkHelmRemote } from "./helm-remote.ts";
+import { credentialsFor } from "./mirror-credentials.ts";
 import { checkOciRemote } from "./oci-remote.ts";
 import type { Remote } from "./remote.ts";
 import { checkS3Remote } from "./s3-remote.ts";
 import { readPublicKeys } from "./signers.ts";
-
-/** The certificate secret, if there is one, takes the place of any certificates in the other. */
-async function credentialsOf(secrets: Secrets, { secret, certSecret }: Mirror): Promise<Credentials> {
-  const credentials = await readCredentials(secrets, secret);
-  if (certSecret === undefined) return credentials;
-  const tls = await readCredentials(secrets, certSecret);
-  const { "ca.crt": ca, caFile, "tls.crt": cert, certFile, "tls.key": key, keyFile } = tls;
-  return { ...credentials, "ca.crt": ca, caFile, "tls.crt": cert, certFile, "tls.key": key, keyFile };
-}
 
 /** Begins one check of a remote, for the given selectors. Throws if the remote as a whole cannot be used. */
 export async function checkRemote(
@@ -29,7 +20,7 @@ export async function checkRemote(
 ): Promise<Remote> {
   const publicKeys = mirror.signers ? await readPublicKeys(secrets, mirror.signers) : {};
   const check = { mirror, selectors, signal, memo, publicKeys };
-  const credentials = await credentialsOf(secrets, mirror);
+  const credentials = await credentialsFor(secrets, mirror, signal);
   switch (mirror.kind) {
     case "git":
       return checkGitRemote(mirror, selectors, credentials, signal, publicKeys);

@@ -3,6 +3,9 @@ import { InputError } from "../model/errors.ts";
 import { parseYaml } from "../model/yaml.ts";
 import type { Secrets } from "../state/secrets.ts";
 
+/** YAML reads an id that is not in quotes as a number. */
+const idSchema = z.union([z.string(), z.number()]).transform((id) => String(id).trim());
+
 /** The keys of the Secret that Flux's `secretRef` would name. */
 const credentialsSchema = z
   .object({
@@ -13,6 +16,12 @@ const credentialsSchema = z
     known_hosts: z.string(),
     accesskey: z.string(),
     secretkey: z.string(),
+    githubAppID: idSchema,
+    githubAppClientID: idSchema,
+    githubAppInstallationID: idSchema,
+    githubAppInstallationOwner: idSchema,
+    githubAppPrivateKey: z.string(),
+    githubAppBaseURL: z.string().trim(),
     "ca.crt": z.string(),
     caFile: z.string(),
     "tls.crt": z.string(),

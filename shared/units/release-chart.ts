@@ -17,6 +17,7 @@ import {
   withChart,
 } from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
+import { withAwsRole } from "./ecr-access.ts";
 import { readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
 import { Postponed } from "./outcome.ts";
@@ -52,7 +53,11 @@ async function loadDependency(run: Run, dependency: Dependency, of: Content): Pr
   const source = dependencySourceOf(dependency, namespace, declared);
   const { remote, selector } = selectFrom(source, dependency);
   const rewritten = rewriteRemote(remote, assignment.settings.urlRewrites);
-  const mirror = await mirrorOf(ports.secrets, ledger.cluster, source, rewritten);
+  const mirror = withAwsRole(
+    await mirrorOf(ports.secrets, ledger.cluster, source, rewritten),
+    source,
+    assignment.settings,
+  );
   // The revision may ask for a version that was published a moment before it.
   const change = digestOf([of.revision, of.since, assignment.rewritesChange]);
   const found = await subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });

@@ -8,6 +8,7 @@ import { UNVERIFIED_FLEET } from "../model/verify.ts";
 import { sealUrl } from "../sources/sealed-mirror.ts";
 import type { Absence, Subscriber, Want } from "../sources/subscriber.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import { withAwsRole } from "./ecr-access.ts";
 import type { Entrant, Gate } from "./gate.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { mirrorOf, type RemoteSelection, rewriteRemote, selectFrom, signersFor } from "./source-spec.ts";
@@ -89,9 +90,9 @@ export class RemoteLocator {
   }
 
   async #wantOf({ source, remote, selector, verify }: Question): Promise<Want> {
-    const { ports, cluster } = this.#around;
+    const { ports, cluster, assignment } = this.#around;
     return {
-      mirror: await mirrorOf(ports.secrets, cluster, source, remote, verify),
+      mirror: withAwsRole(await mirrorOf(ports.secrets, cluster, source, remote, verify), source, assignment.settings),
       selector,
       intervalMs: source.spec.interval,
     };

@@ -46,7 +46,7 @@ describe("Flux's objects", () => {
 });
 
 it.each([
-  [cluster("x", { connection: {} }), "spec.connection.kubeconfig is required"],
+  [cluster("x", { connection: {} }), "spec.connection: expected either eks or kubeconfig"],
   [cluster("x", { connection: { kubeconfig: { secret: "../webhook" } } }), 'secret is "../webhook"'],
   [placement("x", { clusterSelector: undefined }), "spec.clusterSelector is required"],
   [placement("x", { wait: "soon" }), 'spec.wait is "soon"'],

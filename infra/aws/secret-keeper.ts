@@ -1,0 +1,45 @@
+import {
+  CreateSecretCommand,
+  PutSecretValueCommand,
+  paginateListSecrets,
+  SecretsManagerClient,
+} from "@aws-sdk/client-secrets-manager";
+import { AWS_CLIENT_OPTIONS, isAwsError } from "../../shared/model/aws-client.ts";
+import { systemClock } from "../../shared/model/clock.ts";
+import { type Secrets, secretsManagerSecrets } from "../../shared/state/secrets.ts";
+
+export interface SecretEntry {
+  readonly name: string;
+  readonly changedAt: Date | undefined;
+}
+
+/** An operator's side of the secret store. The functions only read. */
+export interface SecretKeeper extends Secrets {
+  set(name: string, value: string): Promise<void>;
+  list(): Promise<SecretEntry[]>;
+}
+
+export function secretsManagerKeeper(prefix: string): SecretKeeper {
+  const client = new SecretsManagerClient(AWS_CLIENT_OPTIONS);
+  return {
+    get: (name) => secretsManagerSecrets(prefix, systemClock).get(name),
+    async set(name, SecretString) {
+      try {
+        await client.send(new PutSecretValueCommand({ SecretId: prefix + name, SecretString }));
+      } catch (error) {
+        if (!isAwsError(error, "ResourceNotFoundException")) throw error;
+        await client.send(new CreateSecretCommand({ Name: prefix + name, SecretString }));
+      }
+    },
+    async list() {
+      const pages = await Array.fromAsync(
+        paginateListSecrets({ client }, { Filters: [{ Key: "name", Values: [prefix] }] }),
+      );
+      return pages
+        .flatMap(({ SecretList = [] }) => SecretList)
+        .flatMap(({ Name, LastChangedDate }) =>
+          Name?.startsWith(prefix) ? [{ name: Name.slice(prefix.length), changedAt: LastChangedDate }] : [],
+        );
+    },
+  };
+}

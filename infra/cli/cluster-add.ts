@@ -1,0 +1,89 @@
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { fleetIdOf, readFleet } from "../../shared/fleet/read-fleet.ts";
+import type { EksCluster } from "../../shared/model/eks-cluster.ts";
+import { codeOf, InputError } from "../../shared/model/errors.ts";
+import { decodeFleetObject, FLEET_API_VERSION } from "../../shared/model/fleet-object.ts";
+import type { Manifest } from "../../shared/model/manifest.ts";
+import { stringifyYaml } from "../../shared/model/yaml-writer.ts";
+import { readStackOutputs } from "../aws/stack-outputs.ts";
+import { readCheckout } from "./checkout.ts";
+import { accessSteps } from "./eks-steps.ts";
+import { progress } from "./print.ts";
+
+export interface AddOptions {
+  readonly eks?: string;
+  readonly region?: string;
+  readonly roleArn?: string;
+  readonly stage?: string;
+  readonly secret?: string;
+  readonly context?: string;
+  readonly path?: string;
+  /** Each is `KEY=VALUE`. */
+  readonly label?: readonly string[];
+  readonly fleetPath: string;
+}
+
+function eksOf({ eks: name, region, roleArn, stage }: AddOptions): EksCluster | undefined {
+  if ((name ?? region ?? roleArn) === undefined) return undefined;
+  if (name === undefined || region === undefined || stage === undefined) {
+    throw new InputError("an EKS cluster needs --eks NAME, --region REGION, and the --stage that is to reach it");
+  }
+  return { name, region, roleArn };
+}
+
+function labelOf(given: string): [string, string] {
+  const [, key, value] = /^([\w./-]+)=([\w.-]*)$/.exec(given) ?? [];
+  if (key === undefined || value === undefined) throw new InputError(`--label is "${given}": expected KEY=VALUE`);
+  return [key, value];
+}
+
+function manifestOf(name: string, eks: EksCluster | undefined, { secret, context, path, label }: AddOptions): Manifest {
+  return {
+    apiVersion: FLEET_API_VERSION,
+    kind: "Cluster",
+    metadata: { name, ...(label && { labels: Object.fromEntries(label.map(labelOf)) }) },
+    spec: { connection: eks ? { eks } : { kubeconfig: { secret, context } }, path },
+  };
+}
+
+async function applyRoleOf(stage: string): Promise<string> {
+  const arn = (await readStackOutputs(stage))?.get("ApplyRoleArn");
+  if (arn === undefined) throw new InputError(`the stage "${stage}" is not deployed; check AWS_PROFILE and AWS_REGION`);
+  return arn;
+}
+
+async function writeCluster(manifest: Manifest, fleetPath: string): Promise<string> {
+  const file = join(fleetPath, `${manifest.metadata.name}.yaml`);
+  await mkdir(fleetPath, { recursive: true });
+  await writeFile(file, stringifyYaml(manifest), { flag: "wx" }).catch((error: unknown) => {
+    throw codeOf(error) === "EEXIST" ? new InputError(`${file} exists already, and was left as it is`) : error;
+  });
+  return file;
+}
+
+/** Writes a Cluster into the checkout. Standard output is only the commands that give Fairlead access to it. */
+export async function addCluster(name: string, options: AddOptions): Promise<void> {
+  const { fleetPath, stage = "", secret } = options;
+  const eks = eksOf(options);
+  const manifest = manifestOf(name, eks, options);
+  decodeFleetObject(manifest);
+  const fleet = existsSync(fleetPath) ? readFleet((await readCheckout(fleetPath)).snapshot, ".") : undefined;
+  if (fleet?.valid.has(fleetIdOf(manifest)) || fleet?.invalid.has(fleetIdOf(manifest))) {
+    throw new InputError(`${fleetPath} has a Cluster ${name} already; choose another name`);
+  }
+  const steps = eks && accessSteps(eks, await applyRoleOf(stage));
+  const file = await writeCluster(manifest, fleetPath);
+  if (steps) {
+    progress(`Wrote ${file}. Run these commands in the cluster's account, then commit and push the file:\n`);
+    console.log(steps);
+  } else if (secret !== undefined) {
+    progress(`Wrote ${file}. Store the kubeconfig, then commit and push the file:\n`);
+    console.log(`fairlead secret set kubeconfigs/${secret} ${stage ? `--stage ${stage}` : "--data DIR"} < KUBECONFIG`);
+  } else {
+    progress(
+      `Wrote ${file}. It is reached through the file given to \`fairlead up --kubeconfig\`. Commit and push it.`,
+    );
+  }
+}

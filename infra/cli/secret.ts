@@ -1,0 +1,89 @@
+import { randomBytes } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { codeOf, InputError } from "../../shared/model/errors.ts";
+import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
+import { webhookSecretsOf } from "../../shared/sources/webhook-proof.ts";
+import { type SecretKeeper, secretsManagerKeeper } from "../aws/secret-keeper.ts";
+import { readStack, resolveEnvironment } from "../aws/stack.ts";
+import { folderKeeper } from "../local/folder-keeper.ts";
+import { formatTable, printJson, progress } from "./print.ts";
+import { checkSecretName, checkSecretValue, GENERATED_KEYS } from "./secret-content.ts";
+import type { TargetOptions } from "./target.ts";
+
+export interface SetOptions extends TargetOptions {
+  /** Each is `KEY=FILE`. */
+  readonly fromFile?: readonly string[];
+  /** Each is `KEY=VALUE`. */
+  readonly fromLiteral?: readonly string[];
+  readonly generate?: boolean;
+  readonly keepCurrent?: boolean;
+}
+
+/** Needs neither a running runtime nor a deployed stack, so that credentials can be in place before the first start. */
+function openKeeper({ data, stage }: TargetOptions): SecretKeeper {
+  if (data !== undefined) return folderKeeper(join(data, "secrets"));
+  if (stage === undefined) {
+    throw new InputError("give --data DIR for a local runtime, or --stage NAME for a deployed one");
+  }
+  const environment = resolveEnvironment(readStack(stage).provider.environment, new Map());
+  return secretsManagerKeeper(environment.FAIRLEAD_SECRETS_PREFIX ?? "");
+}
+
+function pairOf(flag: string, given: string): [string, string] {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(given) ?? [];
+  if (key === undefined || value === undefined) throw new InputError(`${flag} expects a key, "=" and then its value`);
+  return [key, value];
+}
+
+/** An editor or `echo` ends a file with a line break, which a password does not have and a PEM file may keep. */
+async function readEntry(key: string, file: string): Promise<[string, string]> {
+  const content = await readFile(file, "utf8").catch((error: unknown) => {
+    throw new InputError(`--from-file: the file of ${key} cannot be read (${codeOf(error)})`);
+  });
+  return [key, content.replace(/^(.*)\r?\n$/, "$1")];
+}
+
+async function readValue(name: string, { fromFile = [], fromLiteral = [], generate }: SetOptions): Promise<string> {
+  if (fromFile.length + fromLiteral.length > 0) {
+    if (!name.startsWith("sources/")) throw new InputError(`${name} has no keys; give its value on standard input`);
+    const files = await Promise.all(fromFile.map((given) => readEntry(...pairOf("--from-file", given))));
+    return JSON.stringify(
+      Object.fromEntries([...fromLiteral.map((given) => pairOf("--from-literal", given)), ...files]),
+    );
+  }
+  if (generate) return randomBytes(32).toString("hex");
+  if (process.stdin.isTTY) progress(`Enter the value of ${name}, then Ctrl-D on a line of its own:`);
+  return text(process.stdin);
+}
+
+export async function set(name: string, options: SetOptions): Promise<void> {
+  checkSecretName(name);
+  if ((options.generate || options.keepCurrent) && name !== WEBHOOK_SECRET) {
+    throw new InputError(`--generate and --keep-current are for the secret ${WEBHOOK_SECRET} alone`);
+  }
+  const keeper = openKeeper(options);
+  if (GENERATED_KEYS.includes(name) && (await keeper.get(name))?.trim()) {
+    throw new InputError(`${name} is set already, and what it has sealed would be lost with it; nothing was stored`);
+  }
+  const value = await readValue(name, options);
+  await checkSecretValue(name, value);
+  const current = options.keepCurrent ? await keeper.get(name) : undefined;
+  await keeper.set(name, current ? [...new Set(webhookSecretsOf(`${value}\n${current}`))].join("\n") : value);
+
+  if (options.output === "json") return printJson({ name, generated: options.generate ? value : undefined });
+  progress(
+    `Stored ${name}. It takes effect ${options.data === undefined ? "within three minutes" : "at its next use"}.`,
+  );
+  if (options.generate) console.log(value);
+}
+
+export async function list(options: TargetOptions): Promise<void> {
+  const secrets = (await openKeeper(options).list())
+    .map(({ name, changedAt }) => ({ name, changedAt: changedAt?.toISOString() ?? null }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  if (options.output === "json") return printJson({ secrets });
+  if (secrets.length === 0) return console.log("No secrets.");
+  console.log(formatTable([["NAME", "CHANGED"], ...secrets.map(({ name, changedAt }) => [name, changedAt ?? ""])]));
+}
