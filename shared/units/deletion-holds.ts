@@ -5,6 +5,7 @@ import { type ClusterObjects, isObjectError, uidOf } from "../cluster/objects.ts
 import { Survey } from "../cluster/survey.ts";
 import { allowsDeletion } from "../model/allow-deletion.ts";
 import { digestOf } from "../model/digest.ts";
+import type { Entry } from "../model/inventory.ts";
 import { stringAt } from "../model/json.ts";
 import { describeObject, type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../model/manifest.ts";
 import {
@@ -27,6 +28,7 @@ import {
   pendingDeletions,
   toHold,
 } from "./pending-deletions.ts";
+import { shareCluster } from "./tenancy.ts";
 import { isApplied } from "./unit-view.ts";
 
 /** `target` is set where an apply of that target would delete the object. */
@@ -36,7 +38,8 @@ type Found = Pick<HeldList, "reason" | "deletions">;
 /** What the records say that the cluster's units will delete. */
 interface Outlook {
   readonly owners: Awaited<ReturnType<typeof readOwners>>;
-  readonly wanted: Wanted;
+  /** On the cluster that the unit deploys to. */
+  wantedBeside(unit: string): Wanted;
   readonly pending: readonly Pending[];
   /** How many objects the inventories list, and how many of those are wanted. */
   readonly total: number;
@@ -133,21 +136,24 @@ export class DeletionHolds {
       return stands && one.target !== undefined ? proposed(one.unit, one.target, one) : [];
     });
     const now = asked?.refs.flatMap((ref) => proposed(asked.id, asked.target, ref)) ?? [];
-    const staying = [...owners].flatMap(([id, { inventory }]) =>
-      leaving.has(id) ? [] : inventory.entries.filter(({ stale }) => !stale),
-    );
-    const rendered = staying.filter(({ skipped }) => !skipped);
+    const stayingOf = (id: string): Entry[] =>
+      leaving.has(id) ? [] : (owners.get(id)?.inventory.entries.filter(({ stale }) => !stale) ?? []);
+    const wantedBeside = (unit: string): Wanted => {
+      const neighbours = [...owners.keys()].filter((other) => shareCluster(this.#ledger, unit, other));
+      const rendered = neighbours.flatMap(stayingOf).filter(({ skipped }) => !skipped);
+      return { claimed: new Set(rendered.map(objectIdOf)), wantedUids: new Set(rendered.map(({ uid }) => uid)) };
+    };
     return {
       owners,
-      wanted: { claimed: new Set(rendered.map(objectIdOf)), wantedUids: new Set(rendered.map(({ uid }) => uid)) },
+      wantedBeside,
       pending: [...pendingDeletions(owners, leaving), ...earlier, ...now],
       total: owners.values().reduce((sum, { inventory }) => sum + inventory.entries.length, 0),
-      staying: staying.length,
+      staying: [...owners.keys()].flatMap(stayingOf).length,
     };
   }
 
   /** Reads the live objects only where the records alone would call for a hold. */
-  async #find({ owners, wanted, pending, total }: Outlook): Promise<Found> {
+  async #find({ owners, wantedBeside, pending, total }: Outlook): Promise<Found> {
     const size = Math.min(total, this.#ledger.status.size ?? total);
     const looks = new Map<ClusterObjects, { data: DataAtRisk; survey: Survey }>();
     const lookAt = (unit: string): { data: DataAtRisk; survey: Survey } => {
@@ -174,12 +180,13 @@ export class DeletionHolds {
       size,
     );
 
+    const wanted = new Map([...new Set(suspects.map(({ unit }) => unit))].map((unit) => [unit, wantedBeside(unit)]));
     const uidToDelete = async ({ unit, entry, target }: Pending): Promise<string | undefined> => {
       try {
         const live = await unlessAway(unit, lookAt(unit).survey.get(entry));
         if (live === undefined || allowsDeletion(live) || stringAt(live, "metadata", "deletionTimestamp"))
           return undefined;
-        return owners.get(unit)?.wouldDelete(entry, live, target === undefined ? wanted : undefined)
+        return owners.get(unit)?.wouldDelete(entry, live, target === undefined ? wanted.get(unit) : undefined)
           ? uidOf(live)
           : undefined;
       } catch (error) {

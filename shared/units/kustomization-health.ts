@@ -3,6 +3,7 @@ import { digestOf } from "../model/digest.ts";
 import { isLiftedKind, isUnitKind, type Kustomization } from "../model/flux-object.ts";
 import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../model/manifest.ts";
 import { unitIdOf } from "../model/unit-id.ts";
+import { namesFluxInstallation } from "../render/flux-installation.ts";
 import type { Inventory } from "../state/inventories.ts";
 import type { UnitRun } from "./driver.ts";
 import { worstOfLifted } from "./lifted-health.ts";
@@ -29,7 +30,9 @@ function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthC
     isLiftedKind({ apiVersion, kind }) || (apiVersion === "apps/v1" && isUnitKind(kind));
   const vanishing = new Set(entries.filter(({ mayVanish }) => mayVanish).map(objectIdOf));
   return {
-    objects: refs.filter((ref) => !isLifted(ref)).map((ref) => ({ ...ref, mayVanish: vanishing.has(objectIdOf(ref)) })),
+    objects: refs
+      .filter((ref) => !isLifted(ref) && !namesFluxInstallation(ref))
+      .map((ref) => ({ ...ref, mayVanish: vanishing.has(objectIdOf(ref)) })),
     lifted: refs
       .filter(isLifted)
       .map(unitIdOf)

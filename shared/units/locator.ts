@@ -139,7 +139,7 @@ export class Locator {
     }
     // The root reads its source's fields from each revision, so that no stored version can lock out a fix.
     const tree = sourceTreeOf(unit, id === PATH_ROOT_ID && parent === undefined ? NO_DECLARATIONS : catalogue);
-    const refusal = sourceRefusalOf({ unit, parent, rights }, tree, catalogue);
+    const refusal = sourceRefusalOf({ unit, parent, rights, assignment: this.#assignment }, tree, catalogue);
     if (refusal !== undefined) return { state: "Failed", message: refusal, soon: false };
     const { ignore, chart } = tree;
     const leaves: Search["leaves"] = [];

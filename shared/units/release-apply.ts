@@ -204,6 +204,7 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
 export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outcome> {
   const { unit, declaration, located, rights } = run;
   if (located.fluxChart !== undefined) return leaveOutRelease(run, located.fluxChart);
+  await run.ledger.flags.delete(run.id);
   const job = await ReleaseJob.open({ ...run, unit: underFlags(unit, declaration.manifest, rights.flags) });
   const settled = await settledRevision(job);
   return settled === undefined ? converge(job) : watch(job, settled, false);

@@ -123,14 +123,20 @@ it("keeps a tenant, and all that it lifts, to its own files, credentials and rig
   expect(await names("red")).toContain("environment");
 });
 
-it("deploys and prunes through a kubeConfig, with values from the unit's own cluster", async () => {
+it("deploys and prunes through a kubeConfig, with values and flags from the unit's own cluster", async () => {
   const config = { ...parse(await readFile(world.clusters.adminKubeconfig, "utf8")), "current-context": "b" };
   const withExec = { ...config, users: [{ name: "b", user: { exec: { command: "true" } } }] };
+  const lenient = controller("kustomize-controller", ["--feature-gates=StrictPostBuildSubstitutions=false"]);
+  const flux = await world.repository({
+    "install/kustomization.yaml": "resources: [all.yaml]",
+    "install/all.yaml": yaml(lenient),
+  });
   const through = (name) => ({ kubeConfig: { secretRef: { name } } });
   const unit = (name, spec) => within("default", kustomization(name, { sourceRef: FLEET, ...spec }));
   const values = { valuesFrom: [{ kind: "ConfigMap", name: "values" }] };
   const root = [
     note("values", "default", { "values.yaml": "from: a" }),
+    kustomization("flux", { healthChecks: [{ kind: "Deployment", name: "kustomize-controller" }] }),
     unit("near", { path: "./near" }),
     unit("far", { ...through("b"), wait: true }),
     unit("variables", { ...through("b"), postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "variables" }] } }),
@@ -148,13 +154,18 @@ it("deploys and prunes through a kubeConfig, with values from the unit's own clu
   const pipeline = await world.pipeline({
     "fleet/all.yaml": yaml(cluster("a", { path: "./root" })),
     "root/all.yaml": yaml(...root),
+    "flux/kustomization.yaml": yaml({ resources: [`${flux.url}//install?ref=main`] }),
     "near/all.yaml": yaml(note("both", "default")),
     "far/all.yaml": yaml(note("both", "default"), note("far", "default")),
-    "variables/all.yaml": yaml(note("substituted", "default", { from: "${from}" })),
+    "variables/all.yaml": yaml(note("substituted", "default", { from: "${from}${unset}" })),
     "lifts/all.yaml": yaml(unit("child", {})),
     ...chart("remote", note("remote", "default", { from: "{{ .Values.from }}" })),
   });
   for (const name of ["near", "far", "variables", "remote"]) await pipeline.unitIs("a", name, { state: "Ready" });
+  await pipeline.unitIs("a", "flux", {
+    state: "Ready",
+    warnings: [expect.stringContaining("is left out"), expect.stringContaining("honoured")],
+  });
   await pipeline.unitIs("a", "limited", failed('User "system:serviceaccount:default:deployer" cannot'));
   await pipeline.unitIs("a", "exec", failed("Secret default/exec is refused"));
   await pipeline.unitIs("a", "absent", failed("Secret default/absent does not exist"));
@@ -199,9 +210,11 @@ it("takes flags from Flux's installation before the first tenant runs, and lets 
     ...fleet(undefined),
     "root/all.yaml": yaml(
       kustomization("early"),
+      kustomization("based", asFlux),
       kustomization("first", asFlux),
       kustomization("flux", { ...asFlux, dependsOn: [{ name: "first" }], wait: true }),
     ),
+    "based/kustomization.yaml": yaml({ resources: [`${team.url}//staging?ref=dev-team`] }),
     "early/all.yaml": yaml(note("early", "default")),
     "first/all.yaml": yaml(note("first", "default")),
     "flux/all.yaml": yaml(
@@ -222,6 +235,7 @@ it("takes flags from Flux's installation before the first tenant runs, and lets 
   ]);
 
   await pipeline.unitIs("a", "flux", { state: "Ready" });
+  await pipeline.unitIs("a", "based", failed("noRemoteBases forbids"));
   await pipeline.unitIs("a", "early", failed('User "system:serviceaccount:flux-system:default" cannot'));
   expect(await world.configMap("a", "early")).toBeUndefined();
   const warnings = [

@@ -62,11 +62,26 @@ describe("sources", () => {
       ["Kustomization/red/x", { parent: "above" }],
       ["above", { manifest: kustomization("above", { sourceRef }) }],
     ]);
-    const reader = { ...link("red"), rights: { accounts, tenants: accounts, flags: DEFAULT_FLAGS } };
+    const reader = { ...link("red"), assignment: {}, rights: { accounts, tenants: accounts, flags: DEFAULT_FLAGS } };
     expect(sourceRefusalOf(reader, { id, route: [id] }, declarations)).toEqual(
       refusal && expect.stringContaining(refusal),
     );
   });
+});
+
+it.each([
+  ["a private fleet repository that its own root reads", "token", "fairlead-fleet", undefined],
+  ["a public one", undefined, "other", undefined],
+  ["not a private one otherwise", "token", "other", expect.stringContaining("credentials of another namespace")],
+])("lets a tenant read %s", (_, secret, name, refusal) => {
+  const id = "GitRepository/flux-system/flux-system";
+  const declarations = new Map([
+    ["Kustomization/red/x", { parent: "above" }],
+    ["above", { manifest: kustomization("above", { sourceRef: { kind: "GitRepository", name } }) }],
+  ]);
+  const rights = { accounts: ["red/a"], tenants: ["red/a"], flags: DEFAULT_FLAGS };
+  const reader = { ...link("red"), rights, assignment: { artifact: { mirror: { secret } } } };
+  expect(sourceRefusalOf(reader, { id, route: [id] }, declarations)).toEqual(refusal);
 });
 
 describe("flags", () => {
