@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../shared/model/errors.ts";
-import { httpUrlSchema } from "../../shared/model/git-repository.ts";
+import { gitUrlSchema } from "../../shared/model/git-repository.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
 
@@ -18,11 +18,17 @@ function idsSchema(prefix: string, most: number): z.ZodString {
   return z.string().regex(new RegExp(`^(none|${id}(,${id}){0,${most - 1}})$`), message);
 }
 
+/** Over SSH the user is part of the address. */
+function hasCredentials(text: string): boolean {
+  const url = URL.parse(text);
+  return url !== null && (url.password !== "" || (url.username !== "" && url.protocol !== "ssh:"));
+}
+
 const paramsSchema = z.object({
   repo: textSchema
-    .refine((url) => httpUrlSchema.safeParse(url).success, "expected an http:// or https:// URL")
+    .refine((url) => gitUrlSchema.safeParse(url).success, "expected an http://, https:// or ssh:// URL")
     .refine(
-      (url) => !(URL.parse(url)?.username || URL.parse(url)?.password),
+      (url) => !hasCredentials(url),
       `the stack would show its credentials; store them as the secret ${FLEET_SECRET}`,
     ),
   branch: textSchema.optional(),

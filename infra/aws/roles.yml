@@ -136,7 +136,7 @@ Resources:
                 Action: [secretsmanager:GetSecretValue]
                 Resource:
                   - "Fn::Sub": ${self:custom.secrets}sources/flux-system/flux-system*
-                  - "Fn::Sub": ${self:custom.secrets}sources/fleet-keys-??????
+                  - "Fn::Sub": ${self:custom.secrets}sources/fleet-keys*
 
   # The only role that reaches clusters. EKS ties an access entry to the role's internal id, so the role is never
   # replaced: its name must not change, and it outlives the stack.

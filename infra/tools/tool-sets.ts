@@ -8,6 +8,8 @@ export const TOOL_SETS = {
   test: { flux: "2.8.8", gitea: "1.25.5", cosign: "3.0.4" },
   /** What writes the tests' encrypted files, and stands in for KMS. */
   sops: { "go-sops": "3.13.1", moto: "5.1.22" },
+  /** What checks the packaged template. */
+  lint: { "cfn-lint": "1.47.1" },
 } as const;
 
 export type ToolSet = keyof typeof TOOL_SETS;

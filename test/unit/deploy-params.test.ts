@@ -17,6 +17,11 @@ it("keeps what is deployed where a flag is left out", () => {
   });
 });
 
+it("takes the user of an SSH address", () => {
+  const url = "ssh://git@git.example.com/fleet.git";
+  expect(deployParams({ repo: url }, new Map()).repo).toBe(url);
+});
+
 it("leaves a VPC only when told to", () => {
   expect(deployParams({ subnets: "none", securityGroups: "none" }, deployed).network).toBe("public");
 });

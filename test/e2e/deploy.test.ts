@@ -1,0 +1,89 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { deployParams } from "../../infra/aws/deploy-params.ts";
+import { reclaimRetained } from "../../infra/aws/reclaim.ts";
+import { readStackOutputs } from "../../infra/aws/stack-outputs.ts";
+import { FAIRLEAD_BIN } from "../../infra/sandbox/up-process.ts";
+import { cfnLint } from "../support/cfn-lint.ts";
+import { startCloudFormation } from "../support/cloudformation.ts";
+import { useStores } from "../support/stores.ts";
+import { run } from "../support/world.ts";
+
+const local = useStores();
+
+function deploy(args, variables = {}) {
+  const env = { ...process.env, SLS_AWS_MONITORING_FREQUENCY: "10", ...variables };
+  return run(process.execPath, [FAIRLEAD_BIN, "deploy", ...args], { env });
+}
+
+it("deploys into a VPC through osls, remembers its flags, and takes over what a removed stack left", async () => {
+  const aws = await startCloudFormation(local.ports.bucket);
+  Object.assign(process.env, aws.environment);
+  const flags = {
+    repo: "https://git.example.com/fleet.git?a=b",
+    branch: "2027",
+    path: "./my fleet",
+    concurrency: "50",
+    "log-retention": "90",
+    subnets: "subnet-0123abcd,subnet-4567abcd",
+    "security-groups": "sg-0123abcd",
+  };
+  const args = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, value]);
+  const { code, stdout, stderr } = await deploy([...args, "--region", "eu-west-1"]);
+  expect(code, stderr).toBe(0);
+  expect(stderr).toContain("to stage prod (eu-west-1)");
+  expect(stdout).toMatch(/Webhook URL: +\[WebhookUrl\].*--topic-arn \[AlarmTopicArn\].*status --stage prod/s);
+  expect(stdout).not.toContain("undefined");
+
+  const { template } = aws;
+  const propertiesOf = (id) => template.Resources[id].Properties;
+  expect(propertiesOf("PlanLambdaFunction").Environment.Variables).toMatchObject({
+    FAIRLEAD_REPO: flags.repo,
+    FAIRLEAD_BRANCH: flags.branch,
+    FAIRLEAD_PATH: flags.path,
+  });
+  expect(propertiesOf("ApplyEventSourceMappingSQSApplyQueue").ScalingConfig).toEqual({ MaximumConcurrency: 50 });
+  expect(propertiesOf("WebhookLogGroup").RetentionInDays).toBe(90);
+  expect(propertiesOf("ApplyLambdaFunction").VpcConfig.SubnetIds).toEqual({ "Fn::Split": [",", flags.subnets] });
+  for (const { Type, Properties } of Object.values(template.Resources)) {
+    const archive = Properties?.Code ?? Properties?.Content;
+    if (archive) expect((await local.ports.bucket.get(archive.S3Key)).toString("latin1", 0, 2)).toBe("PK");
+    if (Type !== "AWS::Lambda::Function") continue;
+    const { ManagedPolicyArns = [] } = propertiesOf(Properties.Role["Fn::GetAtt"][0]);
+    expect(ManagedPolicyArns).toHaveLength(Properties.VpcConfig ? 1 : 0);
+  }
+  const folder = await mkdtemp(join(tmpdir(), "fairlead-test-"));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  await writeFile(join(folder, "template.json"), JSON.stringify(template));
+  expect(await cfnLint(join(folder, "template.json"))).toEqual([]);
+
+  const remembered = deployParams({}, await readStackOutputs("prod"));
+  expect(Object.values(remembered).sort()).toEqual([...Object.values(flags), "vpc"].sort());
+
+  aws.left = true;
+  propertiesOf("Table").TableName = process.env.FAIRLEAD_TABLE;
+  expect(await reclaimRetained("fairlead-prod", template, "eu-west-1")).toEqual([
+    "ApplyRole",
+    "Table",
+    "SealingKey",
+    "MirrorKey",
+  ]);
+  const request = aws.requests.find(({ ChangeSetType }) => ChangeSetType === "IMPORT");
+  expect(Object.values(request)).toEqual(
+    expect.arrayContaining(["fairlead-prod-eu-west-1-apply", process.env.FAIRLEAD_TABLE, "key-arn"]),
+  );
+  expect(aws.template.Resources.SealingKey.Properties).toEqual(propertiesOf("SealingKey"));
+  expect(request.TemplateBody).not.toMatch(/"Ref"|Fn::GetAtt/);
+});
+
+it.each([
+  ["this stage is not deployed yet, so --repo is needed", {}],
+  ["no AWS region is set", { AWS_REGION: undefined }],
+])("says that %s, and changes nothing", async (message, variables) => {
+  const aws = await startCloudFormation(local.ports.bucket);
+  const result = await deploy([], { ...aws.environment, ...variables });
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  expect(aws.template).toBeUndefined();
+});

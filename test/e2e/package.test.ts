@@ -1,0 +1,180 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { glob, mkdir, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { beforeAll, expect, it, onTestFailed, onTestFinished } from "vitest";
+import { PROJECT_ROOT, policyOf, readStack } from "../../infra/aws/stack.ts";
+import { readReport } from "../../infra/cli/status.ts";
+import { openTarget } from "../../infra/cli/target.ts";
+import { accessKeyOf } from "../../infra/local/guard.ts";
+import { findRuntime } from "../../infra/local/runtime-file.ts";
+import { installTools } from "../../infra/tools/install.ts";
+import { cfnLint } from "../support/cfn-lint.ts";
+import { under } from "../support/charts.ts";
+import { configMap, kustomization, yaml } from "../support/manifests.ts";
+import { appChart, fleetOf, helmRelease } from "../support/releases.ts";
+import { run, useWorld } from "../support/world.ts";
+
+const world = useWorld(["a"], { controllers: false });
+const stack = readStack("dev");
+const names = Object.keys(stack.functions);
+const MB = 2 ** 20;
+const at = (...path) => join(world.directory, ...path);
+const templateFile = () => at("package", "cloudformation-template-update-stack.json");
+let resources;
+const ofType = (type) =>
+  Object.values(resources).flatMap(({ Type, Properties }) => (Type === `AWS::${type}` ? [Properties] : []));
+
+beforeAll(async () => {
+  const packaged = await run(process.execPath, [
+    join(PROJECT_ROOT, "infra/aws/package.ts"),
+    "--package",
+    at("package"),
+  ]);
+  if (packaged.code !== 0) throw new Error(packaged.stderr);
+  resources = JSON.parse(await readFile(templateFile(), "utf8")).Resources;
+  // cfn-lint's Python is at hand wherever the tests run, and `unzip` may not be. This keeps each file's mode.
+  const unzip = `import os, sys, zipfile
+archive = zipfile.ZipFile(sys.argv[1])
+for entry in archive.infolist(): os.chmod(archive.extract(entry, sys.argv[2]), entry.external_attr >> 16)`;
+  const python = join(await installTools("lint"), "python");
+  for (const name of [...names, "tools"]) {
+    await run(python, ["-c", unzip, at("package", `${name}.zip`), at(name === "tools" ? "opt" : "task")]);
+  }
+});
+
+it("makes a template in which cfn-lint finds nothing", async () => {
+  expect(await cfnLint(templateFile())).toEqual([]);
+});
+
+it("gives each function the role and the timeout that the local runtime enforces", () => {
+  const functions = ofType("Lambda::Function").map(({ FunctionName, Role, Timeout }) => {
+    return [FunctionName, Timeout, policyOf(resources[Role["Fn::GetAtt"][0]])];
+  });
+  expect(functions).toEqual(
+    names.map((name) => [`fairlead-dev-${name}`, stack.functions[name].timeout, stack.policies.get(name)]),
+  );
+  expect(ofType("IAM::Role").flatMap(({ ManagedPolicyArns = [] }) => ManagedPolicyArns)).toEqual([]);
+});
+
+it("keeps what cannot be made again, and sets what Lambda and SQS need", () => {
+  const retained = Object.keys(resources).filter((id) => resources[id].DeletionPolicy?.startsWith("Retain"));
+  expect(retained.sort()).toEqual(["ApplyRole", "MirrorKey", "SealingKey", "Table"]);
+  expect(resources.HttpApiStage.Properties.DefaultRouteSettings.ThrottlingRateLimit).toBe(50);
+  for (const name of ["fetch", "plan", "apply"]) {
+    expect(ofType("Lambda::Function")).toContainEqual(
+      expect.objectContaining({ FunctionName: `fairlead-dev-${name}`, RecursiveLoop: "Allow" }),
+    );
+  }
+  for (const { EventSourceArn, FunctionName, FunctionResponseTypes } of ofType("Lambda::EventSourceMapping")) {
+    const [queue, consumer] = [EventSourceArn, FunctionName].map((arn) => resources[arn["Fn::GetAtt"][0]].Properties);
+    expect(FunctionResponseTypes).toEqual(["ReportBatchItemFailures"]);
+    expect(queue.VisibilityTimeout).toBeGreaterThan(consumer.Timeout);
+    expect(queue.SqsManagedSseEnabled).toBe(true);
+  }
+});
+
+it("fits Lambda's limits", async () => {
+  const sizeOf = async (pattern) => {
+    const files = await Array.fromAsync(glob(pattern));
+    expect(files).not.toEqual([]);
+    return (await Promise.all(files.map((file) => stat(file)))).reduce((sum, { size }) => sum + size, 0);
+  };
+  const layer = await sizeOf(at("opt", "bin", "*"));
+  for (const { Handler, Layers } of ofType("Lambda::Function")) {
+    const code = await sizeOf(at("task", Handler.replace(/\.handler$/, ".mjs")));
+    expect(code + (Layers ? layer : 0)).toBeLessThan(250 * MB);
+  }
+  for (const { Policies } of ofType("IAM::Role")) expect(JSON.stringify(Policies).length).toBeLessThan(10_240);
+});
+
+/** In a mount namespace of its own, where only `$1` can be written to, runs the rest of the arguments. */
+const READ_ONLY = `set -e; mount --bind "$1" "$1"; shift
+for point in / /tmp /dev/shm; do if mountpoint -q $point; then mount -o remount,bind,ro $point; fi; done
+exec env -i "$@"`;
+const NAMESPACE = ["--map-root-user", "--mount", "--propagation", "private"];
+const canRunArtifacts = process.arch === "x64" && spawnSync("unshare", [...NAMESPACE, "true"]).status === 0;
+
+function startArtifacts(url) {
+  const options = {
+    fleet: { url, branch: "main", path: "./fleet" },
+    data: at("writable", "data"),
+    port: 0,
+    tickMs: 2000,
+    workers: 2,
+    kubeconfig: world.clusters.kubeconfig,
+    toolsDirectory: at("opt", "bin"),
+    bundles: at("task", ".build", "functions"),
+    secrets: {},
+  };
+  const script = join(PROJECT_ROOT, "test/support/run-artifacts.ts");
+  const command = [`PATH=${options.toolsDirectory}`, process.execPath, script, JSON.stringify(options)];
+  const child = spawn("unshare", [...NAMESPACE, "sh", "-c", READ_ONLY, "sh", at("writable"), ...command]);
+  const exited = once(child, "exit");
+  const runtime = { ...options, log: "" };
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (runtime.log += text));
+  onTestFailed(() => console.error(runtime.log.slice(-5000)));
+  onTestFinished(async () => {
+    child.kill();
+    await exited;
+  });
+  return runtime;
+}
+
+/** Invokes one artifact as its function, with the environment that it would have on AWS. Answers its JSON lines. */
+async function invoke({ bundles, data }, name, variables) {
+  const { environment } = await findRuntime(data);
+  const env = {
+    ...environment,
+    ...stack.functions[name].environment,
+    AWS_ACCESS_KEY_ID: accessKeyOf(name),
+    ...variables,
+  };
+  const call = `await (await import(${JSON.stringify(join(bundles, name, "index.mjs"))})).handler({})`;
+  const { code, stdout, stderr } = await run(process.execPath, ["--input-type=module", "-e", call], { env });
+  if (code !== 0) throw new Error(stderr);
+  return stdout.trim().split("\n").map(JSON.parse);
+}
+
+it.runIf(canRunArtifacts)("runs the artifacts with only the layer on PATH and one writable folder", async () => {
+  const repository = await world.repository({
+    ...fleetOf("a"),
+    ...under("app", appChart()),
+    "root/all.yaml": yaml(configMap("plain", { v: "1" }), helmRelease("web"), kustomization("missing")),
+  });
+  await mkdir(at("writable"));
+  const runtime = startArtifacts(repository.url);
+  await expect.poll(() => findRuntime(runtime.data)).toBeDefined();
+  const target = await openTarget({ data: runtime.data, output: "json" });
+  const states = async () =>
+    Object.fromEntries((await readReport(target)).clusters[0]?.units.map(({ name, state }) => [name, state]) ?? []);
+  await expect.poll(states).toEqual({ "flux-system": "Ready", web: "Ready", missing: "Failed" });
+  expect((await world.configMap("a", "plain")).data).toEqual({ v: "1" });
+  expect((await world.configMap("a", "web")).data).toMatchObject({ text: "default" });
+
+  const lines = () => runtime.log.match(/^\{.*\}$/gm).map(JSON.parse);
+  const logged = (fields) => expect.poll(lines).toContainEqual(expect.objectContaining(fields));
+  const revision = `main@sha1:${repository.first}`;
+  await logged({ message: "running helm", cluster: "a", unit: "HelmRelease/default/web", revision });
+  await logged({ message: "cluster failing", cluster: "a" });
+
+  const [published] = await invoke(runtime, "schedule");
+  expect(published).toMatchObject({ service: "fairlead-dev", FailingClusters: 1, DeadLetters: 0, FleetProblems: 0 });
+  const [{ Namespace, Dimensions, Metrics }] = published._aws.CloudWatchMetrics;
+  expect(Dimensions).toEqual([["service"]]);
+  const watched = ofType("CloudWatch::Alarm");
+  expect(new Set(watched.map(({ MetricName }) => MetricName))).toEqual(new Set(Metrics.map(({ Name }) => Name)));
+  for (const alarm of watched) {
+    expect(alarm).toMatchObject({ Namespace, Dimensions: [{ Name: "service", Value: published.service }] });
+  }
+  expect(JSON.parse(ofType("CloudWatch::Dashboard")[0].DashboardBody["Fn::Sub"]).widgets).not.toEqual([]);
+
+  // With so short a tick, every snapshot is old. The first commit's then goes as soon as no unit runs it.
+  const collected = async () => (await invoke(runtime, "collect", { FAIRLEAD_TICK: "1ms" }))[0].snapshots;
+  expect(await collected()).toBe(0);
+  await repository.commit({ "root/all.yaml": yaml(configMap("plain", { v: "2" })) });
+  await expect.poll(states).toEqual({ "flux-system": "Ready" });
+  await logged({ message: "cluster recovered", cluster: "a" });
+  expect(await collected()).toBe(1);
+  expect(lines().filter(({ message }) => message === "access denied")).toEqual([]);
+});
