@@ -17,6 +17,7 @@ import type { Leaf } from "./source-tree.ts";
 /** What is to be asked for one source. */
 export interface Question extends RemoteSelection {
   readonly source: Source;
+  readonly intervalMs: number;
   /** It names the fleet repository, and so resolves to the cluster's assignment. */
   readonly assigned: boolean;
   readonly builtIn: boolean;
@@ -59,7 +60,15 @@ export class RemoteLocator {
     const { urlRewrites } = this.#around.assignment.settings;
     const selection = this.#namesFleet(named) ? named : { ...named, remote: rewriteRemote(named.remote, urlRewrites) };
     const remote = await sealUrl(this.#around.ports.secrets, selection.remote, secretTexts);
-    return { ...selection, remote, source, builtIn: isBuiltIn(leaf.id), assigned: this.#namesFleet(selection) };
+    const intervalMs = Math.min(source.spec.interval, leaf.chart?.interval ?? Number.POSITIVE_INFINITY);
+    return {
+      ...selection,
+      remote,
+      source,
+      intervalMs,
+      builtIn: isBuiltIn(leaf.id),
+      assigned: this.#namesFleet(selection),
+    };
   }
 
   async locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
@@ -89,12 +98,12 @@ export class RemoteLocator {
     return "state" in found ? found : undefined;
   }
 
-  async #wantOf({ source, remote, selector, verify }: Question): Promise<Want> {
+  async #wantOf({ source, remote, selector, verify, intervalMs }: Question): Promise<Want> {
     const { ports, cluster, assignment } = this.#around;
     return {
       mirror: withAwsRole(await mirrorOf(ports.secrets, cluster, source, remote, verify), source, assignment.settings),
       selector,
-      intervalMs: source.spec.interval,
+      intervalMs,
     };
   }
 

@@ -108,9 +108,9 @@ it("stops only the releases of a broken repository or chart, and follows a range
     ...fleetOf("a"),
     "root/all.yaml": yaml(
       { ...token, stringData: { token: "hunter2-marker" } },
-      helmRepository("good", good.url, { interval: "2s" }),
+      helmRepository("good", good.url),
       helmRepository("broken", broken.url),
-      helmRelease("ranged", { chart: inRepository("app", "good", { version: "1.x" }) }),
+      helmRelease("ranged", { chart: inRepository("app", "good", { version: "1.x", interval: "2s" }) }),
       helmRelease("faulty", { chart: inRepository("faulty", "good"), valuesFrom }),
       helmRelease("missing", { chart: inRepository("app", "good", { version: "9.x" }) }),
       helmRelease("stranded", { chart: inRepository("app", "broken") }),
