@@ -174,6 +174,33 @@ stateCommand(secret, "list", "show the names of the secrets", "secret list --sta
   (await import("./secret.ts")).list(options),
 );
 
+/** A command that also reaches the cluster itself, from this machine. */
+function clusterCommand(usage: string, description: string, example: string): Command {
+  return stateCommand(program, usage, description, example)
+    .option("--kubeconfig <file>", "reach the cluster through this file instead of the Cluster's connection")
+    .option("--context <name>", "its context")
+    .addOption(
+      new Option("--timeout <duration>", "how long to wait for each step").argParser(duration).default(600_000, "10m"),
+    );
+}
+
+clusterCommand(
+  "adopt <cluster>",
+  "show what would change, stop Flux, and take the cluster over",
+  "adopt prod-eu --stage prod",
+)
+  .option("--yes", "do not ask before stopping Flux")
+  .option("--force", "even if some units cannot be compared")
+  .action(async (name, options) => (await import("./adopt.ts")).adopt(name, options));
+
+clusterCommand(
+  "eject <cluster>",
+  "stop writing to the cluster, and export what Flux needs to take it back",
+  "eject prod-eu --stage prod",
+)
+  .option("--out <dir>", "where the files go; by default CLUSTER-flux")
+  .action(async (name, options) => (await import("./eject.ts")).eject(name, options));
+
 const dlq = program.command("dlq").description("work with dead letters");
 stateCommand(dlq, "list", "show what died, and why", "dlq list --data .fairlead").action(async (options) =>
   (await import("./dlq.ts")).list(options),

@@ -22,7 +22,7 @@ export interface SetOptions extends TargetOptions {
 }
 
 /** Needs neither a running runtime nor a deployed stack, so that credentials can be in place before the first start. */
-function openKeeper({ data, stage }: TargetOptions): SecretKeeper {
+export function openKeeper({ data, stage }: TargetOptions): SecretKeeper {
   if (data !== undefined) return folderKeeper(join(data, "secrets"));
   if (stage === undefined) {
     throw new InputError("give --data DIR for a local runtime, or --stage NAME for a deployed one");

@@ -90,7 +90,7 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     else if (before) result.set(name, "removed" in before ? before : { ...before, ...revision });
   }
   for (const cluster of decoded.filter((object) => object.kind === "Cluster")) {
-    const { name, labels, connection, vars, flags, source, root } = cluster;
+    const { name, labels, connection, mode, vars, flags, source, root } = cluster;
     const before = previous.get(name);
     const kept = before && "roots" in before ? before.roots.filter(inDoubt) : [];
     const placed = others.flatMap((object) => rootFor(cluster, object));
@@ -99,7 +99,7 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
     const { settings: general, rewritesChange } = settingsFor(stated, before, { files, revision });
     const settings = { ...general, flags: { ...general.flags, ...flags } };
-    result.set(name, { connection, labels, vars, settings, rewritesChange, source, roots: sorted, ...revision });
+    result.set(name, { connection, mode, labels, vars, settings, rewritesChange, source, roots: sorted, ...revision });
   }
   return result;
 }

@@ -48,6 +48,7 @@ function documentSchema<Spec>(
 const clusterSchema = documentSchema(
   z.strictObject({
     connection: connectionSchema,
+    mode: z.enum(["Apply", "Observe"]).default("Apply"),
     path: z.string().optional(),
     vars: variablesSchema.default({}),
     flags: statedFlagsSchema.optional(),
@@ -79,6 +80,8 @@ export interface Cluster {
   readonly namespace: string | undefined;
   readonly labels: Record<string, string>;
   readonly connection: Connection;
+  /** Undefined where Fairlead applies. */
+  readonly mode?: "Observe" | undefined;
   readonly vars: Record<string, string>;
   readonly flags: StatedFlags | undefined;
   readonly root: Manifest | undefined;
@@ -134,6 +137,7 @@ function decodeCluster(manifest: Manifest): Cluster {
     namespace: stringAt(manifest, "metadata", "namespace"),
     labels: metadata.labels,
     connection,
+    mode: spec.mode === "Observe" ? spec.mode : undefined,
     vars,
     flags,
     root:

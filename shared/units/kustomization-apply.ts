@@ -16,6 +16,7 @@ import { judgeKustomization } from "./kustomization-health.ts";
 import { noteSecrets, referencedNow, renderInputOf } from "./kustomization-inputs.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
+import { observeObjects } from "./observe.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 import { looksAhead, noteInstallation } from "./own-installation.ts";
 import { Recreations } from "./recreations.ts";
@@ -82,18 +83,13 @@ async function deploy(
   }
 
   const survey = run.survey(OWNER_NAME_LABEL, "metadata");
-  const applied = await applyObjects(
-    {
-      objects: run.objects,
-      survey,
-      clock: ports.clock,
-      known,
-      force: unit.spec.force,
-      ignore: unit.spec.ignore,
-      beforeRecreating,
-    },
-    objects,
-  );
+  const { force, ignore } = unit.spec;
+  const applied = run.rights.observing
+    ? await observeObjects(run, objects, stale)
+    : await applyObjects(
+        { objects: run.objects, survey, clock: ports.clock, known, force, ignore, beforeRecreating },
+        objects,
+      );
   await declareChildren(ledger, children, {
     parent: id,
     secrets: run.secrets,

@@ -4,7 +4,7 @@ import { FLUX_HELM_MANAGER, HELM_MANAGER, handOverFields } from "../cluster/fiel
 import { changedPaths } from "../cluster/preview.ts";
 import { appliedObjectsOf } from "../helm/release-objects.ts";
 import type { StoredRelease } from "../helm/storage.ts";
-import { isDeployedFrom } from "../helm/witness.ts";
+import { isDeployedFrom, isMadeByUs } from "../helm/witness.ts";
 import { refOf } from "../model/manifest.ts";
 import type { Change } from "../state/handover-records.ts";
 import { noteChanges, observed } from "./observe.ts";
@@ -36,7 +36,8 @@ export async function observeRelease(job: ReleaseJob): Promise<Outcome> {
 
 /** A field that Flux's controller still owned would survive the upgrade that drops it. */
 export async function takeOverRelease({ run: { objects }, ref }: ReleaseJob, latest: StoredRelease): Promise<void> {
-  const refs = latest.serverSide ? (await appliedObjectsOf(latest, ref, objects)).map(refOf) : [];
+  const refs =
+    latest.serverSide && !isMadeByUs(latest) ? (await appliedObjectsOf(latest, ref, objects)).map(refOf) : [];
   await pMap(refs, (object) => handOverFields(objects, object, FLUX_HELM_MANAGER, HELM_MANAGER), {
     concurrency: OBJECT_CONCURRENCY,
   });

@@ -15,6 +15,7 @@ import { isIntact } from "./kustomization-apply.ts";
 import type { LiftedHealth } from "./lifted-health.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 import { leaveOutRelease } from "./own-installation.ts";
+import { observeRelease, takeOverRelease } from "./release-adopt.ts";
 import { deployRelease } from "./release-deploy.ts";
 import { underFlags } from "./release-flags.ts";
 import { ensureMayUninstall } from "./release-holds.ts";
@@ -193,6 +194,7 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
     // What is wrong with a revision must not keep out the one that puts it right.
     if (step.do === "judge" && unlifted.length > 0) throw new Error(summarise(unlifted));
     if (step.do === "deploy" && hasDeployed) break;
+    if (latest && (step.do === "deploy" || step.do === "judge")) await takeOverRelease(job, latest);
     hasDeployed ||= step.do === "deploy";
     const outcome = await take(job, step, latest);
     if (outcome) return outcome;
@@ -206,6 +208,7 @@ export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outco
   if (located.fluxChart !== undefined) return leaveOutRelease(run, located.fluxChart);
   await run.ledger.flags.delete(run.id);
   const job = await ReleaseJob.open({ ...run, unit: underFlags(unit, declaration.manifest, rights.flags) });
+  if (rights.observing) return observeRelease(job);
   const settled = await settledRevision(job);
   return settled === undefined ? converge(job) : watch(job, settled, false);
 }

@@ -1,0 +1,155 @@
+import { createInterface } from "node:readline/promises";
+import type { ClusterReport } from "../../shared/fleet/status.ts";
+import { importCredentials } from "../../shared/handover/credentials.ts";
+import { leftoversAmong } from "../../shared/handover/export-objects.ts";
+import { readFluxObjects } from "../../shared/handover/flux-objects.ts";
+import { importInventories } from "../../shared/handover/import-inventories.ts";
+import { stopControllers, stripFinalizers } from "../../shared/handover/stop-flux.ts";
+import { formatDuration } from "../../shared/model/duration.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import { valueAt } from "../../shared/model/json.ts";
+import { describeObject, type Manifest, refOf } from "../../shared/model/manifest.ts";
+import { unitIdOf } from "../../shared/model/unit-id.ts";
+import { declarationsOf } from "../../shared/state/cluster-records.ts";
+import { handoverSlot } from "../../shared/state/handover-records.ts";
+import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
+import { oneLine, printJson, progress } from "./print.ts";
+import { openKeeper } from "./secret.ts";
+import { formatChanges, readReport } from "./status.ts";
+import { syncInOrder } from "./sync.ts";
+import { openTarget, type Target } from "./target.ts";
+
+export interface AdoptOptions extends AccessOptions {
+  readonly yes?: boolean;
+  readonly force?: boolean;
+  readonly timeout: number;
+}
+
+interface Adoption extends Site {
+  readonly target: Target;
+  readonly options: AdoptOptions;
+}
+
+interface Survey {
+  readonly changes: string[];
+  /** Units that could not be compared. */
+  readonly faults: string[];
+  readonly warnings: string[];
+}
+
+const POLL_MS = 500;
+
+async function settle({ target, cluster, options }: Adoption): Promise<ClusterReport | undefined> {
+  if (!(await syncInOrder(target.ports, [cluster], target.ports.clock.now() + options.timeout))) {
+    throw new Error(`${cluster} is still under way after ${formatDuration(options.timeout)}; run the command again`);
+  }
+  return (await readReport(target)).clusters.find(({ name }) => name === cluster);
+}
+
+async function declaredOn({ target, cluster }: Adoption): Promise<Set<string>> {
+  return new Set((await target.ports.records.list(declarationsOf(cluster))).found.keys());
+}
+
+async function importAll(adoption: Adoption, fluxObjects: readonly Manifest[]): Promise<void> {
+  await importInventories(
+    adoption.target.ports.records,
+    { ...adoption, declared: await declaredOn(adoption) },
+    fluxObjects,
+  );
+}
+
+/** Writes to Fairlead's own state alone. Sources need their credentials, and deletions Flux's inventories, to show. */
+async function survey(adoption: Adoption): Promise<Survey> {
+  const fluxObjects = await readFluxObjects(adoption.objects);
+  for (const name of await importCredentials(openKeeper(adoption.options), adoption, fluxObjects))
+    progress(`Stored ${name}.`);
+  if ((await settle(adoption))?.restraint) await importAll(adoption, fluxObjects);
+  const report = await settle(adoption);
+  if (report === undefined || ["Invalid", "Unreachable"].includes(report.state)) {
+    throw new InputError(`Fairlead cannot work on ${adoption.cluster}: ${report?.message}`);
+  }
+  const running = new Set(report.units.filter(({ state }) => state !== "Suspended").map(unitIdOf));
+  const resumed = fluxObjects.filter(
+    (one) => valueAt(one, "spec", "suspend") === true && running.has(unitIdOf(refOf(one))),
+  );
+  const name = (object: Manifest): string => describeObject(refOf(object));
+  return {
+    changes: formatChanges(report),
+    faults: report.units
+      .filter(({ state }) => state !== "Ready" && state !== "Suspended")
+      .map((unit) => `${describeObject(unit)}: ${unit.message}`),
+    warnings: [
+      ...leftoversAmong(fluxObjects, await declaredOn(adoption)).map(
+        (one) => `${name(one)} is not in Git, so nothing will keep it up`,
+      ),
+      ...resumed.map((one) => `${name(one)} is suspended in the cluster but not in Git, so it will run again`),
+    ],
+  };
+}
+
+function printSurvey({ changes, faults, warnings }: Survey, write: (line: string) => void): void {
+  const sections = { "Would change": changes, "Cannot be compared": faults, Warnings: warnings };
+  if (changes.length === 0) write("No compared object would change.");
+  for (const [title, lines] of Object.entries(sections)) {
+    if (lines.length > 0) write([`${title}:`, ...lines.map((line) => `  ${oneLine(line)}`)].join("\n"));
+  }
+}
+
+async function isConfirmed({ cluster, options }: Adoption, { faults }: Survey): Promise<boolean> {
+  if (faults.length > 0 && !options.force) {
+    progress("Flux was not stopped. Mend those units, or give --force to take them over as they are.");
+    return false;
+  }
+  if (options.yes) return true;
+  if (!process.stdin.isTTY) {
+    progress("Flux was not stopped. Give --yes to go on.");
+    return false;
+  }
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`Stop Flux and take ${cluster} over? [y/N] `).finally(() => terminal.close());
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+async function stopFlux({ target, objects, options }: Adoption): Promise<void> {
+  const { clock } = target.ports;
+  const deadline = clock.now() + options.timeout;
+  progress("Stopping Flux…");
+  for (let running = await stopControllers(objects); running.length > 0; running = await stopControllers(objects)) {
+    if (clock.now() > deadline) {
+      throw new Error(
+        `${running.map(describeObject).join(" and ")} did not stop; see what starts it, and run the command again`,
+      );
+    }
+    await clock.sleep(POLL_MS);
+  }
+}
+
+/** The record keeps the engine from writing until every step is done, and every step is safe to repeat. */
+async function takeOver(adoption: Adoption): Promise<ClusterReport | undefined> {
+  const { records } = adoption.target.ports;
+  await records.overwrite(handoverSlot(adoption.cluster), { stage: "adopting" });
+  await stopFlux(adoption);
+  const fluxObjects = await readFluxObjects(adoption.objects);
+  await settle(adoption);
+  await importAll(adoption, fluxObjects);
+  await stripFinalizers(adoption.objects, fluxObjects);
+  await records.delete(handoverSlot(adoption.cluster));
+  progress("Taking over the objects and releases…");
+  return settle(adoption);
+}
+
+export async function adopt(cluster: string, options: AdoptOptions): Promise<void> {
+  const target = await openTarget(options);
+  await withCluster(target, cluster, options, async (site) => {
+    const adoption = { ...site, target, options };
+    const found = await survey(adoption);
+    printSurvey(found, options.output === "json" ? progress : console.log);
+    const adopted = await isConfirmed(adoption, found);
+    const report = adopted ? await takeOver(adoption) : undefined;
+    if (report?.state !== "Ready") process.exitCode = 1;
+    if (options.output === "json")
+      printJson({ cluster, adopted, ...found, state: report?.state, message: report?.message });
+    else if (report)
+      console.log(oneLine(`Flux is stopped. ${cluster} is ${report.state}${report.message && `: ${report.message}`}.`));
+  });
+}

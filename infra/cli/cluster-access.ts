@@ -1,0 +1,51 @@
+import { connect } from "../../shared/cluster/connect.ts";
+import { ClusterObjects } from "../../shared/cluster/objects.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import { clusterStatusSlot } from "../../shared/state/cluster-records.ts";
+import { type Assignment, assignments } from "../../shared/state/fleet-records.ts";
+import { secretStore } from "../../shared/wiring/secret-store.ts";
+import type { Target, TargetOptions } from "./target.ts";
+
+export interface AccessOptions extends TargetOptions {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export interface Site {
+  readonly cluster: string;
+  readonly assignment: Assignment;
+  readonly objects: ClusterObjects;
+}
+
+/**
+ * Lends a cluster of the fleet, reached from this machine as its Cluster says or through the operator's kubeconfig.
+ * @throws InputError if that leads to another cluster than the engine reaches.
+ */
+export async function withCluster<T>(
+  { ports: { records } }: Target,
+  cluster: string,
+  options: AccessOptions,
+  use: (site: Site) => Promise<T>,
+): Promise<T> {
+  const assignment = (await records.read(assignments.slot(cluster)))?.value;
+  if (assignment === undefined || "removed" in assignment) {
+    throw new InputError(`the fleet has no cluster "${cluster}"; \`fairlead status\` lists its clusters`);
+  }
+  if (options.context !== undefined && options.kubeconfig === undefined)
+    throw new InputError("--context needs --kubeconfig");
+  const file = options.kubeconfig ?? process.env.FAIRLEAD_KUBECONFIG;
+  const connection = options.kubeconfig ? { kubeconfig: { context: options.context } } : assignment.connection;
+  const api = await connect({ secrets: secretStore(), records, file }, connection, new AbortController().signal);
+  try {
+    const objects = new ClusterObjects(api);
+    const [uid, known] = [await objects.probe(), (await records.read(clusterStatusSlot(cluster)))?.value.uid];
+    if (options.kubeconfig && (known === undefined || uid !== known)) {
+      throw new InputError(
+        `the kubeconfig does not lead to the cluster that Fairlead has reached as ${cluster}; check --context`,
+      );
+    }
+    return await use({ cluster, assignment, objects });
+  } finally {
+    api.close();
+  }
+}

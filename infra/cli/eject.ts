@@ -1,0 +1,103 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { fluxControllersOf } from "../../shared/cluster/flux-controllers.ts";
+import { exportCredentials } from "../../shared/handover/credentials.ts";
+import { exportObjects, leftoversAmong } from "../../shared/handover/export-objects.ts";
+import { readFluxObjects } from "../../shared/handover/flux-objects.ts";
+import { handBack } from "../../shared/handover/hand-back.ts";
+import { clusterKey } from "../../shared/model/key.ts";
+import { groupOf, type Manifest, refOf } from "../../shared/model/manifest.ts";
+import { stringifyYaml } from "../../shared/model/yaml.ts";
+import type { Ports } from "../../shared/scheduling/ports.ts";
+import { wake } from "../../shared/scheduling/wake.ts";
+import { clusterStatusSlot } from "../../shared/state/cluster-records.ts";
+import { handoverSlot } from "../../shared/state/handover-records.ts";
+import { Ledger } from "../../shared/units/ledger.ts";
+import { secretStore } from "../../shared/wiring/secret-store.ts";
+import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
+import { oneLine, printJson, progress } from "./print.ts";
+import { openTarget } from "./target.ts";
+
+export interface EjectOptions extends AccessOptions {
+  readonly out?: string;
+  readonly timeout: number;
+}
+
+const POLL_MS = 250;
+
+/** A pass records its restraint before it runs a unit, and only one pass runs at a time. */
+async function stopWriting(ports: Ports, cluster: string, timeoutMs: number): Promise<void> {
+  const { records, clock } = ports;
+  const deadline = clock.now() + timeoutMs;
+  await records.overwrite(handoverSlot(cluster), { stage: "ejected" });
+  await wake(ports, clusterKey(cluster));
+  while ((await records.read(clusterStatusSlot(cluster)))?.value.restraint !== "ejected") {
+    if (clock.now() > deadline)
+      throw new Error(`a pass over ${cluster} has not ended; see \`fairlead status\`, and run the command again`);
+    await clock.sleep(POLL_MS);
+  }
+}
+
+/** Flux starts last, so that it never sees a spec that is older than the cluster. */
+async function stepsFor(
+  { objects }: Site,
+  files: ReadonlyMap<string, string>,
+  declared: Set<string>,
+): Promise<string[]> {
+  const controllers = await fluxControllersOf(objects);
+  const leftovers = leftoversAmong(await readFluxObjects(objects), declared).map(refOf);
+  const apply = (file: string, flags: string): string[] =>
+    files.has(file) ? [`kubectl apply --server-side --force-conflicts ${flags} -f ${files.get(file)}`] : [];
+  return [
+    ...(controllers.length === 0 ? ["flux install"] : []),
+    ...leftovers.map(
+      ({ apiVersion, kind, namespace, name }) =>
+        `kubectl -n ${namespace} delete ${kind}.${groupOf(apiVersion)} ${name}`,
+    ),
+    ...apply("secrets", "--field-manager=flux"),
+    ...apply("objects", "--field-manager=kustomize-controller"),
+    ...apply("inventories", "--field-manager=gotk-kustomize-controller --subresource=status"),
+    ...controllers
+      .toReversed()
+      .map(({ namespace, name }) => `kubectl -n ${namespace} scale deployment ${name} --replicas=1`),
+  ];
+}
+
+async function writeExport(directory: string, contents: Record<string, Manifest[]>): Promise<Map<string, string>> {
+  await mkdir(directory, { recursive: true, mode: 0o700 });
+  const files = new Map<string, string>();
+  for (const [name, manifests] of Object.entries(contents).filter(([, list]) => list.length > 0)) {
+    const path = join(directory, `${name}.yaml`);
+    await writeFile(path, manifests.map((manifest) => `---\n${stringifyYaml(manifest)}`).join(""), { mode: 0o600 });
+    files.set(name, path);
+  }
+  return files;
+}
+
+export async function eject(cluster: string, options: EjectOptions): Promise<void> {
+  const target = await openTarget(options);
+  const { ports } = target;
+  await withCluster(target, cluster, options, async (site) => {
+    progress(`Stopping all writes to ${cluster}…`);
+    await stopWriting(ports, cluster, options.timeout);
+    const secrets = secretStore();
+    const ledger = await Ledger.open({ records: ports.records, secrets }, cluster);
+    const { objects, warnings } = await exportObjects(ledger, site.assignment);
+    const files = await writeExport(options.out ?? `${cluster}-flux`, {
+      secrets: await exportCredentials(secrets, cluster, objects),
+      objects: objects.map(({ status: _, ...object }) => object),
+      inventories: objects.flatMap(({ apiVersion, kind, metadata, status }) =>
+        status ? [{ apiVersion, kind, metadata: { namespace: metadata.namespace, name: metadata.name }, status }] : [],
+      ),
+    });
+    progress("Handing the objects and releases back…");
+    await handBack(ledger, site.objects);
+    const steps = await stepsFor(site, files, new Set(ledger.declarations.entries().map(([id]) => id)));
+    if (options.output === "json") return printJson({ cluster, files: [...files.values()], steps, warnings });
+    for (const warning of warnings) progress(oneLine(`warning: ${warning}`));
+    console.log(
+      `Fairlead now only observes ${cluster}. To give it to Flux, run these against it, and then delete the files:\n`,
+    );
+    console.log(steps.map((step) => `  ${oneLine(step)}`).join("\n"));
+  });
+}
