@@ -62,7 +62,9 @@ export async function checkCheckout(checkout: Checkout, options: CheckOptions): 
   const keyOf = ({ roots, ...rest }: Planting): string => digestOf([roots.map(({ manifest }) => manifest), rest]);
   for (const planting of new Map(plantings.map((planting) => [keyOf(planting), planting])).values()) {
     const manifests = planting.roots.map(({ manifest }) => manifest);
-    const units = await renderTree({ ...rendering, roots: manifests, vars: { ...planting.vars, ...options.var } });
+    const vars = { ...planting.vars, ...options.var };
+    const flags = { ...rendering.flags, ...planting.flags };
+    const units = await renderTree({ ...rendering, roots: manifests, vars, flags });
     const tree = new TreeCheck(documents, source, planting.roots, units);
     findings.push(...tree.findings());
     for (const file of tree.reached()) reached.add(file);

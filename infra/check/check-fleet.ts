@@ -1,6 +1,7 @@
 import { decodeAll, rootFor } from "../../shared/fleet/assign.ts";
 import { fleetIdOf, readFleet } from "../../shared/fleet/read-fleet.ts";
 import { InputError } from "../../shared/model/errors.ts";
+import type { StatedFlags } from "../../shared/model/flags.ts";
 import type { Cluster, FleetObject } from "../../shared/model/fleet-object.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import { describeObject, isManifest, refOf } from "../../shared/model/manifest.ts";
@@ -18,6 +19,8 @@ import { type Fault, faultsOf } from "./object-faults.ts";
 export interface Planting {
   readonly roots: readonly Root[];
   readonly vars: Readonly<Record<string, string>>;
+  /** Its own, which win over those of Settings. */
+  readonly flags?: StatedFlags | undefined;
 }
 
 export interface CheckedFleet {
@@ -91,7 +94,7 @@ function plantingOf(cluster: Cluster, written: readonly Written[]): Planting {
     const origin = { object: nameOf(document), file: document.file };
     return (object.kind === "Placement" ? rootFor(cluster, object) : own).map((manifest) => ({ manifest, origin }));
   });
-  return { roots, vars: cluster.vars };
+  return { roots, vars: cluster.vars, flags: cluster.flags };
 }
 
 /** Checks the fleet path as `plan` reads it, and says what each of its Clusters would run. */

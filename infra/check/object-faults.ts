@@ -3,7 +3,7 @@ import { objectAt, valueAt } from "../../shared/model/json.ts";
 import { describeObject, type Manifest, refOf } from "../../shared/model/manifest.ts";
 import { lift } from "../../shared/render/lift.ts";
 import { type Finding, fieldOf, splitByField } from "./finding.ts";
-import { INERT_FIELDS } from "./inert-fields.ts";
+import { inertFieldsOf } from "./inert-fields.ts";
 import { misspeltGroupOf, whyItNeedsFlux } from "./needs-flux.ts";
 
 export type Fault = Pick<Finding, "severity" | "message">;
@@ -26,12 +26,6 @@ function errorsOf(manifest: Manifest): string[] {
   const rest = structuredClone(manifest);
   delete objectAt(rest, ...field.slice(0, -1))[field.at(-1) ?? ""];
   return [...messages, ...errorsOf(rest)];
-}
-
-function inertFieldsOf(manifest: Manifest): string[] {
-  return Object.entries(INERT_FIELDS[manifest.kind] ?? {})
-    .filter(([field]) => valueAt(manifest, "spec", ...field.split(".")))
-    .map(([field, instead]) => `spec.${field} has no effect: ${instead}`);
 }
 
 /** All that one object, taken on its own, would have refused or ignored. */

@@ -84,18 +84,31 @@ command(
   .option("--log-retention <days>", "how long logs are kept; at first 30")
   .action(async (options) => (await import("./deploy.ts")).deploy(options));
 
-command(
-  program,
+/** A command that renders a working tree. */
+function checkoutCommand(usage: string, description: string, example: string): Command {
+  return command(program, usage, description, example)
+    .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
+    .option("--fleet-path <path>", "the fleet's folder in the checkout; by default it is looked for")
+    .option("--no-charts", "do not render HelmReleases")
+    .option("--kube-version <version>", "the Kubernetes version that charts see")
+    .option("--api-versions <list>", "more API versions that charts see, separated by commas", (list) =>
+      list.split(","),
+    );
+}
+
+checkoutCommand("check <dir>", "list what is wrong in a checkout, or would be ignored, with file and line", "check .")
+  .option("--path <path>", "check only this root; may be repeated", (path, before: string[] = []) => [...before, path])
+  .option("--fetch", "also fetch and check other repositories, remote bases and charts")
+  .option("--strict", "exit 1 on warnings too")
+  .addOption(output("text", "json"))
+  .action(async (directory, options) => (await import("./check.ts")).check(directory, options));
+
+checkoutCommand(
   "render <dir>",
   "render a root of a checkout and every unit under it, with no cluster",
   "render . --path ./clusters/production",
 )
   .option("--path <path>", "the root's folder in the checkout", ".")
-  .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
-  .option("--fleet-path <path>", "the fleet's folder in the checkout, whose Settings apply")
-  .option("--no-charts", "do not render HelmReleases")
-  .option("--kube-version <version>", "the Kubernetes version that charts see")
-  .option("--api-versions <list>", "more API versions that charts see, separated by commas", (list) => list.split(","))
   .option("--offline", "fetch nothing: a unit that needs a remote has an error")
   .addOption(output("yaml", "json"))
   .action(async (directory, options) => (await import("./render.ts")).render(directory, options));

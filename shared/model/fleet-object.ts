@@ -11,6 +11,7 @@ import { type JsonObject, objectAt, stringAt } from "./json.ts";
 import { type LabelSelector, labelSelectorSchema } from "./label-selector.ts";
 import type { Manifest } from "./manifest.ts";
 import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
+import { suggestion } from "./nearest-name.ts";
 import { decodeResourceSet, type ResourceSet } from "./resource-set.ts";
 import { type Rollout, rolloutSpecSchema } from "./rollout.ts";
 import { type Settings, settingsSchema } from "./settings.ts";
@@ -192,5 +193,8 @@ export function isFleetKind(kind: string): boolean {
 export function decodeFleetObject(manifest: Manifest): FleetObject {
   const decode = DECODERS.get(manifest.kind);
   if (decode) return decode(manifest);
-  throw new InputError(`kind is "${manifest.kind}": expected one of ${[...DECODERS.keys()].join(", ")}`);
+  const kinds = [...DECODERS.keys()];
+  throw new InputError(
+    `kind is "${manifest.kind}": expected one of ${kinds.join(", ")}${suggestion(manifest.kind, kinds)}`,
+  );
 }
