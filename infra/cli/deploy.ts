@@ -28,9 +28,9 @@ function nextSteps(stage: string, region: string, outputs: ReadonlyMap<string, s
   return `
 Next, with AWS_REGION=${region}:
   1. If the fleet repository is private, store its credentials:
-       fairlead secret set ${FLEET_SECRET} --stage ${stage}
-  2. Choose a secret for webhooks, and give it to your Git host with the URL above:
-       fairlead secret set ${WEBHOOK_SECRET} --stage ${stage}
+       fairlead secret set ${FLEET_SECRET} --stage ${stage} --from-file password=TOKEN_FILE
+  2. Make a secret for webhooks, and give it to your Git host with the URL above:
+       fairlead secret set ${WEBHOOK_SECRET} --generate --stage ${stage}
   3. Add a cluster, and commit the result:
        fairlead cluster add --help
   4. Hear of alarms:

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../shared/model/errors.ts";
 import { nameSchema } from "../../shared/model/names.ts";
+import { FLEET_KEYS } from "../../shared/model/verify.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
 import { readCredentials } from "../../shared/sources/credentials.ts";
 import { githubAppOf } from "../../shared/sources/github-app.ts";
@@ -15,6 +16,7 @@ const FORMS = [
   "kubeconfigs/NAME",
   "sources/NAMESPACE/NAME",
   "sources/CLUSTER/NAMESPACE/NAME",
+  FLEET_KEYS,
   WEBHOOK_SECRET,
   ...GENERATED_KEYS,
 ];
@@ -58,5 +60,8 @@ export async function checkSecretValue(name: string, value: string): Promise<voi
   if (value.trim() === "") throw new InputError(`the value of ${name} is empty; nothing was stored`);
   if (Buffer.byteLength(value) > MAX_BYTES) throw new InputError(`the value of ${name} is larger than 64 KiB`);
   if (name.startsWith("kubeconfigs/")) checkKubeconfig(name, value);
-  if (name.startsWith("sources/")) githubAppOf(await readCredentials({ get: async () => value }, name));
+  // The keys for `verify` may be one public key as it is.
+  if (name.startsWith("sources/") && !/^\s*-----BEGIN (PGP )?PUBLIC KEY/.test(value)) {
+    githubAppOf(await readCredentials({ get: async () => value }, name));
+  }
 }

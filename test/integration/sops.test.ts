@@ -1,11 +1,7 @@
-import { join } from "node:path";
 import { CreateKeyCommand, KMSClient } from "@aws-sdk/client-kms";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { freePort } from "../../infra/sandbox/free-port.ts";
-import { startServerProcess } from "../../infra/sandbox/server-process.ts";
-import { installTools } from "../../infra/tools/install.ts";
+import { startMoto } from "../../infra/sandbox/moto.ts";
 import { dataOf } from "../../shared/model/object-data.ts";
-import { withPrivateFolder } from "../../shared/model/tool.ts";
 import { decryptFile } from "../../shared/render/sops/files.ts";
 import { Keyring } from "../../shared/render/sops/keyring.ts";
 import { configMap, yaml } from "../support/manifests.ts";
@@ -52,31 +48,23 @@ describe("files", () => {
     await expect(open(encrypted, "a.env", keysOf(third))).rejects.toThrow(`no key opens it: ${key.recipient}`);
   });
 
-  it("asks KMS with the Secret's credentials or, unless for a tenant, its own", () =>
-    withPrivateFolder(async (directory) => {
-      const port = await freePort();
-      const endpoint = `http://127.0.0.1:${port}`;
-      const moto = await startServerProcess({
-        command: join(await installTools("sops"), "moto_server"),
-        flags: { host: "127.0.0.1", port },
-        env: { AWS_EC2_METADATA_DISABLED: "true" },
-        logFile: join(directory, "log"),
-        isReady: (log) => log.includes("Running on"),
-      });
-      onTestFinished(() => vi.unstubAllEnvs() && moto.stop());
-      const env = { AWS_ENDPOINT_URL: endpoint, AWS_ACCESS_KEY_ID: "dummy", AWS_SECRET_ACCESS_KEY: "dummy" };
-      for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-      const { KeyMetadata } = await new KMSClient({ endpoint, region: "eu-west-1" }).send(new CreateKeyCommand({}));
-      const args = ["encrypt", "--kms", KeyMetadata.Arn, "--encryption-context", "team:web"];
-      const encrypted = await sops(args, "a.yaml", "a: b\n", { env });
+  it("asks KMS with the Secret's credentials or, unless for a tenant, its own", async () => {
+    const moto = await startMoto();
+    const endpoint = moto.url;
+    onTestFinished(() => vi.unstubAllEnvs() && moto.stop());
+    const env = { AWS_ENDPOINT_URL: endpoint, AWS_ACCESS_KEY_ID: "dummy", AWS_SECRET_ACCESS_KEY: "dummy" };
+    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+    const { KeyMetadata } = await new KMSClient({ endpoint, region: "eu-west-1" }).send(new CreateKeyCommand({}));
+    const args = ["encrypt", "--kms", KeyMetadata.Arn, "--encryption-context", "team:web"];
+    const encrypted = await sops(args, "a.yaml", "a: b\n", { env });
 
-      const credentials = { "sops.aws-kms": "aws_access_key_id: dummy\naws_secret_access_key: dummy\n" };
-      expect(await open(encrypted, "a.yaml", credentials)).toBe("a: b\n");
-      expect(await open(encrypted, "a.yaml", {}, true)).toBe("a: b\n");
-      await expect(open(encrypted, "a.yaml", {})).rejects.toThrow("a tenant needs credentials of its own");
-      const changed = encrypted.replace("team: web", "team: db");
-      await expect(open(changed, "a.yaml", credentials)).rejects.toThrow(`no key opens it: ${KeyMetadata.Arn}`);
-    }));
+    const credentials = { "sops.aws-kms": "aws_access_key_id: dummy\naws_secret_access_key: dummy\n" };
+    expect(await open(encrypted, "a.yaml", credentials)).toBe("a: b\n");
+    expect(await open(encrypted, "a.yaml", {}, true)).toBe("a: b\n");
+    await expect(open(encrypted, "a.yaml", {})).rejects.toThrow("a tenant needs credentials of its own");
+    const changed = encrypted.replace("team: web", "team: db");
+    await expect(open(changed, "a.yaml", credentials)).rejects.toThrow(`no key opens it: ${KeyMetadata.Arn}`);
+  });
 });
 
 describe("a Kustomization", async () => {

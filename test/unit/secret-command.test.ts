@@ -34,6 +34,15 @@ it("never replaces the sealing key", async () => {
   expect(await keeper.get("sealing-key")).toBe("key");
 });
 
+it.each([
+  ["sources/fleet-keys", "-----BEGIN PGP PUBLIC KEY BLOCK-----\n"],
+  ["sources/prod/web/cosign", "-----BEGIN PUBLIC KEY-----\n"],
+  ["kubeconfigs/prod", "clusters: [{cluster: {server: s}}]\nusers: [{user: {token: t}}]"],
+])("takes %s", async (name, value) => {
+  checkSecretName(name);
+  await expect(checkSecretValue(name, value)).resolves.toBeUndefined();
+});
+
 it.each(["webhooks", "sources/git", "sources/../webhook", "kubeconfigs/Prod", "kubeconfigs/a/b", "/webhook"])(
   "refuses the name %s",
   (name) => {
