@@ -15,6 +15,8 @@ const onTable = (action, partition) => (policy) =>
   });
 const onObject = (action, name) => (policy) =>
   allows(policy, { action: `s3:${action}`, resource: `${arnOf("Bucket")}/${name}` });
+const uses = (service) => (policy) =>
+  policy.some(({ Effect, Action }) => Effect === "Allow" && Action.some((it) => it === "*" || it.startsWith(service)));
 const opensSealedKubeconfigs = (policy) =>
   reads(SEALING_KEY)(policy) &&
   ["GetItem", "Query", "UpdateItem", "DeleteItem"].some((action) => onTable(action, kubeconfigsOf("m/i").pk)(policy));
@@ -24,6 +26,8 @@ it.each([
   ["open a sealed kubeconfig", opensSealedKubeconfigs, ["apply"]],
   ["open a sealed spec", reads(SEALING_KEY), ["apply"]],
   ["open a sealed URL", reads(MIRROR_KEY), ["fetch", "apply"]],
+  ["ask EKS for a cluster", uses("eks:"), ["apply"]],
+  ["assume another role", uses("sts:"), ["apply"]],
   ["read a tenant's Git credentials", reads("sources/team/git"), ["fetch", "apply"]],
   ["read the webhook's secret", reads("webhook"), ["webhook"]],
   ["write an assignment", onTable("PutItem", "fleet"), ["plan", "apply"]],
