@@ -1,6 +1,9 @@
 import { expect, it, onTestFinished, vi } from "vitest";
+import { startGitServer } from "../../infra/sandbox/git-server.ts";
+import { withPrivateFolder } from "../../shared/model/tool.ts";
 import { credentialsFor } from "../../shared/sources/mirror-credentials.ts";
 import { appKey, githubApi, INSTALLATION_TOKEN } from "../support/github-api.ts";
+import { pull } from "../support/remotes.ts";
 
 const key = appKey();
 const app = { githubAppID: 12, githubAppInstallationID: 34, githubAppPrivateKey: key };
@@ -9,6 +12,18 @@ function login(secret) {
   const mirror = { kind: "git", url: "https://127.0.0.1/me/app", secret: "app" };
   return credentialsFor({ get: async () => JSON.stringify(secret) }, mirror, AbortSignal.timeout(60_000));
 }
+
+it("fetches a private repository with the installation's token", () =>
+  withPrivateFolder(async (directory) => {
+    await using stack = new AsyncDisposableStack();
+    const git = stack.adopt(await startGitServer({ directory }), (server) => server.stop());
+    const authorization = `Basic ${btoa(`x-access-token:${INSTALLATION_TOKEN}`)}`;
+    const repository = await git.createRepository("app", { authorization });
+    await repository.commit({ a: "1" });
+    const secret = { ...app, githubAppBaseURL: (await githubApi(key)).url };
+    const pulled = await pull({ kind: "git", url: repository.url, secret }, { by: "branch", value: "main" });
+    expect(pulled.files).toEqual({ a: "1" });
+  }));
 
 it("asks for one token that can only read, and for another before that expires", async () => {
   const { url, issued } = await githubApi(key);
