@@ -2,6 +2,8 @@ import { digestOf } from "../../shared/model/digest.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import { DEFAULT_SETTINGS } from "../../shared/model/settings.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { resolveInside } from "../../shared/render/build-inputs.ts";
+import { foldersOf } from "../../shared/render/folder-index.ts";
 import { withoutIgnored } from "../../shared/render/source-ignore.ts";
 import { renderTree } from "../../shared/units/render-tree.ts";
 import type { Checkout } from "../cli/checkout.ts";
@@ -26,11 +28,25 @@ export interface CheckResult {
   readonly findings: Finding[];
 }
 
-/** The folders that `flux bootstrap` has written to, and those that follow its convention. */
-function fluxRootsIn(source: Snapshot): string[] {
+/** The paths that a FluxInstance, or the values of its chart, would sync. */
+function syncedPathsIn(documents: Documents): string[] {
+  return [...documents.texts]
+    .filter(([, text]) => /FluxInstance|flux-instance/.test(text))
+    .flatMap(([file]) => documents.in(file))
+    .flatMap(
+      ({ value }) =>
+        stringAt(value, "spec", "sync", "path") ?? stringAt(value, "spec", "values", "instance", "sync", "path") ?? [],
+    )
+    .flatMap((path) => resolveInside(".", path) ?? []);
+}
+
+/** The folders that `flux bootstrap` has written to, those that follow its convention, and the Flux Operator's. */
+function fluxRootsIn(source: Snapshot, documents: Documents): string[] {
   const root = /^(?:(.*)\/)?flux-system\/gotk-sync\.yaml$|^(clusters\/[^/]+)\/[^/]+\.ya?ml$/;
   const matches = [...source.keys()].map((file) => root.exec(file)).filter((match) => match !== null);
-  return [...new Set(matches.map(([, bootstrapped, conventional]) => bootstrapped ?? conventional ?? "."))].sort();
+  const folders = matches.map(([, bootstrapped, conventional]) => bootstrapped ?? conventional ?? ".");
+  const synced = syncedPathsIn(documents).filter((path) => foldersOf(source).has(path));
+  return [...new Set([...folders, ...synced])].sort();
 }
 
 function plantingAt(path: string): Planting {
@@ -50,7 +66,7 @@ export async function checkCheckout(checkout: Checkout, options: CheckOptions): 
   const source = withoutIgnored(checkout.snapshot);
   const fleetPath = options.fleetPath ?? findFleetPath(checkout.snapshot);
   const fleet = fleetPath === undefined ? undefined : checkFleet(documents, checkout.snapshot, fleetPath);
-  const plantings = options.path?.map(plantingAt) ?? fleet?.plantings ?? fluxRootsIn(source).map(plantingAt);
+  const plantings = options.path?.map(plantingAt) ?? fleet?.plantings ?? fluxRootsIn(source, documents).map(plantingAt);
   const rendering = await prepareRendering(checkout, fleet?.settings ?? DEFAULT_SETTINGS, {
     ...options,
     offline: !options.fetch,

@@ -25,6 +25,14 @@ const BLAMED_FIELDS: readonly [RegExp, string[]][] = [
   [/^the chart /, ["spec", "chart", "spec", "chart"]],
 ];
 
+function hasError(manifest: Manifest): boolean {
+  return faultsOf(manifest).some(({ severity }) => severity === "error");
+}
+
+function isUnfetchedKustomization({ kind, error }: RenderedUnit): boolean {
+  return kind === "Kustomization" && (error?.includes(RULED_OUT) ?? false);
+}
+
 /** Turns the units of one rendered tree into findings with places. */
 export class TreeCheck {
   readonly #documents: Documents;
@@ -83,13 +91,16 @@ export class TreeCheck {
     if (unit.error.includes(RULED_OUT)) {
       return [...warnings, about("note", unit.error.replace(RULED_OUT, "which only --fetch checks"))];
     }
-    const isListed = unit.objects.some(
-      (manifest) =>
-        isLiftedKind(manifest) &&
-        unit.error?.startsWith(`${describeObject(refOf(manifest))}: `) &&
-        faultsOf(manifest).some(({ severity }) => severity === "error"),
-    );
-    return [...warnings, ...(isListed ? [] : splitByField(unit.error).map((message) => about("error", message)))];
+    const { error } = unit;
+    const isListed = unit.objects.some((manifest) => withoutName(error, manifest) !== error && hasError(manifest));
+    const severity = this.#mayWorkOnCluster(unit, error) ? "warning" : "error";
+    return [...warnings, ...(isListed ? [] : splitByField(error).map((message) => about(severity, message)))];
+  }
+
+  /** Whether the cause may only be that values, or the unit that declares the source, lie beyond the checkout. */
+  #mayWorkOnCluster({ kind, warnings }: RenderedUnit, error: string): boolean {
+    if (/^its source \S+ \S+ does not exist/.test(error)) return this.#units.some(isUnfetchedKustomization);
+    return kind === "HelmRelease" && warnings.some((warning) => warning.startsWith("rendered without "));
   }
 
   #ofDependencies(unit: RenderedUnit): Finding[] {
@@ -122,7 +133,7 @@ export class TreeCheck {
   #aboutObject(ref: UnitRef, parent: string | undefined, fault: Fault): Finding {
     const field = BLAMED_FIELDS.find(([pattern]) => pattern.test(fault.message))?.[1] ?? fieldOf(fault.message);
     const origin = parent === undefined ? this.#roots.get(unitIdOf(ref))?.origin : undefined;
-    const inputs = origin ? new Set([origin.file]) : (this.#inputs.get(parent ?? "") ?? new Set<string>());
+    const inputs = origin ? new Set([origin.file]) : (this.#inputs.get(parent ?? unitIdOf(ref)) ?? new Set<string>());
     const place =
       this.#documents.find(origin?.object ?? ref, field, inputs) ??
       // What a chart or a remote yields is put down to the unit that asks for it.

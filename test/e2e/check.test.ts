@@ -126,3 +126,26 @@ it("finds a bootstrapped root, lists the flags of Flux's controllers, and fails 
   expect(findings.join("\n")).toMatch(/ignored: --concurrent/);
   expect((await check(files, "--strict")).code).toBe(1);
 });
+
+it("finds the root of a FluxInstance, and does not call missing what a remote may declare", async () => {
+  const sourceRef = (name) => ({ sourceRef: { kind: "GitRepository", name } });
+  const instance = {
+    ...fluxObject("", "FluxInstance", { sync: { path: "./live" } }),
+    apiVersion: "fluxcd.controlplane.io/v1",
+  };
+  const files = {
+    "instance.yaml": yaml(instance),
+    "live/all.yaml": yaml(
+      gitRepository("far", URL),
+      kustomization("far", sourceRef("far")),
+      kustomization("b", sourceRef("b")),
+    ),
+  };
+  expect(await check(files)).toEqual({
+    code: 0,
+    findings: holding(
+      "note | live/all.yaml",
+      "warning | live/all.yaml | sourceRef: | its source GitRepository flux-system/b does not",
+    ),
+  });
+});
