@@ -1,7 +1,15 @@
-/** The SDK sets no timeouts of its own, and a hung call would outlast a lease. Endpoints come from the environment. */
+/**
+ * The SDK sets no timeouts of its own, and a hung call would outlast a lease. `requestTimeout` ends with the answer's
+ * headers. `socketTimeout` also covers its body. Endpoints come from the environment.
+ */
 export const AWS_CLIENT_OPTIONS = {
   maxAttempts: 5,
-  requestHandler: { connectionTimeout: 3000, requestTimeout: 10_000, throwOnRequestTimeout: true },
+  requestHandler: {
+    connectionTimeout: 3000,
+    socketTimeout: 10_000,
+    requestTimeout: 10_000,
+    throwOnRequestTimeout: true,
+  },
 } as const;
 
 /** Whether the SDK raised the named service error. */
