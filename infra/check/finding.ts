@@ -15,7 +15,7 @@ export interface Finding {
   readonly unreached?: boolean;
 }
 
-const FIELD = /^(?:apiVersion|kind|(?:metadata|spec)(?:\.[\w/-]+|\[\d+\])*)(?=[ :])/;
+const FIELD = /^(?:apiVersion|kind|\w+(?= is not a known field)|(?:metadata|spec)(?:\.[\w/-]+|\[\d+\])*)(?=[ :])/;
 
 /** The keys and indexes that lead to the field that a message starts with. Empty if it starts with none. */
 export function fieldOf(message: string): string[] {

@@ -1,3 +1,4 @@
+import { assertEnvelope } from "../model/envelope.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
 import { stringifyJson } from "../model/json.ts";
@@ -30,6 +31,7 @@ function liftOne(given: Manifest): Lifted {
   try {
     if (id === FLEET_SOURCE_ID) throw new InputError("this name is reserved for the fleet repository; choose another");
     decodeFluxObject(manifest);
+    assertEnvelope(manifest);
     if (Buffer.byteLength(stringifyJson(manifest)) > MAX_MANIFEST_BYTES) {
       throw new InputError(`it is larger than the limit of ${MAX_MANIFEST_BYTES / 1000} kB`);
     }

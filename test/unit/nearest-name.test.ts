@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { decodeFleetObject } from "../../shared/model/fleet-object.ts";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { lift } from "../../shared/render/lift.ts";
 import { cluster, kustomization, placement } from "../support/manifests.ts";
 
 it.each([
@@ -20,4 +21,15 @@ it.each([
   [placement("x", { targetNamspace: "a" }), "did you mean targetNamespace?"],
 ])("suggests it in the fleet's kinds too (%#)", (manifest, message) => {
   expect(() => decodeFleetObject(manifest)).toThrow(message);
+});
+
+it.each([
+  [{ postBuild: {} }, "postBuild is not a known field"],
+  [
+    { metadata: { name: "x", namespace: "a", annotation: {} } },
+    "metadata.annotation is not a known field (did you mean annotations?)",
+  ],
+  [{ metadata: { name: "x", namespace: "a", creationTimestamp: null, uid: "1" }, status: {} }, undefined],
+])("allows beside the spec only what an API server would: %j", (fields, message) => {
+  expect(lift([{ ...kustomization("x"), ...fields }]).lifted[0].invalid).toBe(message);
 });
