@@ -9,6 +9,8 @@ export interface ReleaseInputs {
   readonly chart: Pick<ChartRecord, "name" | "version" | "sourceSpec" | "content">;
   /** While the source spec stays the same, the chart has changed only if its version has. */
   readonly followsVersion: boolean;
+  /** The chart's version ends in a 1 where Flux has the generation of its own HelmChart, which says nothing of content. */
+  readonly hasValuesFiles: boolean;
   readonly values: string;
   readonly postRender: string;
 }
@@ -51,14 +53,19 @@ export function ownerOf({ labels }: Revision): string | undefined {
   return labels[UNIT];
 }
 
+/** The release's chart, with the version that we would have given it. */
+export function chartOf({ chart }: StoredRelease, { hasValuesFiles }: ReleaseInputs): StoredRelease["chart"] {
+  return hasValuesFiles ? { ...chart, version: chart.version.replace(/(?<=\+(?:\w+\.)?)\d+$/, "1") } : chart;
+}
+
 /** A release from Flux or from Helm by hand has no labels: its chart's name and version and its values must do. */
 export function isDeployedFrom(release: StoredRelease, inputs: ReleaseInputs): boolean {
-  const { chart, labels } = release;
+  const { labels } = release;
   const agrees = (label: string, digest: string): boolean => (labels[label] ?? digest) === digest;
   const sameContent =
     agrees(CONTENT, inputs.chart.content) || (inputs.followsVersion && labels[SOURCE] === inputs.chart.sourceSpec);
   // Our own label is exact, whatever Helm made of the version or added to the values.
-  const summary = isMadeByUs(release) ? labels[INPUTS] : summaryOf(chart, digestOf(release.values));
+  const summary = isMadeByUs(release) ? labels[INPUTS] : summaryOf(chartOf(release, inputs), digestOf(release.values));
   return (
     release.status === "deployed" &&
     release.namespace === inputs.namespace &&

@@ -4,7 +4,7 @@ import { FLUX_HELM_MANAGER, HELM_MANAGER, handOverFields } from "../cluster/fiel
 import { changedPaths } from "../cluster/preview.ts";
 import { appliedObjectsOf } from "../helm/release-objects.ts";
 import type { StoredRelease } from "../helm/storage.ts";
-import { isDeployedFrom, isMadeByUs } from "../helm/witness.ts";
+import { chartOf, isDeployedFrom, isMadeByUs } from "../helm/witness.ts";
 import { refOf } from "../model/manifest.ts";
 import type { Change } from "../state/handover-records.ts";
 import { noteChanges, observed } from "./observe.ts";
@@ -16,7 +16,7 @@ function changeOf({ ref, inputs, values }: ReleaseJob, latest: StoredRelease | u
   const object = `release ${ref.storageNamespace}/${ref.name}`;
   if (latest === undefined || latest.status === "uninstalled") return [{ object, action: "install", fields: [] }];
   if (isDeployedFrom(latest, inputs)) return [];
-  const [from, to] = [latest.chart, inputs.chart].map(({ name, version }) => `${name} ${version}`);
+  const [from, to] = [chartOf(latest, inputs), inputs.chart].map(({ name, version }) => `${name} ${version}`);
   const fields = [
     ...(latest.status === "deployed" ? [] : [`its latest revision is ${latest.status}`]),
     ...(from === to ? [] : [`chart ${from} to ${to}`]),

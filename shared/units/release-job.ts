@@ -3,11 +3,11 @@ import { type ComposedValues, composeValues } from "../helm/values.ts";
 import type { ReleaseInputs } from "../helm/witness.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmRelease } from "../model/flux-object.ts";
-import { type ReleaseRef, releaseOf } from "../model/helm-release.ts";
+import { type ReleaseRef, releaseOf, valuesFilesOf } from "../model/helm-release.ts";
 import { stringAt } from "../model/json.ts";
 import { dataOf } from "../model/object-data.ts";
 import type { ReleaseRecord } from "../state/release-record.ts";
-import { followsVersion } from "./chart-identity.ts";
+import { followsVersion, withChart } from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
 import { type ChosenChart, chooseChart } from "./release-chart.ts";
 
@@ -16,7 +16,11 @@ type Run = UnitRun<HelmRelease>;
 /** Flux's request for an upgrade with nothing else changed. */
 const FORCE_ANNOTATION = "reconcile.fluxcd.io/forceAt";
 
-function inputsOf({ id, unit, declaration }: Run, chart: ChosenChart, { values }: ComposedValues): ReleaseInputs {
+function inputsOf(
+  { id, unit, declaration, located }: Run,
+  chart: ChosenChart,
+  { values }: ComposedValues,
+): ReleaseInputs {
   const { postRenderers, postRenderStrategy, commonMetadata } = unit.spec;
   const forced = stringAt(declaration.manifest, "metadata", "annotations", FORCE_ANNOTATION);
   return {
@@ -24,6 +28,7 @@ function inputsOf({ id, unit, declaration }: Run, chart: ChosenChart, { values }
     namespace: releaseOf(unit).namespace,
     chart: chart.record,
     followsVersion: followsVersion(unit),
+    hasValuesFiles: valuesFilesOf(withChart(unit, located.chart).spec.chart?.spec).length > 0,
     values: digestOf(values),
     // The id is in the labels that every object gets.
     postRender: digestOf([id, postRenderers, postRenderStrategy, commonMetadata, forced]),
