@@ -36,15 +36,17 @@ export function folderSecrets(directory: string): Secrets {
 }
 
 const REREAD_MS = 180_000;
+/** How long a function may go on believing that a secret does not exist. */
+export const ABSENCE_MS = 10_000;
 
-/** Keeps each answer for a few minutes, so a rotated secret takes effect without a deploy. */
+/** Keeps each value for a few minutes, so a rotated secret takes effect without a deploy. */
 export function secretsManagerSecrets(prefix: string, clock: Clock): Secrets {
   const client = new SecretsManagerClient(AWS_CLIENT_OPTIONS);
   const answers = new Map<string, { value: string | undefined; at: number }>();
   return {
     async get(name) {
       const known = answers.get(name);
-      if (known && clock.now() - known.at < REREAD_MS) return known.value;
+      if (known && clock.now() - known.at < (known.value === undefined ? ABSENCE_MS : REREAD_MS)) return known.value;
       const value = await client.send(new GetSecretValueCommand({ SecretId: prefix + name })).then(
         ({ SecretString, SecretBinary }) => SecretString ?? Buffer.from(SecretBinary ?? []).toString(),
         (error: unknown) => {

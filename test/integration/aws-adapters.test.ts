@@ -14,7 +14,7 @@ import { connect } from "../../shared/cluster/connect.ts";
 import { openEks } from "../../shared/cluster/eks.ts";
 import { InputError, UnreachableError } from "../../shared/model/errors.ts";
 import { credentialsFor } from "../../shared/sources/mirror-credentials.ts";
-import { secretsManagerSecrets } from "../../shared/state/secrets.ts";
+import { ABSENCE_MS, secretsManagerSecrets } from "../../shared/state/secrets.ts";
 import { fairleadWith } from "../support/command.ts";
 import { serve } from "../support/remotes.ts";
 import { run } from "../support/world.ts";
@@ -44,6 +44,14 @@ describe("Secrets Manager", () => {
     expect(await secrets.get("webhook")).toBe("second\nfirst");
     const { stdout } = await fairleadWith({}, "secret", "list", "--stage", "prod", "-o", "json");
     expect(JSON.parse(stdout)).toEqual({ secrets: [{ name: "webhook", changedAt: expect.any(String) }] });
+  });
+
+  it("finds a new secret within moments, although it has just seen that there was none", async () => {
+    const secrets = secretsManagerSecrets("other/", clock);
+    expect(await secrets.get("new")).toBeUndefined();
+    await new SecretsManagerClient().send(new CreateSecretCommand({ Name: "other/new", SecretString: "text" }));
+    clock.at += ABSENCE_MS;
+    expect(await secrets.get("new")).toBe("text");
   });
 
   it("reads neither a binary secret nor one that is marked for deletion as absent", async () => {
