@@ -4,6 +4,7 @@ import { importCredentials } from "../../shared/handover/credentials.ts";
 import { leftoversAmong } from "../../shared/handover/export-objects.ts";
 import { readFluxObjects } from "../../shared/handover/flux-objects.ts";
 import { importInventories } from "../../shared/handover/import-inventories.ts";
+import { obstacleToAdopting } from "../../shared/handover/obstacles.ts";
 import { stopControllers, stripFinalizers } from "../../shared/handover/stop-flux.ts";
 import { formatDuration } from "../../shared/model/duration.ts";
 import { InputError } from "../../shared/model/errors.ts";
@@ -11,7 +12,9 @@ import { valueAt } from "../../shared/model/json.ts";
 import { describeObject, type Manifest, refOf } from "../../shared/model/manifest.ts";
 import { unitIdOf } from "../../shared/model/unit-id.ts";
 import { declarationsOf } from "../../shared/state/cluster-records.ts";
+import { assignments } from "../../shared/state/fleet-records.ts";
 import { handoverSlot } from "../../shared/state/handover-records.ts";
+import { ABSENCE_MS } from "../../shared/state/secrets.ts";
 import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
 import { oneLine, printJson, progress } from "./print.ts";
 import { openKeeper } from "./secret.ts";
@@ -61,8 +64,9 @@ async function importAll(adoption: Adoption, fluxObjects: readonly Manifest[]): 
 /** Writes to Fairlead's own state alone. Sources need their credentials, and deletions Flux's inventories, to show. */
 async function survey(adoption: Adoption): Promise<Survey> {
   const fluxObjects = await readFluxObjects(adoption.objects);
-  for (const name of await importCredentials(openKeeper(adoption.options), adoption, fluxObjects))
-    progress(`Stored ${name}.`);
+  const stored = await importCredentials(openKeeper(adoption.options), adoption, fluxObjects);
+  for (const name of stored) progress(`Stored ${name}.`);
+  if (stored.length > 0 && adoption.options.data === undefined) await adoption.target.ports.clock.sleep(ABSENCE_MS);
   if ((await settle(adoption))?.restraint) await importAll(adoption, fluxObjects);
   const report = await settle(adoption);
   if (report === undefined || ["Invalid", "Unreachable"].includes(report.state)) {
@@ -95,7 +99,15 @@ function printSurvey({ changes, faults, warnings }: Survey, write: (line: string
   }
 }
 
-async function isConfirmed({ cluster, options }: Adoption, { faults }: Survey): Promise<boolean> {
+async function isConfirmed(adoption: Adoption, { faults }: Survey): Promise<boolean> {
+  const { target, cluster, options } = adoption;
+  // The survey has had the fleet repository read anew.
+  const assignment = (await target.ports.records.read(assignments.slot(cluster)))?.value;
+  const obstacle = obstacleToAdopting(assignment, await declaredOn(adoption));
+  if (obstacle !== undefined) {
+    progress(`Flux was not stopped, since nothing would deploy to ${cluster} in its place: ${obstacle}.`);
+    return false;
+  }
   if (faults.length > 0 && !options.force) {
     progress("Flux was not stopped. Mend those units, or give --force to take them over as they are.");
     return false;

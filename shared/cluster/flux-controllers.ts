@@ -34,18 +34,19 @@ function controllerOf(deployment: JsonObject): FluxController {
   };
 }
 
-async function list(objects: ClusterObjects, labelSelector: string): Promise<JsonObject[]> {
-  return (await unless([403], objects.list(DEPLOYMENTS, { labelSelector }))) ?? [];
+/** Flux's controllers that write to the cluster, running or not. None if we may not look. It costs one request. */
+export async function fluxWritersOf(objects: ClusterObjects): Promise<FluxController[]> {
+  const deployments = await unless([403], objects.list(DEPLOYMENTS, { labelSelector: FLUX }));
+  return (deployments ?? []).map(controllerOf).filter(({ writes }) => writes);
 }
 
-/** Whether a controller of Flux that writes to the cluster is meant to run. It costs one request. */
-export async function isFluxRunning(objects: ClusterObjects): Promise<boolean> {
-  return (await list(objects, FLUX)).map(controllerOf).some(({ writes, replicas }) => writes && replicas > 0);
-}
-
-/** What a takeover stops, flux-operator first, since it would start the rest again. Image automation writes only to Git. */
+/**
+ * What a takeover stops, flux-operator first, since it would start the rest again. Image automation writes only to Git.
+ * @throws if we may not look, which must not pass for a Flux that has stopped.
+ */
 export async function fluxControllersOf(objects: ClusterObjects): Promise<FluxController[]> {
   const names = "(kustomize|helm|source|notification)-controller|source-watcher";
-  const controllers = (await list(objects, FLUX)).filter((deployment) => isOneOf(deployment, names));
-  return [...(await list(objects, OPERATOR)), ...controllers].map(controllerOf);
+  const list = (labelSelector: string): Promise<JsonObject[]> => objects.list(DEPLOYMENTS, { labelSelector });
+  const controllers = (await list(FLUX)).filter((deployment) => isOneOf(deployment, names));
+  return [...(await list(OPERATOR)), ...controllers].map(controllerOf);
 }

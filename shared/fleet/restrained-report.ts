@@ -15,7 +15,7 @@ export function restrainedReport(name: string, restraint: Restraint | undefined,
         ? { state: "Ready", message: "spec.mode is Observe, so nothing is written" }
         : summary;
     case "flux":
-      return held("Flux's controllers run in it", "takes it over");
+      return held("Flux manages it", "takes it over");
     case "adopting":
       return held("its adoption is not finished", "resumes it");
     case "ejected":

@@ -4,7 +4,7 @@ import { stringAt } from "../model/json.ts";
 import { type Manifest, type ObjectRef, objectIdOf, refOf } from "../model/manifest.ts";
 import { dataOf } from "../model/object-data.ts";
 import { parseYaml } from "../model/yaml.ts";
-import { findSecret } from "../sources/credentials.ts";
+import { secretNamesOf } from "../sources/credentials.ts";
 import type { Secrets } from "../state/secrets.ts";
 
 const REFERENCES = ["secretRef", "certSecretRef", "verify.secretRef", "chart.spec.verify.secretRef"];
@@ -21,8 +21,11 @@ function credentialsOf(fluxObjects: readonly Manifest[]): ObjectRef[] {
   return [...new Map(refs.map((ref) => [objectIdOf(ref), ref])).values()];
 }
 
-function storedNameOf(secrets: Secrets, cluster: string, { namespace, name }: ObjectRef): Promise<string | undefined> {
-  return findSecret(secrets, cluster, namespace, name).catch(() => undefined);
+async function storedNameOf(secrets: Secrets, cluster: string, ref: ObjectRef): Promise<string | undefined> {
+  for (const name of secretNamesOf(cluster, ref.namespace, ref.name)) {
+    if ((await secrets.get(name)) !== undefined) return name;
+  }
+  return undefined;
 }
 
 /** Stores each credential that the store lacks, for this cluster alone. Answers the names that it stored. */
@@ -35,7 +38,7 @@ export async function importCredentials(
   for (const ref of credentialsOf(fluxObjects)) {
     const secret = (await storedNameOf(store, cluster, ref)) === undefined ? await objects.get(ref) : undefined;
     if (secret === undefined) continue;
-    const name = `sources/${cluster}/${ref.namespace}/${ref.name}`;
+    const [name] = secretNamesOf(cluster, ref.namespace, ref.name);
     await store.set(name, JSON.stringify(dataOf(secret)));
     stored.push(name);
   }

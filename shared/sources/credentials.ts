@@ -38,12 +38,17 @@ export type Credentials = z.output<typeof credentialsSchema>;
 /** Where the credentials of the fleet repository are kept, if it needs any. */
 export const FLEET_SECRET = "sources/flux-system/flux-system";
 
+/** The names that a source's `secretRef` may mean on one cluster, the strongest first. */
+export function secretNamesOf(cluster: string, namespace: string, name: string): [string, string] {
+  return [`sources/${cluster}/${namespace}/${name}`, `sources/${namespace}/${name}`];
+}
+
 /**
  * The secret that a source's `secretRef` means on one cluster. Only the source's own namespace is searched.
  * @throws InputError if there is none.
  */
 export async function findSecret(secrets: Secrets, cluster: string, namespace: string, name: string): Promise<string> {
-  const candidates = [`sources/${cluster}/${namespace}/${name}`, `sources/${namespace}/${name}`];
+  const candidates = secretNamesOf(cluster, namespace, name);
   for (const candidate of candidates) if ((await secrets.get(candidate)) !== undefined) return candidate;
   throw new InputError(`the secret store has neither ${candidates.join(" nor ")}; add one`);
 }

@@ -1,8 +1,16 @@
-import { isFluxRunning } from "../cluster/flux-controllers.ts";
+import { fluxWritersOf } from "../cluster/flux-controllers.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
+import { clusterStatusSlot } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { handoverSlot, type Restraint } from "../state/handover-records.ts";
 import type { Records } from "../state/records.ts";
+
+/** A Flux that was seen running keeps the cluster while it is installed: whoever scales it down wants nothing deployed. */
+async function isManagedByFlux(records: Records, cluster: string, objects: ClusterObjects): Promise<boolean> {
+  const writers = await fluxWritersOf(objects);
+  if (writers.some(({ replicas }) => replicas > 0)) return true;
+  return writers.length > 0 && (await records.read(clusterStatusSlot(cluster)))?.value.restraint === "flux";
+}
 
 /** Why the cluster may only be observed, if that is so. */
 export async function restraintOn(
@@ -11,7 +19,7 @@ export async function restraintOn(
   { mode }: Assignment,
 ): Promise<Restraint | undefined> {
   // In this order: an adoption leaves its record before it stops Flux.
-  const fluxRuns = mode !== "Observe" && (await isFluxRunning(objects));
+  const isFluxs = mode !== "Observe" && (await isManagedByFlux(records, cluster, objects));
   const stage = (await records.read(handoverSlot(cluster)))?.value.stage;
-  return stage ?? (mode === "Observe" ? "mode" : fluxRuns ? "flux" : undefined);
+  return stage ?? (mode === "Observe" ? "mode" : isFluxs ? "flux" : undefined);
 }
