@@ -1,5 +1,7 @@
+import { tmpdir } from "node:os";
 import { z } from "zod";
 import { connect, connectTo } from "../shared/cluster/connect.ts";
+import { removeAbandonedFolders } from "../shared/model/abandoned-folders.ts";
 import { Builds } from "../shared/render/builds.ts";
 import { applyCluster } from "../shared/units/apply-cluster.ts";
 import type { ApplyPorts } from "../shared/units/ports.ts";
@@ -22,4 +24,7 @@ const ports: ApplyPorts = {
   connectTo,
 };
 
-export const handler: QueueHandler = queueHandler(ports, "apply", (lease) => applyCluster(ports, lease));
+export const handler: QueueHandler = queueHandler(ports, "apply", async (lease) => {
+  await removeAbandonedFolders(tmpdir(), ports.clock.now());
+  return applyCluster(ports, lease);
+});

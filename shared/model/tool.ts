@@ -72,9 +72,11 @@ export async function runTool(options: ToolOptions): Promise<ToolResult> {
   return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
 }
 
+export const PRIVATE_FOLDER_PREFIX = "fairlead-private-";
+
 /** Lends an empty folder that only this user can read, by its real path, and removes it whatever happens. */
 export async function withPrivateFolder<T>(use: (directory: string) => Promise<T>): Promise<T> {
-  const directory = await mkdtemp(join(await realpath(tmpdir()), "fairlead-"));
+  const directory = await mkdtemp(join(await realpath(tmpdir()), PRIVATE_FOLDER_PREFIX));
   try {
     return await use(directory);
   } finally {
