@@ -56,6 +56,8 @@ export class Workspace implements AsyncDisposable {
       AWS_CONFIG_FILE: "/dev/null",
       AWS_EC2_METADATA_DISABLED: "true",
     });
+    // osls takes any folder of this name for its own, and leaves the files in the workspace.
+    if (output.endsWith(".serverless")) await cp(join(this.directory, ".serverless"), output, { recursive: true });
   }
 
   /** Deploys what `package` wrote to `output`, with the caller's own AWS credentials. */
