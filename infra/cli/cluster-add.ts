@@ -54,7 +54,7 @@ async function applyRoleOf(stage: string): Promise<string> {
   return arn;
 }
 
-async function writeCluster(manifest: Manifest, fleetPath: string): Promise<string> {
+export async function writeCluster(manifest: Manifest, fleetPath: string): Promise<string> {
   const file = join(fleetPath, `${manifest.metadata.name}.yaml`);
   await mkdir(fleetPath, { recursive: true });
   await writeFile(file, stringifyYaml(manifest), { flag: "wx" }).catch((error: unknown) => {

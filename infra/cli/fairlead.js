@@ -33,7 +33,9 @@ function fail(message) {
 function relaunch() {
   const node = packagedNode();
   if (node === undefined || process.env[RELAUNCHED])
-    fail(`Node 24 is needed, and this is ${process.version}. Run "npm ci" in the checkout, which installs it.`);
+    fail(
+      `Node 24 is needed, and this is ${process.version}. The npm package "node" brings it: install again ("npm ci" in a checkout), and let its install script run.`,
+    );
 
   const child = spawn(node, [fileURLToPath(import.meta.url), ...process.argv.slice(2)], {
     env: { ...process.env, [RELAUNCHED]: "1" },
@@ -66,5 +68,6 @@ if (Number.parseInt(process.versions.node, 10) < 24) {
   if (process.env[RELAUNCHED]) stopWithLauncher();
   // Saves stripping the types again on each run.
   module.enableCompileCache();
-  await import("./main.ts");
+  await import("./strip-types.js");
+  await (await import("./main.ts")).main();
 }

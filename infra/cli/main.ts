@@ -1,49 +1,11 @@
-import { Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../../shared/model/duration.ts";
+import { Command, Option } from "commander";
 import { messageOf } from "../../shared/model/errors.ts";
+import { command, duration, output, repeated, stateCommand, variable, wholeNumber } from "./define.ts";
+import { addSetupCommands } from "./setup-commands.ts";
 
 // Each command is loaded only when it runs, so that none pays for another's dependencies.
 
-function duration(text: string): number {
-  const durationMs = parseDuration(text);
-  if (!durationMs) throw new InvalidArgumentError("Expected a duration such as 2s or 5m.");
-  return durationMs;
-}
-
-function wholeNumber(min: number, max: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max}.`);
-  };
-}
-
-function variable(text: string, before: Record<string, string> = {}): Record<string, string> {
-  const [, name, value] = /^([_a-zA-Z]\w*)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined || value === undefined) throw new InvalidArgumentError("Expected NAME=VALUE.");
-  return { ...before, [name]: value };
-}
-
-function repeated(text: string, before: readonly string[] = []): string[] {
-  return [...before, text];
-}
-
-function output(...formats: [string, ...string[]]): Option {
-  return new Option("-o, --output <format>", "how to print the result").choices(formats).default(formats[0]);
-}
-
-function command(parent: Command, usage: string, description: string, example: string): Command {
-  return parent.command(usage).description(description).addHelpText("after", `\nExample:\n  fairlead ${example}`);
-}
-
-/** A command that works on the state of a local runtime or a deployed stage. */
-function stateCommand(parent: Command, usage: string, description: string, example: string): Command {
-  return command(parent, usage, description, example)
-    .addOption(new Option("--data <dir>", "the data folder of a running `fairlead up`").conflicts("stage"))
-    .option("--stage <name>", "a stage deployed on AWS")
-    .addOption(output("text", "json"));
-}
-
-const program = new Command("fairlead").description(
+export const program = new Command("fairlead").description(
   "GitOps for fleets of Kubernetes clusters, with no controller to run",
 );
 
@@ -57,7 +19,7 @@ command(
   "run the whole pipeline on this machine until stopped",
   "up --repo https://git.example.com/fleet.git --data .fairlead --kubeconfig ~/.kube/config",
 )
-  .requiredOption("--repo <url>", "the fleet repository")
+  .requiredOption("--repo <url>", "the fleet repository, or the folder of a checkout")
   .option("--branch <name>", "its branch", "main")
   .option("--path <path>", "its folder of Clusters and Placements", "./fleet")
   .requiredOption("--data <dir>", "where state is kept")
@@ -225,12 +187,16 @@ stateCommand(
   "dlq retry cluster/prod-eu --data .fairlead",
 ).action(async (keys, options) => (await import("./dlq.ts")).retry(keys, options));
 
-// A reader such as `head` may close the pipe early.
-process.stdout.on("error", () => process.exit(process.exitCode));
+addSetupCommands(program);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  console.error(`fairlead: ${messageOf(error)}`);
-  process.exitCode = 1;
+export async function main(): Promise<void> {
+  // A reader such as `head` may close the pipe early.
+  process.stdout.on("error", () => process.exit(process.exitCode));
+
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    console.error(`fairlead: ${messageOf(error)}`);
+    process.exitCode = 1;
+  }
 }

@@ -1,10 +1,12 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { InputError } from "../../shared/model/errors.ts";
 import { gitUrlSchema } from "../../shared/model/git-repository.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { FLEET_SECRET } from "../../shared/sources/credentials.ts";
 import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
+import { serveCheckout } from "../local/checkout-server.ts";
 import { startRuntime } from "../local/runtime.ts";
 import { installTools } from "../tools/install.ts";
 import { progress } from "./print.ts";
@@ -31,9 +33,7 @@ function givenSecrets(repo: URL): Record<string, string> {
   };
 }
 
-export async function up({ repo, branch, path, data, port, kubeconfig, tick, workers }: UpOptions): Promise<void> {
-  if (!gitUrlSchema.safeParse(repo).success)
-    throw new InputError(`--repo is "${printableUrl(repo)}": expected an http://, https:// or ssh:// URL`);
+async function follow({ repo, branch, path, data, port, kubeconfig, tick, workers }: UpOptions): Promise<void> {
   // Over SSH the user is part of the address, and no credential.
   const isSsh = repo.startsWith("ssh:");
   const url = isSsh ? repo : printableUrl(repo);
@@ -56,4 +56,16 @@ export async function up({ repo, branch, path, data, port, kubeconfig, tick, wor
   progress(`See it work with: fairlead status --data ${data}`);
   if (!stop.aborted) await once(stop, "abort");
   await runtime.stop();
+}
+
+export async function up(options: UpOptions): Promise<void> {
+  const { repo, branch, data } = options;
+  if (gitUrlSchema.safeParse(repo).success) return follow(options);
+  if (repo === "" || !existsSync(`${repo}/`)) {
+    const expected = "expected an http://, https:// or ssh:// URL, or the folder of a checkout";
+    throw new InputError(`--repo is "${printableUrl(repo)}": ${expected}`);
+  }
+  using checkout = await serveCheckout(repo, branch, data);
+  progress(`Serving the commits of ${resolve(repo)}. What is not committed is not deployed.`);
+  await follow({ ...options, repo: checkout.url });
 }

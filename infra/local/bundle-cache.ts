@@ -6,7 +6,8 @@ import { bundleFunctions } from "../aws/bundle.ts";
 import { PROJECT_ROOT } from "../aws/stack.ts";
 import { cacheDirectory } from "../tools/cache-directory.ts";
 
-const INPUTS = ["{functions,shared}/**/*.ts", "infra/aws/bundle.ts", "package*.json"];
+/** An installed package has no lock file of its own; npm lists what it installed in the last of these. */
+const INPUTS = ["{functions,shared}/**/*.ts", "infra/aws/bundle.ts", "package*.json", "../.package-lock.json"];
 const KEPT = 5;
 
 async function dropOldest(cache: string): Promise<void> {

@@ -71,7 +71,7 @@ export class FunctionPool {
     const temporary = mkdtempSync(join(scratch, `${name}-`));
     const worker = fork(join(import.meta.dirname, "worker.ts"), [bundle], {
       env: { ...environment, TMPDIR: temporary },
-      execArgv: [],
+      execArgv: ["--import", import.meta.resolve("../cli/strip-types.js")],
       detached: true,
       stdio: ["ignore", "inherit", "inherit", "ipc"],
     });

@@ -69,3 +69,11 @@ export async function runBackend(bare: string, request: BackendRequest, signal: 
   const { Status = "200", ...headers } = Object.fromEntries(fields.map(([, name = "", value = ""]) => [name, value]));
   return { status: Number.parseInt(Status, 10), headers, body: output.subarray(headEnd + 4) };
 }
+
+export function refusal(
+  status: number,
+  message: string,
+  headers: Readonly<Record<string, string>> = {},
+): BackendResponse {
+  return { status, headers: { "content-type": "text/plain", ...headers }, body: Buffer.from(`${message}\n`) };
+}

@@ -2,7 +2,7 @@ import { createServer, type IncomingMessage } from "node:http";
 import { resolve } from "node:path";
 import { messageOf } from "../../shared/model/errors.ts";
 import { listenOnLoopback } from "../local/listen.ts";
-import { type BackendResponse, readBackendRequest, runBackend } from "./git-backend.ts";
+import { type BackendResponse, readBackendRequest, refusal, runBackend } from "./git-backend.ts";
 import { createGitRepository, type GitRepository } from "./git-repository.ts";
 import { createGitTraffic, type GitRequest } from "./git-traffic.ts";
 
@@ -82,8 +82,4 @@ export async function startGitServer({ directory }: { readonly directory: string
       await closed;
     },
   };
-}
-
-function refusal(status: number, message: string, headers: Readonly<Record<string, string>> = {}): BackendResponse {
-  return { status, headers: { "content-type": "text/plain", ...headers }, body: Buffer.from(`${message}\n`) };
 }

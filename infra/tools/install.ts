@@ -20,6 +20,19 @@ export interface InstallOptions {
 /** That of Amazon Linux 2023, which Lambda runs. micromamba cannot detect it for another machine. */
 const LAMBDA_GLIBC = "2.34";
 
+function packagesOf(set: ToolSet): string[] {
+  return Object.entries(TOOL_SETS[set]).map(([name, version]) => `${name}==${version}`);
+}
+
+function folderOf(set: ToolSet, platform: string): string {
+  return join(cacheDirectory(), "tools", `${set}-${platform}-${digestOf(packagesOf(set)).slice(0, 8)}`);
+}
+
+/** Where a set's binaries are once it is installed. */
+export function toolsDirectoryOf(set: ToolSet, platform: string = hostPlatform()): string {
+  return join(folderOf(set, platform), "env", "bin");
+}
+
 /**
  * Installs a set of tools into the cache, and returns the folder that holds their binaries.
  * Once a set is installed, this starts no process and downloads nothing. Safe to interrupt and to run concurrently.
@@ -28,11 +41,10 @@ export async function installTools(set: ToolSet, options: InstallOptions = {}): 
   const { progress, platform = hostPlatform() } = options;
   if (!/^[a-z]+-[a-z0-9]+$/.test(platform))
     throw new Error(`"${platform}" is not a conda platform. Use a name such as linux-64 or linux-aarch64.`);
-  const packages = Object.entries(TOOL_SETS[set]).map(([name, version]) => `${name}==${version}`);
-  const path = join(cacheDirectory(), "tools", `${set}-${platform}-${digestOf(packages).slice(0, 8)}`);
+  const packages = packagesOf(set);
 
   try {
-    await installOnce(path, async (folder) => {
+    await installOnce(folderOf(set, platform), async (folder) => {
       const micromamba = await ensureMicromamba(MICROMAMBA_RELEASE, progress);
       progress?.(`Installing ${packages.join(", ").replaceAll("==", " ")} into ${cacheDirectory()} (first run only)`);
       await createEnvironment(micromamba, folder, platform, packages);
@@ -44,7 +56,7 @@ export async function installTools(set: ToolSet, options: InstallOptions = {}): 
       { cause: error },
     );
   }
-  return join(path, "env", "bin");
+  return toolsDirectoryOf(set, platform);
 }
 
 async function createEnvironment(

@@ -40,9 +40,12 @@ const metadataSchema = z.strictObject({
   annotations: stringMapSchema.default({}),
 });
 
-function documentSchema<Spec>(
-  spec: z.ZodType<Spec>,
-): z.ZodType<{ metadata: z.output<typeof metadataSchema>; spec: Spec }> {
+function documentSchema<Spec extends z.ZodType>(
+  spec: Spec,
+): z.ZodObject<
+  { apiVersion: z.ZodType; kind: z.ZodType; metadata: typeof metadataSchema; spec: Spec },
+  z.core.$strict
+> {
   return z.strictObject({ apiVersion: z.literal(FLEET_API_VERSION), kind: z.string(), metadata: metadataSchema, spec });
 }
 
@@ -73,6 +76,15 @@ const importSchema = documentSchema(clusterImportSpecSchema);
 const rolloutSchema = documentSchema(rolloutSpecSchema);
 
 const settingsDocumentSchema = documentSchema(settingsSchema.prefault({}));
+
+/** The schemas of the fleet path's kinds, Cluster API's aside. */
+export const FLEET_DOCUMENTS = {
+  Cluster: clusterSchema,
+  Placement: placementSchema,
+  ClusterImport: importSchema,
+  Rollout: rolloutSchema,
+  Settings: settingsDocumentSchema,
+};
 
 export interface Cluster {
   readonly kind: "Cluster";

@@ -51,7 +51,7 @@ export interface MachineGroup {
   readonly spec: MachineGroupSpec;
 }
 
-const machineGroupSchema = z.object({
+export const machineGroupSchema = z.object({
   metadata: z.object({ name: nameSchema.max(MAX_NAME_LENGTH), namespace: namespaceSchema }),
   spec: machineGroupSpecSchema,
 });

@@ -1,0 +1,41 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../../shared/model/duration.ts";
+
+export function duration(text: string): number {
+  const durationMs = parseDuration(text);
+  if (!durationMs) throw new InvalidArgumentError("Expected a duration such as 2s or 5m.");
+  return durationMs;
+}
+
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number from ${min} to ${max}.`);
+  };
+}
+
+export function variable(text: string, before: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([_a-zA-Z]\w*)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError("Expected NAME=VALUE.");
+  return { ...before, [name]: value };
+}
+
+export function repeated(text: string, before: readonly string[] = []): string[] {
+  return [...before, text];
+}
+
+export function output(...formats: [string, ...string[]]): Option {
+  return new Option("-o, --output <format>", "how to print the result").choices(formats).default(formats[0]);
+}
+
+export function command(parent: Command, usage: string, description: string, example: string): Command {
+  return parent.command(usage).description(description).addHelpText("after", `\nExample:\n  fairlead ${example}`);
+}
+
+/** A command that works on the state of a local runtime or a deployed stage. */
+export function stateCommand(parent: Command, usage: string, description: string, example: string): Command {
+  return command(parent, usage, description, example)
+    .addOption(new Option("--data <dir>", "the data folder of a running `fairlead up`").conflicts("stage"))
+    .option("--stage <name>", "a stage deployed on AWS")
+    .addOption(output("text", "json"));
+}
