@@ -1,13 +1,24 @@
+import { createContext, Script } from "node:vm";
 import { Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
+import { digestOf } from "./digest.ts";
 import { InputError, messageOf } from "./errors.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { Recent } from "./recent.ts";
 
 type Program = ReturnType<Environment["parse"]>;
 
+/** An expression runs on the thread that renews the lease and serves every other unit of its cluster. */
+const CPU_LIMIT_MS = 100;
+
+/** The script's context throws it, so it is no instance of our `Error`. */
+const timeoutSchema = z.object({ code: z.literal("ERR_SCRIPT_EXECUTION_TIMEOUT") });
+
 const programs = new Recent<Program>(2 ** 20);
+/** By expression: the digests of the variables on which it was stopped, since a pass asks again and again. */
+const stopped = new Recent<Recent<true>>(2 ** 20);
 let environment: Environment | undefined;
+let limited: { script: Script; context: { evaluate?: () => unknown } } | undefined;
 
 /** The library's messages go on to draw the expression. */
 function causeOf(error: unknown): string {
@@ -45,11 +56,41 @@ function celMapOf(object: JsonObject): JsonObject {
   return Object.fromEntries(entries.map(([key, field]) => [key, celValueOf(field)]));
 }
 
-/** @throws InputError if the expression gives no boolean, as when it reads a field that is not there. */
+/**
+ * Undefined if the limit is reached. The library has none, and only a script's timeout also ends a regular expression.
+ * That goes by the clock, so an evaluation that merely waited for the processor is tried again.
+ */
+function withinLimit(evaluate: () => unknown): { result: unknown } | undefined {
+  limited ??= { script: new Script("evaluate()"), context: createContext() };
+  const start = process.threadCpuUsage();
+  for (let timeout = CPU_LIMIT_MS; ; timeout *= 2) {
+    try {
+      return { result: limited.script.runInContext(Object.assign(limited.context, { evaluate }), { timeout }) };
+    } catch (error) {
+      if (!timeoutSchema.safeParse(error).success) throw error;
+      const { user, system } = process.threadCpuUsage(start);
+      if ((user + system) / 1000 >= CPU_LIMIT_MS) return undefined;
+    }
+  }
+}
+
+function resultOf(expression: string, variables: JsonObject): unknown {
+  const tooCostly = "it takes too long; simplify its loops and patterns";
+  if (stopped.get(expression)?.get(digestOf(variables))) throw new InputError(tooCostly);
+  const [program, values] = [compile(expression), celMapOf(variables)];
+  const ended = withinLimit(() => program(values));
+  if (ended) return ended.result;
+  const inputs = stopped.get(expression) ?? new Recent<true>(1000);
+  inputs.set(digestOf(variables), true, 1);
+  stopped.set(expression, inputs, expression.length + 10_000);
+  throw new InputError(tooCostly);
+}
+
+/** @throws InputError if the expression gives no boolean, as when it reads a field that is not there, or takes too long. */
 export function holds(expression: string, variables: JsonObject): boolean {
   let result: unknown;
   try {
-    result = compile(expression)(celMapOf(variables));
+    result = resultOf(expression, variables);
   } catch (error) {
     throw new InputError(causeOf(error), { cause: error });
   }

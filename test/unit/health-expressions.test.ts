@@ -26,6 +26,19 @@ it.each([
   expect(judgeByExpressions(expressions, { metadata: { generation: 2 }, status }).state).toBe(state);
 });
 
+it.each([
+  ["a pattern that backtracks", "status.text.matches('^(a+)+$')"],
+  ["nested loops", `${[..."abcdef"].map((name) => `status.list.all(${name}, `).join("")}true))))))`],
+])("stops %s, and still judges a smaller object by it", (_, current) => {
+  const judge = (size) =>
+    judgeByExpressions(
+      { current },
+      { status: { text: size > 1 ? `${"a".repeat(size)}!` : "a", list: Array(size).fill(1) } },
+    );
+  const stopped = { state: "Progressing", why: expect.stringContaining("takes too long") };
+  expect([judge(100), judge(100), judge(1)]).toEqual([stopped, stopped, { state: "Ready" }]);
+});
+
 it("matches by group and kind, whatever the version", () => {
   const all = [{ apiVersion: "a.test/v1" }, { apiVersion: "a.test/v1", kind: "A" }];
   const find = (apiVersion, kind) => expressionsFor(all, { apiVersion, kind });
