@@ -30,11 +30,16 @@ function covers({ namespaces, url: granted }: EcrGrant, namespace: string, url: 
  * may read, so it belongs to `flux-system` unless the fleet grants it, and it goes to no other host than ECR.
  * @throws InputError if the source would need the role and may not have it.
  */
-export function usesRole(namespace: string, { url, insecure }: Address, grants: readonly EcrGrant[]): boolean {
+export function usesRole(
+  namespace: string,
+  { url, insecure }: Address,
+  grants: readonly EcrGrant[],
+  shownAs = url,
+): boolean {
   if (ecrRegionOf(url) === undefined) return false;
   if (insecure) throw new InputError("provider: aws sends no login over plain HTTP; remove insecure");
   if (namespace === FLUX_SYSTEM || grants.some((grant) => covers(grant, namespace, url))) return true;
   throw new InputError(
-    `the namespace ${namespace} may not read ${url} with Fairlead's AWS role; grant it under ecrAccess in the fleet's Settings`,
+    `the namespace ${namespace} may not read ${shownAs} with Fairlead's AWS role; grant it under ecrAccess in the fleet's Settings`,
   );
 }

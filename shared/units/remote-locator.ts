@@ -17,6 +17,8 @@ import type { Leaf } from "./source-tree.ts";
 /** What is to be asked for one source. */
 export interface Question extends RemoteSelection {
   readonly source: Source;
+  /** The remote's URL before it was sealed. No record and no message may hold it. */
+  readonly clearUrl: string;
   readonly intervalMs: number;
   /** It names the fleet repository, and so resolves to the cluster's assignment. */
   readonly assigned: boolean;
@@ -65,6 +67,7 @@ export class RemoteLocator {
       ...selection,
       remote,
       source,
+      clearUrl: selection.remote.url,
       intervalMs,
       builtIn: isBuiltIn(leaf.id),
       assigned: this.#namesFleet(selection),
@@ -98,13 +101,10 @@ export class RemoteLocator {
     return "state" in found ? found : undefined;
   }
 
-  async #wantOf({ source, remote, selector, verify, intervalMs }: Question): Promise<Want> {
+  async #wantOf({ source, remote, selector, verify, clearUrl, intervalMs }: Question): Promise<Want> {
     const { ports, cluster, assignment } = this.#around;
-    return {
-      mirror: withAwsRole(await mirrorOf(ports.secrets, cluster, source, remote, verify), source, assignment.settings),
-      selector,
-      intervalMs,
-    };
+    const mirror = await mirrorOf(ports.secrets, cluster, source, remote, verify);
+    return { mirror: withAwsRole(mirror, source, assignment.settings, clearUrl), selector, intervalMs };
   }
 
   #builtIn({ id, source: declared }: Leaf): Source {

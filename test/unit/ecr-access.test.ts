@@ -4,7 +4,10 @@ import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { settingsSchema } from "../../shared/model/settings.ts";
 import { withAwsRole } from "../../shared/units/ecr-access.ts";
+import { RemoteLocator } from "../../shared/units/remote-locator.ts";
 import { mirrorOf, rewriteRemote, selectFrom } from "../../shared/units/source-spec.ts";
+import { ociRepository } from "../support/sources.ts";
+import { within } from "../support/tenants.ts";
 
 const ECR = "oci://111122223333.dkr.ecr.eu-west-1.amazonaws.com";
 const settings = settingsSchema.parse({
@@ -68,6 +71,20 @@ it.each([
   ["a source with no provider", `${ECR}/web`, { provider: "generic" }],
 ])("keeps the role from %s", async (_, url, fields) => {
   expect((await mirror("web", url, fields)).awsRole).toBeUndefined();
+});
+
+it("judges a URL that holds secret text as any other, and does not quote it", async () => {
+  const remotes = new RemoteLocator({
+    ports: { secrets: { get: async () => "0".repeat(64) } },
+    subscriber: { locate: async (want) => want },
+    assignment: { settings },
+  });
+  const locate = async (namespace) => {
+    const source = decodeFluxObject(within(namespace, ociRepository("app", `${ECR}/web`, { provider: "aws" })));
+    return remotes.locate(await remotes.questionOf({ id: "app", source }, ["111122223333"]), {});
+  };
+  expect((await locate("web")).mirror).toMatchObject({ url: expect.stringMatching(/^sealed:/), awsRole: true });
+  await expect(locate("db")).rejects.toThrow(/may not read sealed:\/\/\w+ with/);
 });
 
 it("keeps what the role fetched apart, and its login off plain HTTP", async () => {
