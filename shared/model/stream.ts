@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { digestOf } from "./digest.ts";
 import { type Artifact, type Head, type Mirror, type Selector, selectorSchema } from "./mirror.ts";
-import { repositoryOf } from "./repository-url.ts";
+import { printableUrl, repositoryOf } from "./repository-url.ts";
 import { parseVersion, parseVersionRange } from "./version-range.ts";
 
 /** A moving input: a remote and a selector, whatever credential or spelling of the URL reaches it. */
@@ -9,6 +9,8 @@ export const streamSchema = z.object({ remote: z.string(), selector: selectorSch
 export type Stream = z.output<typeof streamSchema>;
 
 export function streamOf({ url }: Pick<Mirror, "url">, selector: Selector): Stream {
+  // A file's query, and the case of its letters, may choose other content.
+  if (selector.by === "file") return { remote: url, selector };
   const branch = selector.by === "name" ? /^refs\/heads\/(.+)/.exec(selector.value)?.[1] : undefined;
   return { remote: repositoryOf(url) ?? url, selector: branch ? { by: "branch", value: branch } : selector };
 }
@@ -28,7 +30,7 @@ export function originOf({ remote, selector }: Stream): string {
 }
 
 export function describeStream(stream: Stream): string {
-  return `${originOf(stream)} ${stream.selector.value}`;
+  return `${printableUrl(originOf(stream))} ${stream.selector.value}`;
 }
 
 export function headOf({ revision, pin, since }: Head): Head {

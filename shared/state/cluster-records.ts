@@ -3,7 +3,7 @@ import { contentSchema } from "../model/composite.ts";
 import { type FoundFlags, foundFlagsSchema } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
-import { mirrorSchema, selectorSchema } from "../model/mirror.ts";
+import { headSchema, mirrorSchema, selectorSchema } from "../model/mirror.ts";
 import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { observationSchema, restraintSchema } from "./handover-records.ts";
@@ -27,6 +27,8 @@ const declarationSchema = z.object({
   manifest: manifestSchema.optional(),
   /** A manifest that holds secret texts is sealed together with them. */
   ...sealableFields,
+  /** The warnings about a sealed manifest, for the readers that cannot open it. */
+  warnings: z.array(z.string()).optional(),
   /** What is wrong with the version in Git. */
   invalid: z.string().optional(),
   /** That version asks for a protection that cannot be given, so the last good one must not deploy in its place. */
@@ -61,6 +63,8 @@ const baseSchema = z.object({
   selector: selectorSchema,
   intervalMs: z.number(),
   change: z.string().optional(),
+  /** What the unit last built with. A Rollout that is added later starts the cluster from there. */
+  built: headSchema.optional(),
 });
 export type Base = z.output<typeof baseSchema>;
 

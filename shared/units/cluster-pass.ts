@@ -70,6 +70,7 @@ export class ClusterPass {
       ledger,
       cluster: objects,
       subscriber,
+      gate: () => this.#gate,
       accessOf: (id, unit) => this.#accesses.of(rightsOf(ledger, this.#assignment.settings, id, unit)),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
       holdOn: (id, proposal) => this.#deletionHolds.holdOn(id, proposal),

@@ -7,6 +7,7 @@ import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Access } from "./access.ts";
+import type { Gate } from "./gate.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Located } from "./locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
@@ -26,6 +27,8 @@ export interface PassContext {
   /** The cluster, with all of Fairlead's rights. A unit's own calls go through its access. */
   readonly cluster: ClusterObjects;
   readonly subscriber: Subscriber;
+  /** As of now, since each wake-up opens a new one. Undefined for a cluster that is in no wave. */
+  gate(): Gate | undefined;
   /** `unit` stands in for the stored version. */
   accessOf(id: string, unit?: Unit): Access;
   /** The health of lifted units and sources, as of now. */

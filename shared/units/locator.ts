@@ -149,7 +149,10 @@ export class Locator {
       return { ...found, checked: checked.length < leaves.length ? joined(checked) : undefined };
     }
     const artifact = found.content;
-    const bases = await locateBases(this.#subscriber, this.#ledger.statuses.get(id)?.bases);
+    const bases = await locateBases(
+      { id, subscriber: this.#subscriber, gate: this.#gate },
+      this.#ledger.statuses.get(id)?.bases,
+    );
     const target = digestOf([
       manifest,
       parent,

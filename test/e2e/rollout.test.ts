@@ -74,7 +74,12 @@ it("stops a bad commit at the canary, with its Placements and variables; the fix
   expect(await imageOn("prod", "agent")).toBeUndefined();
 });
 
-it("stops a bad chart version within a range at the canary; the fix reaches everyone", async () => {
+it("stops a bad chart version within a range, and a bad remote base, at the canary; the fix reaches everyone", async () => {
+  const based = (image) => ({
+    "kustomization.yaml": "resources: [a.yaml]",
+    "a.yaml": yaml(deployment("based", image)),
+  });
+  const base = await world.repository(based("based:1"));
   const charts = await startChartRepository();
   onTestFinished(() => charts.stop());
   const publish = (version, image) =>
@@ -94,6 +99,7 @@ it("stops a bad chart version within a range at the canary; the fix reaches ever
   };
   const files = {
     "fleet/rest.yaml": yaml(rollout(), placement("shop")),
+    "shop/kustomization.yaml": yaml({ resources: ["all.yaml", `${base.url}?ref=main`] }),
     "shop/all.yaml": yaml(helmRepository("charts", charts.url), release),
   };
   const pipeline = await world.pipeline({ ...members, ...files }, { tick: "1h" });
@@ -108,6 +114,13 @@ it("stops a bad chart version within a range at the canary; the fix reaches ever
   expect(await pipeline.cli("sync", "--wait")).toMatchObject({ code: 0 });
   const sets = await world.get("prod", "/apis/apps/v1/namespaces/default/replicasets?labelSelector=app%3Dshop");
   expect(sets.items.map(({ spec }) => spec.template.spec.containers[0].image).sort()).toEqual(["shop:1", "shop:2"]);
+
+  const bad = await pipeline.push(based("based:broken"), base);
+  await isHeld(pipeline, `^held back from .*${bad.slice(0, 8)}.*wave canary is updating canary.*Deployment`);
+  expect([await imageOn("canary", "based"), await imageOn("prod", "based")]).toEqual(["based:broken", "based:1"]);
+  await pipeline.push(based("based:2"), base);
+  await expect.poll(() => imageOn("prod", "based")).toBe("based:2");
+  expect(await writesOf("prod", "based")).toBe(2);
 });
 
 it("promotes a commit that the head has left behind, pauses, and never locks out a fix of the fleet", async () => {
