@@ -71,7 +71,8 @@ const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "
 /** Sources are listed only while something is wrong with them. */
 function unitReportOf(id: string, declaration: Declaration, status: UnitStatus | undefined): UnitReport[] {
   const ref = unitRefOf(id);
-  const warnings = [...(declaration.manifest ? warningsOf(declaration.manifest) : []), ...(status?.warnings ?? [])];
+  const ofSpec = declaration.manifest ? warningsOf(declaration.manifest) : declaration.warnings;
+  const warnings = [...(ofSpec ?? []), ...(status?.warnings ?? [])];
   const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
   if (isWellSource && warnings.length === 0) return [];
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);

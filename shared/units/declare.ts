@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
-import { isUnitKind } from "../model/flux-object.ts";
+import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { stringAt } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
@@ -50,12 +50,14 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
       refused: lifted.refused || undefined,
       manifest: before?.manifest,
       secrets: before?.secrets,
+      warnings: before?.warnings,
     };
   }
   const { change, viaFleet } = before && digestOf(before.manifest) === digestOf(lifted.manifest) ? before : origin;
   const { manifest } = lifted;
   const secrets = secretsToSeal(manifest, origin);
-  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest, secrets };
+  const warnings = secrets && warningsOf(manifest).map((warning) => mask(warning, secrets));
+  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest, secrets, warnings };
 }
 
 /** The event that an assignment stands for. */

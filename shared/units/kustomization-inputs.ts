@@ -40,7 +40,7 @@ export function renderInputOf(run: Run, snapshot: Snapshot): RenderInput {
     specSecrets: run.declaration.secrets,
     conceal: (text) => run.secrets.add(text),
     lenient: !run.rights.flags.strictSubstitution,
-    ownIdentity: run.rights.accounts.length === 0,
+    ownIdentity: run.rights.accounts.length === 0 && !run.rights.remote?.accounts.length,
   };
 }
 

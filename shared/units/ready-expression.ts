@@ -1,22 +1,37 @@
 import { holds } from "../model/cel.ts";
 import { messageOf } from "../model/errors.ts";
 import { type JsonObject, objectAt } from "../model/json.ts";
+import { mask } from "../model/mask.ts";
+import { secretsIn } from "../render/secret-texts.ts";
+import { isWithin } from "./rights.ts";
 import { dependenciesOf, healthOfUnit, isCurrent, locatedOf, type UnitView } from "./unit-view.ts";
 
+/** What a tenant may know of a unit that is declared outside it. */
+function outsideOf({ declaration: { manifest, secrets = [] } }: UnitView): JsonObject {
+  const { name, namespace } = objectAt(manifest, "metadata");
+  const labels = Object.entries(objectAt(manifest, "metadata", "labels"));
+  const open = labels.filter((label) => secretsIn(label.join(" "), secrets).length === 0);
+  const metadata = { name, namespace, labels: Object.fromEntries(open) };
+  return { apiVersion: manifest?.apiVersion, kind: manifest?.kind, metadata };
+}
+
 /** The unit as a cluster with Flux would hold it. The generations differ while its inputs have not been tried. */
-function fluxObjectOf(view: UnitView): JsonObject {
+function fluxObjectOf(view: UnitView, reader: UnitView): JsonObject {
   const { id, declaration, status } = view;
+  const isOpen = isWithin(declaration.tenants ?? [], reader.declaration.tenants);
+  const manifest = isOpen ? declaration.manifest : outsideOf(view);
+  const message = (isOpen && status?.message) || "";
   const { state } = healthOfUnit(id, view);
   const ready = { Ready: "True", Failed: "False", Progressing: "Unknown" }[state];
   const generation = 2;
   const observedGeneration = isCurrent(view) || view.unit?.spec.suspend ? generation : generation - 1;
   const chart = status?.release?.chart;
   return {
-    ...declaration.manifest,
-    metadata: { ...objectAt(declaration.manifest, "metadata"), generation },
+    ...manifest,
+    metadata: { ...objectAt(manifest, "metadata"), generation },
     status: {
       observedGeneration,
-      conditions: [{ type: "Ready", status: ready, message: status?.message ?? "", observedGeneration }],
+      conditions: [{ type: "Ready", status: ready, message, observedGeneration }],
       lastAppliedRevision: chart?.version ?? status?.artifact?.revision,
       lastAttemptedRevision: chart?.version ?? locatedOf(view)?.artifact.revision,
       history: chart && [{ chartName: chart.name, chartVersion: chart.version }],
@@ -30,9 +45,9 @@ export function askReadyExpression(dependent: UnitView, dependency: UnitView): {
   const expression = dependent.unit?.spec.dependsOn[index]?.readyExpr;
   if (!expression) return undefined;
   try {
-    const variables = { self: fluxObjectOf(dependent), dep: fluxObjectOf(dependency) };
+    const variables = { self: fluxObjectOf(dependent, dependent), dep: fluxObjectOf(dependency, dependent) };
     return holds(expression, variables) ? {} : { why: "readyExpr is false" };
   } catch (error) {
-    return { why: `readyExpr cannot be evaluated: ${messageOf(error)}` };
+    return { why: `readyExpr cannot be evaluated: ${mask(messageOf(error), dependency.declaration.secrets ?? [])}` };
   }
 }

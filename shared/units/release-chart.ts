@@ -7,7 +7,7 @@ import { valuesFilesOf } from "../model/helm-release.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { unitRefOf } from "../model/unit-id.ts";
 import type { ChartRecord } from "../state/release-record.ts";
-import { type Dependency, dependencySourceOf } from "./chart-dependency.ts";
+import { type Dependency, dependencyLenderOf, dependencySourceOf } from "./chart-dependency.ts";
 import {
   chartFilesOf,
   chartPathOf,
@@ -18,7 +18,6 @@ import {
 } from "./chart-identity.ts";
 import type { UnitRun } from "./driver.ts";
 import { withAwsRole } from "./ecr-access.ts";
-import { readManifest } from "./ledger.ts";
 import { loadContent } from "./load-content.ts";
 import { Postponed } from "./outcome.ts";
 import { mirrorOf, rewriteRemote, selectFrom, sourceIdOf } from "./source-spec.ts";
@@ -44,10 +43,9 @@ async function loadChartFiles(run: Run, artifact: Content): Promise<Snapshot> {
 
 async function loadDependency(run: Run, dependency: Dependency, of: Content): Promise<Snapshot> {
   const { ledger, unit, ports, assignment, subscriber } = run;
-  const declared = ledger.declarations.entries().flatMap(([, { manifest, refused }]) => {
-    const object = manifest && !refused ? readManifest(manifest) : undefined;
-    return typeof object === "object" ? [object] : [];
-  });
+  const declared = ledger.declarations
+    .entries()
+    .flatMap(([, one]) => dependencyLenderOf(one, run.rights.accounts) ?? []);
   // A tenant's chart gets no other namespace's credentials.
   const { namespace } = run.rights.tenants.length > 0 ? unit : unitRefOf(sourceIdOf(unit));
   const source = dependencySourceOf(dependency, namespace, declared);

@@ -1,8 +1,10 @@
 import { isUnit, type Unit } from "../model/flux-object.ts";
 import { objectAt, stringAt } from "../model/json.ts";
+import { repositoryOf } from "../model/repository-url.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import { lineageOf } from "./declare.ts";
 import { readManifest } from "./ledger.ts";
 import { isBuiltIn } from "./remote-locator.ts";
 import { isWithin, type Rights } from "./rights.ts";
@@ -31,21 +33,37 @@ function hasProvider(declarations: Declarations, id: string): boolean {
 }
 
 /** Unless the Cluster names another, `flux-system` is the fleet repository under a second name. */
-function resolved(id: string | undefined, { assignment }: Reader): string | undefined {
+function resolved(id: string, { assignment }: Reader): string {
   return id === PATH_SOURCE_ID && assignment.source === undefined ? FLEET_SOURCE_ID : id;
 }
 
 function hasCredentials(declarations: Declarations, id: string, { assignment }: Reader): boolean {
   if (isBuiltIn(id)) return Boolean(assignment.artifact.mirror.secret ?? assignment.source?.secretRef);
-  const { secretRef, certSecretRef } = objectAt(declarations.get(id)?.manifest, "spec");
-  return Boolean(secretRef || certSecretRef) || hasProvider(declarations, id);
+  const { manifest } = declarations.get(id) ?? {};
+  const { secretRef, certSecretRef } = objectAt(manifest, "spec");
+  if (secretRef || certSecretRef || hasProvider(declarations, id)) return true;
+  const url = stringAt(manifest, "spec", "url") ?? "";
+  const fleet = assignment.artifact.mirror;
+  // A source that names the fleet repository is served with the fleet's credentials.
+  return (
+    /^https?:\/\/[^/]*@/.test(url) || (fleet.secret !== undefined && repositoryOf(url) === repositoryOf(fleet.url))
+  );
 }
 
-/** The source that the object was itself rendered from, which its author can read anyway. */
-function originOf(declarations: Declarations, id: string): string | undefined {
-  const manifest = declarations.get(declarations.get(id)?.parent ?? "")?.manifest;
-  const parent = manifest && readManifest(manifest);
-  return typeof parent === "object" && isUnit(parent) ? sourceIdOf(parent) : undefined;
+/**
+ * Whether the object was itself rendered from the source, which its author can then read anyway. A tenant can point a
+ * parent of its own at any source, so the line must lead up to a unit that has the source by right.
+ */
+function comesFrom(declarations: Declarations, id: string, source: string, reader: Reader): boolean {
+  for (const above of lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)) {
+    const { manifest, tenants } = declarations.get(above) ?? {};
+    const unit = manifest && readManifest(manifest);
+    if (typeof unit !== "object" || !isUnit(unit)) return false;
+    if (resolved(sourceIdOf(unit), reader) !== resolved(source, reader)) return false;
+    if (unit.namespace === unitRefOf(source).namespace || isWithin(declarations.get(source)?.tenants ?? [], tenants))
+      return true;
+  }
+  return false;
 }
 
 function refusalOn(leaf: Leaf, reader: Reader, declarations: Declarations): string | undefined {
@@ -64,8 +82,7 @@ function refusalOn(leaf: Leaf, reader: Reader, declarations: Declarations): stri
     if (unitRefOf(id).namespace !== unitRefOf(from.id).namespace) {
       if (rights.flags.noCrossNamespaceRefs)
         return `${name} is in another namespace, which noCrossNamespaceRefs forbids; ${fix}`;
-      const isOwn =
-        isWithin(tenants, from.tenants) || resolved(originOf(declarations, from.id), reader) === resolved(id, reader);
+      const isOwn = isWithin(tenants, from.tenants) || comesFrom(declarations, from.id, id, reader);
       if (!isOwn && hasCredentials(declarations, leaf.id, reader)) {
         return `${name} has the credentials of another namespace, which a tenant may not use; ${fix}`;
       }

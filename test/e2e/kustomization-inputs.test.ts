@@ -82,6 +82,7 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
       kustomization("gone", from("gone")),
       kustomization("invalid", { interval: "${LONG}" }),
       kustomization("child", {
+        interval: "1d",
         postBuild: { substitute: { inherited: "${PASSWORD}" } },
         patches: [{ patch: yaml(configMap("child", { patched: "${PASSWORD}" })) }],
       }),
@@ -96,6 +97,7 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
   });
 
   await expect.poll(() => dataOf("child")).toEqual({ inherited: "marker-password", patched: "marker-password" });
+  await pipeline.unitIs("one", "child", { warnings: [expect.stringContaining('interval is "1d"')] });
   await pipeline.unitIs("one", "hidden", { state: "Ready" });
   await pipeline.unitIs("one", "gone", { message: expect.stringMatching(/sealed:.*answered 404/) });
   await pipeline.unitIs("one", "invalid", { message: expect.stringContaining('spec.interval is "***…') });
@@ -104,7 +106,7 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
     message: expect.stringMatching(/default\/a.*"\*\*\*!".*default\/b.*"\*\*\*"/),
   });
 
-  // Every interval is an hour, so only a changed reference and a webhook for the sealed URL can bring these about.
+  // No interval is under an hour, so only a changed reference and a webhook for the sealed URL can bring these about.
   await pipeline.push({ "hidden/a.yaml": yaml(configMap("hidden", { v: "two" })) }, hidden);
   await pipeline.push({ "secrets/vars.yaml": await secretsWith("marker-rotated") });
   await expect.poll(() => dataOf("hidden")).toEqual({ v: "two" });

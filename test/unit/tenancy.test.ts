@@ -62,7 +62,8 @@ describe("sources", () => {
       ["Kustomization/red/x", { parent: "above" }],
       ["above", { manifest: kustomization("above", { sourceRef }) }],
     ]);
-    const reader = { ...link("red"), assignment: {}, rights: { accounts, tenants: accounts, flags: DEFAULT_FLAGS } };
+    const rights = { accounts, tenants: accounts, flags: DEFAULT_FLAGS };
+    const reader = { ...link("red"), assignment: { artifact: { mirror: {} } }, rights };
     expect(sourceRefusalOf(reader, { id, route: [id] }, declarations)).toEqual(
       refusal && expect.stringContaining(refusal),
     );
