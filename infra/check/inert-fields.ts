@@ -2,7 +2,6 @@ import { type Json, listAt, valueAt } from "../../shared/model/json.ts";
 import type { Manifest } from "../../shared/model/manifest.ts";
 
 const OF_REMOTES = { timeout: "a remote may be silent for 30 seconds" };
-const SOURCE_DECIDES = "the source's interval decides";
 const NO_ARTIFACT_OBJECT = "no ExternalArtifact object is made";
 
 /** The fields of Flux that are accepted and have no effect, by kind, each with what holds instead. */
@@ -10,7 +9,6 @@ export const INERT_FIELDS: Readonly<Record<string, Readonly<Record<string, strin
   Kustomization: { validation: "the API server validates" },
   HelmRelease: {
     "chart.metadata": "no HelmChart object is made",
-    "chart.spec.interval": SOURCE_DECIDES,
     persistentClient: "each run of Helm is a process of its own",
     "install.replace": "a release is always installed over the history that an uninstall kept",
     "rollback.recreate": "Helm 4 has dropped it",
@@ -19,7 +17,6 @@ export const INERT_FIELDS: Readonly<Record<string, Readonly<Record<string, strin
   HelmRepository: OF_REMOTES,
   OCIRepository: OF_REMOTES,
   Bucket: OF_REMOTES,
-  HelmChart: { interval: SOURCE_DECIDES },
   ArtifactGenerator: { "artifacts[].originRevision": NO_ARTIFACT_OBJECT, commonMetadata: NO_ARTIFACT_OBJECT },
 };
 
