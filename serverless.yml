@@ -11,7 +11,7 @@ params:
     path: ./fleet
     concurrency: "200"
     logRetention: "30"
-    # `vpc` puts the functions that reach remotes and clusters into the subnets and security groups, which are lists with
+    # `vpc` puts the functions that reach other hosts into the subnets and security groups, which are lists with
     # commas.
     network: public
     subnets: none
@@ -43,6 +43,7 @@ provider:
     FAIRLEAD_FETCH_QUEUE: { Ref: FetchQueue }
     FAIRLEAD_PLAN_QUEUE: { Ref: PlanQueue }
     FAIRLEAD_APPLY_QUEUE: { Ref: ApplyQueue }
+    FAIRLEAD_NOTIFY_QUEUE: { Ref: NotifyQueue }
     FAIRLEAD_SECRETS_PREFIX: fairlead/${sls:stage}/
     # The period of the schedule below. Every other delay is derived from it.
     FAIRLEAD_TICK: 1m
@@ -59,7 +60,7 @@ layers:
     path: .build/layer
     package: { patterns: [bin/**] }
 
-# fetch, plan and apply send messages to each other and to themselves, which Lambda would otherwise cut off as a loop.
+# fetch, plan, apply and notify send messages to each other and to themselves, which Lambda would cut off as a loop.
 # A chain ends by itself, since a message for a key that is not due is dropped. They take one message at a time, so
 # that no cluster or remote waits behind another.
 functions:
@@ -140,6 +141,22 @@ functions:
           maximumConcurrency: ${param:concurrency}
           functionResponseType: ReportBatchItemFailures
 
+  notify:
+    description: Sends what waits for one Provider
+    handler: .build/functions/notify/index.handler
+    package: { patterns: [.build/functions/notify/**] }
+    role: NotifyRole
+    vpc: ${self:custom.network.${param:network}.vpc}
+    memorySize: 512
+    timeout: 120
+    recursiveLoop: Allow
+    events:
+      - sqs:
+          arn: { "Fn::GetAtt": [NotifyQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: 20
+          functionResponseType: ReportBatchItemFailures
+
   redrive:
     description: Records dead letters and sets their slow retry
     handler: .build/functions/redrive/index.handler
@@ -160,6 +177,11 @@ functions:
           functionResponseType: ReportBatchItemFailures
       - sqs:
           arn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }
+          batchSize: 10
+          maximumConcurrency: 2
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: { "Fn::GetAtt": [NotifyDeadLetters, Arn] }
           batchSize: 10
           maximumConcurrency: 2
           functionResponseType: ReportBatchItemFailures
@@ -288,6 +310,20 @@ resources:
           QueueName: fairlead-${sls:stage}-apply-dead
           VisibilityTimeout: 60
           MessageRetentionPeriod: 1209600
+          SqsManagedSseEnabled: true
+      NotifyQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-notify
+          VisibilityTimeout: 180
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [NotifyDeadLetters, Arn] }, maxReceiveCount: 4 }
+      NotifyDeadLetters:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-notify-dead
+          VisibilityTimeout: 60
+          MessageRetentionPeriod: 1201800
           SqsManagedSseEnabled: true
     Outputs:
       WebhookUrl: { Value: { "Fn::Sub": "${HttpApi.ApiEndpoint}/webhook" } }

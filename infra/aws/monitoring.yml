@@ -69,7 +69,7 @@ Resources:
               ["Fairlead", "DeadLetters", "service", "fairlead-${sls:stage}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Messages waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${FetchQueue.QueueName}"],
-              ["...", "${PlanQueue.QueueName}"], ["...", "${ApplyQueue.QueueName}"],
+              ["...", "${PlanQueue.QueueName}"], ["...", "${ApplyQueue.QueueName}"], ["...", "${NotifyQueue.QueueName}"], ["...", "${NotifyDeadLetters.QueueName}"],
               ["...", "${FetchDeadLetters.QueueName}"], ["...", "${PlanDeadLetters.QueueName}"], ["...", "${ApplyDeadLetters.QueueName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Invocations", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/Lambda", "Invocations", "FunctionName", "${WebhookLambdaFunction}"],
@@ -77,7 +77,7 @@ Resources:
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Crashes and timeouts", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/Lambda", "Errors", "FunctionName", "${WebhookLambdaFunction}"],
               ["...", "${ScheduleLambdaFunction}"], ["...", "${FetchLambdaFunction}"], ["...", "${PlanLambdaFunction}"],
-              ["...", "${ApplyLambdaFunction}"], ["...", "${RedriveLambdaFunction}"], ["...", "${CollectLambdaFunction}"]]}},
+              ["...", "${ApplyLambdaFunction}"], ["...", "${NotifyLambdaFunction}"], ["...", "${RedriveLambdaFunction}"], ["...", "${CollectLambdaFunction}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Concurrency and throttles", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
               ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${ApplyLambdaFunction}"], ["...", "${FetchLambdaFunction}"],
               ["AWS/Lambda", "Throttles", {"stat": "Sum", "label": "Throttles in the account"}]]}},

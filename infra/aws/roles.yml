@@ -61,6 +61,7 @@ Resources:
                   - { "Fn::GetAtt": [FetchQueue, Arn] }
                   - { "Fn::GetAtt": [PlanQueue, Arn] }
                   - { "Fn::GetAtt": [ApplyQueue, Arn] }
+              - &send-notify { Effect: Allow, Action: [sqs:SendMessage], Resource: [{ "Fn::GetAtt": [NotifyQueue, Arn] }] }
 
   FetchRole:
     Type: AWS::IAM::Role
@@ -157,6 +158,7 @@ Resources:
               - *no-network-changes
               - { <<: *consume, Resource: [{ "Fn::GetAtt": [ApplyQueue, Arn] }] }
               - *send
+              - *send-notify
               - *whole-table
               - *list
               - *read-snapshots
@@ -183,6 +185,34 @@ Resources:
                   - "Fn::Sub": arn:${AWS::Partition}:iam::*:role/fairlead-*
                   - "Fn::Sub": arn:${AWS::Partition}:iam::*:role/*/fairlead-*
 
+  NotifyRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      ManagedPolicyArns: ${self:custom.network.${param:network}.policies}
+      Policies:
+        - PolicyName: fairlead
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - { <<: *logs, Resource: [{ "Fn::GetAtt": [NotifyLogGroup, Arn] }] }
+              - *no-network-changes
+              - { <<: *consume, Resource: [{ "Fn::GetAtt": [NotifyQueue, Arn] }] }
+              - *send-notify
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [recipient/*] } }
+              - Effect: Allow
+                Action: [dynamodb:PutItem, dynamodb:DeleteItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters, quarantine] } }
+              - Effect: Allow
+                Action: [secretsmanager:GetSecretValue]
+                Resource:
+                  - "Fn::Sub": ${self:custom.secrets}sources/*
+                  - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
+
   RedriveRole:
     Type: AWS::IAM::Role
     Properties:
@@ -199,12 +229,13 @@ Resources:
                   - { "Fn::GetAtt": [FetchDeadLetters, Arn] }
                   - { "Fn::GetAtt": [PlanDeadLetters, Arn] }
                   - { "Fn::GetAtt": [ApplyDeadLetters, Arn] }
+                  - { "Fn::GetAtt": [NotifyDeadLetters, Arn] }
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:UpdateItem]
                 Resource: *table
                 Condition:
                   "ForAllValues:StringLike":
-                    "dynamodb:LeadingKeys": [plan, mirror/*, cluster/*]
+                    "dynamodb:LeadingKeys": [plan, mirror/*, cluster/*, recipient/*]
                     "dynamodb:Attributes": [pk, sk, dueAt, deaths, crashes, retryMessage]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem]

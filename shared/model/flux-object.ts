@@ -19,6 +19,14 @@ import { decodeMachineGroup, isMachineGroup, type MachineGroup } from "./machine
 import { groupOf, type Manifest, type ObjectRef } from "./manifest.ts";
 import { nameSchema, namespaceSchema } from "./names.ts";
 import { suggestion } from "./nearest-name.ts";
+import {
+  type AlertSpec,
+  alertSpecSchema,
+  NOTIFICATION_API_VERSIONS,
+  type ProviderSpec,
+  providerSpecSchema,
+  providerWarningsOf,
+} from "./notification.ts";
 import { type OciRepositorySpec, ociRepositorySpecSchema } from "./oci-repository.ts";
 import { SET_API_VERSIONS, type SetRootSpec, setRootSpecSchema } from "./resource-set.ts";
 import { unitIdOf } from "./unit-id.ts";
@@ -42,13 +50,15 @@ export type OciRepository = Named & { readonly kind: "OCIRepository"; readonly s
 export type Bucket = Named & { readonly kind: "Bucket"; readonly spec: BucketSpec };
 export type HelmChart = Named & { readonly kind: "HelmChart"; readonly spec: HelmChartSpec };
 export type ArtifactGenerator = Named & { readonly kind: "ArtifactGenerator"; readonly spec: ArtifactGeneratorSpec };
+export type Alert = Named & { readonly kind: "Alert"; readonly spec: AlertSpec };
+type Provider = Named & { readonly kind: "Provider"; readonly spec: ProviderSpec };
 export type SetRoot = Named & { readonly kind: "ClusterResourceSet"; readonly spec: SetRootSpec };
 export type ImportRoot = Named & { readonly kind: "ClusterImport"; readonly spec: ImportRootSpec };
 
 export type SourcedUnit = Kustomization | HelmRelease | SetRoot | ImportRoot;
 export type Unit = SourcedUnit | MachineGroup;
 export type Source = GitRepository | HelmRepository | OciRepository | Bucket;
-export type FluxObject = Unit | Source | HelmChart | ArtifactGenerator;
+export type FluxObject = Unit | Source | HelmChart | ArtifactGenerator | Alert | Provider;
 
 export function isUnitKind(kind: string): boolean {
   return ["Kustomization", "HelmRelease", "MachineGroup", "ClusterResourceSet", "ClusterImport"].includes(kind);
@@ -60,7 +70,7 @@ export function isUnit(object: FluxObject): object is Unit {
 
 /** Whether it has a remote. A HelmChart and an ArtifactGenerator only refer to sources. */
 export function isSource(object: FluxObject): object is Source {
-  return !isUnit(object) && object.kind !== "HelmChart" && object.kind !== "ArtifactGenerator";
+  return !isUnit(object) && !["HelmChart", "ArtifactGenerator", "Alert", "Provider"].includes(object.kind);
 }
 
 /** The groups under `contrib` belong to other controllers, which run in the cluster. */
@@ -148,10 +158,12 @@ const KINDS: ReadonlyMap<string, KindRules> = new Map(
       refused: [],
       decode: decoder("ArtifactGenerator", artifactGeneratorSpecSchema),
     },
+    Alert: { apiVersions: NOTIFICATION_API_VERSIONS, refused: [], decode: decoder("Alert", alertSpecSchema) },
+    Provider: { apiVersions: NOTIFICATION_API_VERSIONS, refused: [], decode: decoder("Provider", providerSpecSchema) },
   }),
 );
 
-const IGNORED_KINDS = ["Alert", "Provider", "Receiver", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"];
+const IGNORED_KINDS = ["Receiver", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"];
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
 export function isIgnoredKind(kind: string): boolean {
@@ -218,6 +230,7 @@ export function warningsOf(manifest: Manifest): string[] {
   const isForLifted = (entry: Json): boolean =>
     isLiftedKind({ apiVersion: stringAt(entry, "apiVersion") ?? "", kind: stringAt(entry, "kind") ?? "" });
   return [
+    ...providerWarningsOf(manifest),
     ...(listAt(manifest, "spec", "healthCheckExprs").some(isForLifted)
       ? ["spec.healthCheckExprs has no effect on lifted objects, which are judged by their own state"]
       : []),

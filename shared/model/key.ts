@@ -1,10 +1,11 @@
 import { z } from "zod";
 
-/** Something that is scheduled: a mirror, a cluster or the plan. */
+/** Something that is scheduled: a mirror, a cluster, a recipient of notifications or the plan. */
 export const keySchema = z.union([
   z.literal("plan"),
   z.templateLiteral(["mirror/", z.string().min(1).max(253)]),
   z.templateLiteral(["cluster/", z.string().min(1).max(253)]),
+  z.templateLiteral(["recipient/", z.string().min(1).max(253)]),
 ]);
 export type Key = z.output<typeof keySchema>;
 
@@ -18,14 +19,19 @@ export function clusterKey(cluster: string): Key {
   return `cluster/${cluster}`;
 }
 
-/** The mirror's id or the cluster's name. */
+export function recipientKey(recipientId: string): Key {
+  return `recipient/${recipientId}`;
+}
+
+/** The mirror's or the recipient's id, or the cluster's name. */
 export function subjectOf(key: Key): string {
   return key.slice(key.indexOf("/") + 1);
 }
 
-export type QueueName = "fetch" | "plan" | "apply";
+export type QueueName = "fetch" | "plan" | "apply" | "notify";
 
 export function queueOf(key: Key): QueueName {
   if (key === PLAN_KEY) return "plan";
+  if (key.startsWith("recipient/")) return "notify";
   return key.startsWith("mirror/") ? "fetch" : "apply";
 }

@@ -1,4 +1,4 @@
-import { getCACertificates } from "node:tls";
+import { getCACertificates, type SecureContextOptions } from "node:tls";
 import type { z } from "zod";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import { type ExchangeLimits, exchange, type HttpAnswer } from "../model/http-exchange.ts";
@@ -30,13 +30,17 @@ export function sharesCredentials(from: URL, to: URL): boolean {
   return from.origin === to.origin || (from.host === to.host && to.protocol === "https:");
 }
 
-export function remoteHttp(credentials: Credentials, signal: AbortSignal): RemoteHttp {
+export function tlsOptionsOf(credentials: Credentials): SecureContextOptions {
   const ca = credentials["ca.crt"] ?? credentials.caFile;
-  const tls = {
+  return {
     ca: ca === undefined ? undefined : [...getCACertificates(), ca],
     cert: credentials["tls.crt"] ?? credentials.certFile,
     key: credentials["tls.key"] ?? credentials.keyFile,
   };
+}
+
+export function remoteHttp(credentials: Credentials, signal: AbortSignal): RemoteHttp {
+  const tls = tlsOptionsOf(credentials);
 
   async function send(url: URL, request: RemoteRequest): Promise<HttpAnswer> {
     const { method = "GET", authorization, body, maxBytes, consume } = request;

@@ -7,6 +7,7 @@ import { headSchema, mirrorSchema, selectorSchema } from "../model/mirror.ts";
 import { bindingSchema } from "../model/resource-set.ts";
 import { UNIT_STATES } from "../model/unit-id.ts";
 import { observationSchema, restraintSchema } from "./handover-records.ts";
+import { toldSchema } from "./notice-records.ts";
 import { Shelf, type Slot } from "./records.ts";
 import { releaseRecordSchema } from "./release-record.ts";
 
@@ -72,6 +73,8 @@ const unitStatusSchema = attemptSchema.extend({
   /** The digest of the spec, revision and variables last tried, and how far they got. */
   target: z.string().optional(),
   reached: z.enum(["started", "attempted", "rendered", "applied", "healthy"]).optional(),
+  /** The revision of that target. */
+  tried: z.string().optional(),
   /** What was last applied in full. */
   artifact: contentSchema.optional(),
   /** The digest of the source spec for which a fresh check has been seen. */
@@ -93,6 +96,8 @@ const unitStatusSchema = attemptSchema.extend({
   /** The secret texts in its objects. */
   ...sealableFields,
   release: releaseRecordSchema.optional(),
+  /** Of an Alert. */
+  told: toldSchema.optional(),
   observation: observationSchema.optional(),
   /** A set's resources, and the UID of the cluster that they were applied to. */
   bound: z.object({ uid: z.string().optional(), resources: z.array(bindingSchema) }).optional(),

@@ -11,6 +11,7 @@ import { type Assignment, assignments, identities } from "../state/fleet-records
 import { handoverSlot } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { ConflictError, type Records } from "../state/records.ts";
+import { forgetAlerts, runAlerts } from "./alerts.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { noteFailing } from "./failing.ts";
 import { Gate } from "./gate.ts";
@@ -23,6 +24,7 @@ async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): P
   const { records } = ports;
   const { cluster, status, declarations, statuses, inventories, flags } = ledger;
   for (const mirrorId of status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
+  await forgetAlerts({ ports, ledger }, () => true);
   for (const id of inventories.ids()) await inventories.delete(id);
   for (const [id] of flags.entries()) await flags.delete(id);
   for (const [id] of statuses.entries()) await statuses.delete(id);
@@ -116,12 +118,14 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
   try {
     const next = await visit(ports, lease, ledger, stored.value);
     await noteFailing(ports, ledger);
+    await runAlerts(ports, ledger, stored.value);
     return next;
   } catch (error) {
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
     const state = error instanceof InputError ? "Invalid" : "Unreachable";
     await ledger.updateStatus({ fault: { state, message: shorten(messageOf(error)) } });
     await noteFailing(ports, ledger);
+    await runAlerts(ports, ledger, stored.value);
     if (stored.value.seat) await reportFault(ports, cluster, error, false);
     if (state === "Unreachable") throw error;
     return { dueAt: clock.now() + timing.tickMs };

@@ -8,6 +8,7 @@ import { RELEASE_NAME_LABEL } from "../model/helm-release.ts";
 import type { Entry } from "../model/inventory.ts";
 import { OWNER_NAME_LABEL } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
+import { isNotifier } from "../model/notification.ts";
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import type { Finding } from "../rollout/standing.ts";
 import type { Report } from "../state/cluster-records.ts";
@@ -90,7 +91,9 @@ export async function findingsOf(
   const sources = declarations
     .entries()
     .flatMap(([id, { invalid }]) =>
-      invalid === undefined || isUnitKind(unitRefOf(id).kind) ? [] : [findingOf(id, { state: "failed", why: invalid })],
+      invalid === undefined || isNotifier(id) || isUnitKind(unitRefOf(id).kind)
+        ? []
+        : [findingOf(id, { state: "failed", why: invalid })],
     );
   const units = await pMap(
     turns.filter(({ step }) => step.do !== "hold" || step.state !== "Suspended"),

@@ -85,7 +85,15 @@ export function statusAfter(
   const { target, sourceSpec, artifact } = located;
   const sameTarget = before?.target === target;
   const failures = sameTarget ? before.failures : 0;
-  const base = { ...before, target, sourceSpec, hold: undefined, awaits: undefined, soon: undefined };
+  const base = {
+    ...before,
+    target,
+    tried: artifact.revision,
+    sourceSpec,
+    hold: undefined,
+    awaits: undefined,
+    soon: undefined,
+  };
   switch (outcome.kind) {
     case "waiting": {
       const { message, soon } = outcome.absence;

@@ -6,6 +6,7 @@ import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import type { SetRoot } from "../model/flux-object.ts";
 import { type Manifest, OWNER_NAME_LABEL, refOf } from "../model/manifest.ts";
+import { isNotifier } from "../model/notification.ts";
 import { type Binding, resourceIdOf, type SetResource } from "../model/resource-set.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { describeUnit } from "../model/unit-id.ts";
@@ -104,7 +105,11 @@ async function applyResource(run: Run, snapshot: Snapshot, binding: Binding, nee
       return { ...binding, lifted: binding.lifted?.filter((id) => run.ledger.declarations.get(id)) };
     }
     failures.push(...(await write(run, objects)));
-    failures.push(...lifted.flatMap((it) => ("invalid" in it ? [`${describeUnit(it.id)}: ${it.invalid}`] : [])));
+    failures.push(
+      ...lifted.flatMap((it) =>
+        "invalid" in it && !isNotifier(it.id) ? [`${describeUnit(it.id)}: ${it.invalid}`] : [],
+      ),
+    );
     const ids = await declare(run, lifted, run.unit.spec.strategy === "ApplyOnce");
     if (warnings.length > 0) run.note({ warnings: [summarise(warnings)] });
     const workloads = objects.map(refOf).filter((ref) => !isAlwaysHealthy(ref));

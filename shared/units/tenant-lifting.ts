@@ -8,6 +8,8 @@ const GROUPS: Readonly<Record<string, string>> = {
   Kustomization: "kustomize.toolkit.fluxcd.io",
   HelmRelease: "helm.toolkit.fluxcd.io",
   MachineGroup: "fairlead.dev",
+  Alert: "notification.toolkit.fluxcd.io",
+  Provider: "notification.toolkit.fluxcd.io",
   ArtifactGenerator: "source.extensions.fluxcd.io",
 };
 

@@ -1,5 +1,6 @@
 import type { Health } from "../cluster/health-rules.ts";
 import { isUnit, isUnitKind, type Unit } from "../model/flux-object.ts";
+import { isNotifier } from "../model/notification.ts";
 import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import { isIntact } from "./kustomization-apply.ts";
@@ -86,6 +87,7 @@ export async function withViews<T>(
 /** The health of a lifted unit or source. A source is well if it is valid; its remote shows in the units that use it. */
 export function healthOfLifted(ledger: Ledger, id: string, view: UnitView | undefined): Health {
   if (isUnitKind(unitRefOf(id).kind)) return healthOfUnit(id, view);
+  if (isNotifier(id)) return { state: "Ready" };
   const declaration = ledger.declarations.get(id);
   if (declaration?.invalid !== undefined) return { state: "Failed", why: `${describeUnit(id)} is invalid` };
   const isGenerated =

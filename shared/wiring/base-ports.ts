@@ -15,6 +15,7 @@ const environmentSchema = z.object({
   FAIRLEAD_FETCH_QUEUE: z.string(),
   FAIRLEAD_PLAN_QUEUE: z.string(),
   FAIRLEAD_APPLY_QUEUE: z.string(),
+  FAIRLEAD_NOTIFY_QUEUE: z.string(),
   FAIRLEAD_TICK: durationSchema,
 });
 
@@ -29,6 +30,7 @@ export function basePorts(service: string, onDamage?: (message: string) => void)
       fetch: env.FAIRLEAD_FETCH_QUEUE,
       plan: env.FAIRLEAD_PLAN_QUEUE,
       apply: env.FAIRLEAD_APPLY_QUEUE,
+      notify: env.FAIRLEAD_NOTIFY_QUEUE,
     }),
     clock: systemClock,
     timing: timingOf(env.FAIRLEAD_TICK),

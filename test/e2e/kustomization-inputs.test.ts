@@ -9,6 +9,7 @@ import { s3Bucket } from "../../shared/state/bucket.ts";
 import { createDocumentClient } from "../../shared/state/table.ts";
 import { chartFiles, under } from "../support/charts.ts";
 import { cluster, configMap, gitRepository, kustomization, namespace, yaml } from "../support/manifests.ts";
+import { alert, provider, startReceiver } from "../support/notifications.ts";
 import { ageKey, encrypt, SECRET_FIELDS } from "../support/sops.ts";
 import { fairlead, useWorld } from "../support/world.ts";
 
@@ -36,8 +37,12 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
   const hidden = await world.git.createRepository("marker-repository");
   await hidden.commit({ "hidden/a.yaml": yaml(configMap("hidden", { v: "one" })) });
 
+  const receiver = await startReceiver();
+  const HOOK = `${receiver.url}/marker-hook`;
+  const eventSources = ["Kustomization", "HelmRelease", "GitRepository"].map((kind) => ({ kind, name: "*" }));
+
   const secretsWith = (PASSWORD) => {
-    const stringData = { PASSWORD, URL: hidden.url, LONG: "marker-long-".repeat(20), VALUE: "marker-value" };
+    const stringData = { PASSWORD, HOOK, URL: hidden.url, LONG: "marker-long-".repeat(20), VALUE: "marker-value" };
     const secret = {
       apiVersion: "v1",
       kind: "Secret",
@@ -82,12 +87,16 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
       kustomization("gone", from("gone")),
       kustomization("invalid", { interval: "${LONG}" }),
       kustomization("child", {
+        wait: true,
         interval: "1d",
         postBuild: { substitute: { inherited: "${PASSWORD}" } },
         patches: [{ patch: yaml(configMap("child", { patched: "${PASSWORD}" })) }],
       }),
       release,
+      provider("hook", { address: "${HOOK}" }),
+      alert("hook", { eventSources, eventMetadata: { note: "${PASSWORD}" } }),
     ),
+    "child/notifiers.yaml": yaml(provider("other", { type: "telegram" }), alert("other", { unknown: true })),
     "child/a.yaml": yaml(configMap("child", { inherited: "${inherited}" })),
     "refused/a.yaml": yaml(configMap("a", {}, { labels: { a: "${PASSWORD^^}!" } })),
     "refused/b.yaml": await encrypt(key, "a.yaml", yaml(configMap("b", {}, { labels: { a: "marker-label!" } })), [
@@ -112,7 +121,15 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
   await expect.poll(() => dataOf("hidden")).toEqual({ v: "two" });
   await expect.poll(() => dataOf("child")).toEqual({ inherited: "marker-rotated", patched: "marker-rotated" });
 
-  const texts = [...(await storedTexts()), await readFile(pipeline.logFile, "utf8")];
+  await pipeline.unitIs("one", "child", { state: "Ready" });
+  const told = () => receiver.requests.map(({ body }) => `${body.involvedObject.name}: ${body.message}`).join("\n");
+  for (const news of [/^release: .*weak \*\*\*/m, /^gone: .*404/m, /^invalid: /m, /^refused: /m, /^hidden: Applied/m]) {
+    await expect.poll(told).toMatch(news);
+  }
+  expect(receiver.requests[0]).toMatchObject({ path: "/marker-hook", body: { metadata: { note: "***" } } });
+
+  const notifications = receiver.requests.map(({ raw }) => raw);
+  const texts = [...(await storedTexts()), ...notifications, await readFile(pipeline.logFile, "utf8")];
   expect(texts.filter((text) => text.includes("${PASSWORD}"))).not.toEqual([]);
   expect(texts.filter((text) => /marker|bWFya2Vy|AGE-SECRET/i.test(text))).toEqual([]);
 });

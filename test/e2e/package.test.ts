@@ -61,7 +61,7 @@ it("keeps what cannot be made again, and sets what Lambda and SQS need", () => {
   const retained = Object.keys(resources).filter((id) => resources[id].DeletionPolicy?.startsWith("Retain"));
   expect(retained.sort()).toEqual(["ApplyRole", "MirrorKey", "SealingKey", "Table"]);
   expect(resources.HttpApiStage.Properties.DefaultRouteSettings.ThrottlingRateLimit).toBe(50);
-  for (const name of ["fetch", "plan", "apply"]) {
+  for (const name of ["fetch", "plan", "apply", "notify"]) {
     expect(ofType("Lambda::Function")).toContainEqual(
       expect.objectContaining({ FunctionName: `fairlead-dev-${name}`, RecursiveLoop: "Allow" }),
     );

@@ -8,7 +8,7 @@ const LAYERS = [
   ["functions", "infra"],
   ["shared/wiring", "shared/handover"],
   ["shared/fleet", "shared/units"],
-  ["shared/helm", "shared/machines", "shared/rollout"],
+  ["shared/helm", "shared/machines", "shared/rollout", "shared/notify"],
   ["shared/sources", "shared/render", "shared/cluster"],
   ["shared/scheduling"],
   ["shared/state", "shared/queues"],

@@ -1,0 +1,103 @@
+import pMap from "p-map";
+import { InputError, UnreachableError } from "../model/errors.ts";
+import { subjectOf } from "../model/key.ts";
+import { describeUnit } from "../model/unit-id.ts";
+import type { Lease } from "../scheduling/lease.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import type { NextRun } from "../scheduling/run-key.ts";
+import { type Notice, noticesFor } from "../state/notice-records.ts";
+import { ConflictError } from "../state/records.ts";
+import type { Secrets } from "../state/secrets.ts";
+import { type Endpoint, endpointOf } from "./endpoint.ts";
+import { groupKeyOf, postOf } from "./posts.ts";
+import { openRecipient } from "./recipient.ts";
+import { logIn, MAX_TIMEOUT_MS, send } from "./send.ts";
+
+export interface NotifyPorts extends Ports {
+  readonly secrets: Secrets;
+}
+
+type Holder = Pick<Lease, "key" | "signal" | "remainingMs">;
+
+interface Waiting {
+  readonly notice: Notice;
+  /** Leaves a newer notice that has taken its place. */
+  readonly remove: () => Promise<void>;
+}
+
+/** Oldest first. */
+async function waitingFor({ records }: Ports, recipientId: string): Promise<Waiting[]> {
+  const shelf = noticesFor(recipientId);
+  const waiting = [...(await records.list(shelf)).found].map(([id, stored]) => ({
+    notice: stored.value,
+    remove: () =>
+      records.delete(shelf.slot(id), stored).catch((error: unknown) => {
+        if (!(error instanceof ConflictError)) throw error;
+      }),
+  }));
+  return waiting.sort((a, b) => a.notice.at - b.notice.at);
+}
+
+/** Answers why the provider rejected the group, whose notices then stay. */
+async function sendGroup(
+  ports: Ports,
+  lease: Holder,
+  endpoint: Endpoint,
+  group: readonly Waiting[],
+): Promise<string | undefined> {
+  const [first, ...others] = group.map(({ notice }) => notice);
+  const post = first && postOf([first, ...others], endpoint, ports.clock.now());
+  const receipt = post && (await send(post, endpoint, lease.signal));
+  if (receipt?.is === "rejected") return receipt.why;
+  const fields = {
+    provider: endpoint.provider,
+    unit: first?.subject,
+    revision: first?.revision,
+    clusters: group.length,
+  };
+  if (receipt?.is === "moot") ports.log.warn("notification dropped", { ...fields, reason: receipt.why });
+  else if (receipt) ports.log.info("notified", fields);
+  await pMap(group, ({ remove }) => remove(), { concurrency: 16 });
+  return undefined;
+}
+
+/** The notices of one subject on one cluster go out in order, so each round takes only the first of them. */
+async function sendAll(ports: Ports, lease: Holder, endpoint: Endpoint, all: readonly Waiting[]): Promise<NextRun> {
+  const streakOf = ({ notice }: Waiting): string => `${notice.cluster} ${notice.alert} ${notice.subject}`;
+  const streaks = Map.groupBy(all, streakOf);
+  let rejection: string | undefined;
+  for (;;) {
+    const firsts = [...streaks.values()].flatMap((streak) => streak.splice(0, 1));
+    if (firsts.length === 0) break;
+    for (const group of Map.groupBy(firsts, ({ notice }) => groupKeyOf(endpoint.type, notice)).values()) {
+      if (lease.remainingMs() < MAX_TIMEOUT_MS * 1.5) return "unfinished";
+      const why = await sendGroup(ports, lease, endpoint, group);
+      if (why === undefined) continue;
+      rejection = why;
+      for (const waiting of group) streaks.delete(streakOf(waiting));
+    }
+  }
+  if (rejection) throw new UnreachableError(rejection);
+  return "never";
+}
+
+/**
+ * One pass of `notify`: sends what waits for one recipient. A notice is deleted only after its delivery.
+ * @throws if the provider fails, so that its message backs off.
+ */
+export async function deliverNotices(ports: NotifyPorts, lease: Holder): Promise<NextRun> {
+  const waiting = await waitingFor(ports, subjectOf(lease.key));
+  const oldest = waiting[0]?.notice;
+  if (oldest === undefined) return "never";
+  // Other clusters get this long to report the same change.
+  const dueAt = oldest.at + ports.timing.retryMs * 2;
+  if (dueAt > ports.clock.now()) return { dueAt };
+  const recipient = await openRecipient(ports.secrets, oldest.recipient);
+  try {
+    const endpoint = await logIn(await endpointOf(ports.secrets, recipient), lease.signal);
+    return await sendAll(ports, lease, endpoint, waiting);
+  } catch (error) {
+    if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
+    throw new UnreachableError(`${describeUnit(recipient.provider)}: ${error.message}`);
+  }
+}

@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { InputError } from "../model/errors.ts";
+import { setsCommitStatus } from "../model/notification.ts";
+import { parseYaml } from "../model/yaml.ts";
+import { type Credentials, readCredentials } from "../sources/credentials.ts";
+import { githubAppOf } from "../sources/github-app.ts";
+import type { Secrets } from "../state/secrets.ts";
+import type { Recipient } from "./recipient.ts";
+
+/** A recipient with the contents of its secrets. */
+export interface Endpoint extends Omit<Recipient, "address"> {
+  readonly address: URL;
+  readonly token: string | undefined;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly credentials: Credentials;
+  readonly tls: Credentials;
+}
+
+const headersSchema = z.record(z.string().regex(/^[\w-]+$/), z.coerce.string().regex(/^[ -~]*$/));
+
+/** The keys that only a Provider's Secret has. */
+const secretSchema = z
+  .object({
+    address: z.string().trim(),
+    token: z.string().trim(),
+    proxy: z.string(),
+    headers: z.preprocess(
+      (value) => (typeof value === "string" ? parseYaml(value, { file: "" })[0]?.value : value),
+      headersSchema,
+    ),
+  })
+  .partial();
+
+async function readSecret(secrets: Secrets, name: string | undefined): Promise<z.output<typeof secretSchema>> {
+  if (name === undefined) return {};
+  const text = await secrets.get(name);
+  try {
+    return secretSchema.parse(parseYaml(text ?? "", { file: name })[0]?.value);
+  } catch {
+    throw new InputError(`in the secret ${name}, address and token must be strings, and headers a map of HTTP headers`);
+  }
+}
+
+/** A repository's address may also be the one that it is cloned from by SSH. */
+function urlOf(address: string, { type }: Recipient): URL {
+  const overSsh = setsCommitStatus(type) ? /^(?:ssh:\/\/)?\w+@([^:/]+)(?::\d+\/|[:/])(.+)$/.exec(address) : null;
+  const url = URL.parse(overSsh ? `https://${overSsh[1]}/${overSsh[2]}` : address);
+  if (url?.protocol === "https:" || url?.protocol === "http:") return url;
+  throw new InputError("it needs an HTTP or HTTPS URL, as spec.address or as address in its secret");
+}
+
+function lackOf({ type, token, channel, credentials }: Endpoint): string | undefined {
+  if (type === "pagerduty" && !channel) return "the routing key as spec.channel";
+  const hasLogin = token || credentials.password || (type === "github" && githubAppOf(credentials));
+  const lacksToken = type === "generic-hmac" ? !token : setsCommitStatus(type) && !hasLogin;
+  return lacksToken ? "a token in its secret" : undefined;
+}
+
+/** @throws InputError, which never quotes the address or a secret, if nothing could be sent. */
+export async function endpointOf(secrets: Secrets, recipient: Recipient): Promise<Endpoint> {
+  const credentials = await readCredentials(secrets, recipient.secret);
+  const { address, token, proxy, headers = {} } = await readSecret(secrets, recipient.secret);
+  if (proxy) throw new InputError("its secret names a proxy, which is not supported");
+  const tls = recipient.certSecret ? await readCredentials(secrets, recipient.certSecret) : credentials;
+  const url = urlOf(address ?? recipient.address ?? "", recipient);
+  const endpoint = { ...recipient, address: url, token, headers, credentials, tls };
+  const lack = lackOf(endpoint);
+  if (lack) throw new InputError(`it needs ${lack}`);
+  return endpoint;
+}

@@ -1,0 +1,157 @@
+import { createHmac } from "node:crypto";
+import { digestOf } from "../model/digest.ts";
+import { shorten } from "../model/errors.ts";
+import { type Json, type JsonObject, stringifyJson } from "../model/json.ts";
+import type { ProviderType } from "../model/notification.ts";
+import { basicAuthorization } from "../sources/credentials.ts";
+import type { Notice } from "../state/notice-records.ts";
+import { discordPayload, inert, slackPayload, teamsPayload } from "./chat.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { type Event, eventOf } from "./event.ts";
+
+export interface Post {
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string;
+}
+
+export type Group = readonly [Notice, ...Notice[]];
+
+/** Alertmanager ends an alert that is not repeated, unless it is told when it ends. */
+const FIRING_MS = 30 * 86_400_000;
+
+const API_VERSIONS: Readonly<Record<string, string>> = {
+  Kustomization: "kustomize.toolkit.fluxcd.io/v1",
+  HelmRelease: "helm.toolkit.fluxcd.io/v2",
+  GitRepository: "source.toolkit.fluxcd.io/v1",
+  HelmRepository: "source.toolkit.fluxcd.io/v1",
+  OCIRepository: "source.toolkit.fluxcd.io/v1",
+  Bucket: "source.toolkit.fluxcd.io/v1",
+  HelmChart: "source.toolkit.fluxcd.io/v1",
+};
+
+const timeOf = (at: number): string => new Date(at).toISOString();
+
+function post(url: URL, payload: Json, authorization?: string): Post {
+  return { url, headers: authorization ? { authorization } : {}, body: stringifyJson(payload) };
+}
+
+function loginOf({ token, credentials: { username, password } }: Endpoint): string | undefined {
+  if (username && password) return basicAuthorization(username, password);
+  return token && `Bearer ${token}`;
+}
+
+/** Flux's event, with the clusters among its metadata. */
+function webhookPost(event: Event, { type, address, headers, token = "" }: Endpoint): Post {
+  const { object, severity, reason, message, revision } = event;
+  const body = stringifyJson({
+    involvedObject: { apiVersion: API_VERSIONS[object.kind], ...object },
+    severity,
+    timestamp: timeOf(event.at),
+    message,
+    reason,
+    metadata: { ...event.metadata, revision, clusters: event.clusters.join(",") },
+    reportingController: "fairlead",
+  });
+  const signature = type === "generic-hmac" && {
+    "x-signature": `sha256=${createHmac("sha256", token).update(body).digest("hex")}`,
+  };
+  return { url: address, headers: { "gotk-component": "fairlead", ...headers, ...signature }, body };
+}
+
+function pagerDutyPost(notice: Notice, { address, channel }: Endpoint): Post {
+  const { heading, object, severity, message, revision, metadata, at } = eventOf([notice]);
+  const facts = Object.entries({ ...metadata, message, ...(revision && { revision }) });
+  const custom_details = Object.fromEntries(facts.map(([key, value]) => [inert(key), inert(value)]));
+  const payload = { summary: shorten(heading, 1024), source: notice.cluster, timestamp: timeOf(at), custom_details };
+  if (severity === "info" && !notice.afterFailure) {
+    return post(new URL("/v2/change/enqueue", address), { routing_key: channel, payload });
+  }
+  const action: JsonObject =
+    severity === "error"
+      ? { event_action: "trigger", payload: { ...payload, severity, component: object.name, group: object.kind } }
+      : { event_action: "resolve" };
+  const dedup_key = digestOf([notice.cluster, notice.subject]);
+  return post(new URL("/v2/enqueue", address), { routing_key: channel, dedup_key, ...action });
+}
+
+/** Labels identify an alert, so the revision is not among them: a recovery must end the alert of the failure. */
+function alertmanagerAlert(notice: Notice, now: number): JsonObject {
+  const { object, message, revision, metadata, heading } = eventOf([notice]);
+  const { summary = heading, ...others } = metadata;
+  const isOfFailure = notice.severity === "error" || notice.afterFailure;
+  const reason = isOfFailure ? "ReconciliationFailed" : "ReconciliationSucceeded";
+  const extra = Object.entries(others).map(([key, value]) => [key.replace(/^\d|\W/g, "_"), inert(value)]);
+  return {
+    labels: {
+      cluster: notice.cluster,
+      ...Object.fromEntries(extra),
+      ...object,
+      fairlead_cluster: notice.cluster,
+      alertname: `Flux${object.kind}${reason.replace(/\B[A-Z]/g, (letter) => letter.toLowerCase())}`,
+      severity: isOfFailure ? "error" : "info",
+      reason,
+      reportingcontroller: "fairlead",
+    },
+    annotations: { summary: inert(summary), message: inert(message), revision: revision && inert(revision) },
+    startsAt: timeOf(notice.at),
+    endsAt: isOfFailure ? timeOf(notice.severity === "error" ? now + FIRING_MS : notice.at) : undefined,
+  };
+}
+
+function repositoryPathOf(address: URL): string {
+  return address.pathname.replace(/^\/|(\.git)?\/*$/g, "");
+}
+
+/** None if the revision names no commit, as a chart's version does not. */
+function commitStatusPost(notice: Notice, { type, address, token, credentials }: Endpoint): Post | undefined {
+  const commit = /(?:^|@)sha1:([0-9a-f]{40})$/.exec(notice.revision ?? "")?.[1];
+  if (commit === undefined) return undefined;
+  const failed = notice.severity === "error";
+  const name = shorten(`${notice.subject.toLowerCase()}/${notice.cluster}`, 255);
+  // Whoever can read the repository sees a status, so it carries no message.
+  const description = failed ? "reconciliation failed" : "reconciliation succeeded";
+  const path = repositoryPathOf(address);
+  const authorization = `Bearer ${token || credentials.password}`;
+  if (type === "gitlab") {
+    const url = new URL(`/api/v4/projects/${encodeURIComponent(path)}/statuses/${commit}`, address.origin);
+    return post(url, { state: failed ? "failed" : "success", name, description }, authorization);
+  }
+  const api = address.host === "github.com" ? "https://api.github.com" : `${address.origin}/api/v3`;
+  const status = { state: failed ? "failure" : "success", context: name, description };
+  return post(new URL(`${api}/repos/${path}/statuses/${commit}`), status, authorization);
+}
+
+/** Notices with the same result are sent as one. An incident and a commit status each belong to one cluster. */
+export function groupKeyOf(type: ProviderType, { subject, severity, revision, cluster, alert }: Notice): string {
+  const isPerCluster = ["pagerduty", "github", "gitlab"].includes(type);
+  return digestOf([alert, subject, severity, revision, isPerCluster && cluster]);
+}
+
+/** The request that delivers a group, if it needs one. */
+export function postOf(group: Group, endpoint: Endpoint, now: number): Post | undefined {
+  const { address, token } = endpoint;
+  switch (endpoint.type) {
+    case "slack":
+      return post(address, slackPayload(eventOf(group), endpoint), token && `Bearer ${token}`);
+    case "discord": {
+      // For Flux, the address may be that of the webhook's imitation of Slack.
+      const url = Object.assign(new URL(address), { pathname: address.pathname.replace(/\/slack$/, "") });
+      return post(url, discordPayload(eventOf(group), endpoint));
+    }
+    case "msteams":
+      return post(address, teamsPayload(eventOf(group)));
+    case "generic":
+    case "generic-hmac":
+      return webhookPost(eventOf(group), endpoint);
+    case "pagerduty":
+      return pagerDutyPost(group[0], endpoint);
+    case "alertmanager": {
+      const alerts = group.map((notice) => alertmanagerAlert(notice, now));
+      return post(address, alerts, loginOf(endpoint));
+    }
+    case "github":
+    case "gitlab":
+      return commitStatusPost(group[0], endpoint);
+  }
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
+import { InputError } from "../model/errors.ts";
+import { providerTypeSchema } from "../model/notification.ts";
+import { MIRROR_KEY, seal, unseal } from "../state/sealing.ts";
+import type { Secrets } from "../state/secrets.ts";
+
+const PLACE = "recipient";
+
+/** A Provider with its secrets looked up. Clusters that arrive at the same one share their notifications. */
+const recipientSchema = z.object({
+  /** The Provider's id. */
+  provider: z.string(),
+  type: providerTypeSchema,
+  address: z.string().optional(),
+  channel: z.string().optional(),
+  username: z.string().optional(),
+  timeoutMs: z.number(),
+  /** Names in the secret store. */
+  secret: z.string().optional(),
+  certSecret: z.string().optional(),
+});
+export type Recipient = z.output<typeof recipientSchema>;
+
+/** An address or a channel is often a credential, so a recipient is always sealed, and its id gives nothing away. */
+export async function sealRecipient(secrets: Secrets, recipient: Recipient): Promise<{ id: string; sealed: string }> {
+  const sealed = await seal(secrets, PLACE, JSON.stringify(recipient), MIRROR_KEY);
+  return { id: digestOf(sealed), sealed };
+}
+
+export async function openRecipient(secrets: Secrets, sealed: string): Promise<Recipient> {
+  const text = await unseal(secrets, PLACE, sealed, MIRROR_KEY);
+  if (text === undefined) throw new InputError("a Provider was sealed under another key");
+  return recipientSchema.parse(JSON.parse(text));
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
+import { recipientKey } from "../model/key.ts";
+import { Shelf } from "./records.ts";
+
+/** One change of one object on one cluster, for one Alert. It is stored until it has been delivered. */
+const noticeSchema = z.object({
+  /** Where it goes, sealed. */
+  recipient: z.string(),
+  cluster: z.string(),
+  alert: z.string(),
+  /** The id of the object that changed. */
+  subject: z.string(),
+  severity: z.enum(["info", "error"]),
+  message: z.string(),
+  revision: z.string().optional(),
+  metadata: z.record(z.string(), z.string()),
+  /** The last notice about the subject may have been of a failure. */
+  afterFailure: z.boolean(),
+  at: z.number(),
+});
+export type Notice = z.output<typeof noticeSchema>;
+
+/** What an Alert has told, by subject. A `mark` differs whenever there is something new to tell. */
+export const toldSchema = z.object({
+  recipient: z.string(),
+  subjects: z.record(z.string(), z.object({ mark: z.string(), failing: z.boolean() })),
+});
+export type Told = z.output<typeof toldSchema>;
+
+export function noticesFor(recipientId: string): Shelf<Notice> {
+  return new Shelf(recipientKey(recipientId), "notice", noticeSchema);
+}
+
+/** The part of `noticesFor` that one Alert of one cluster has written. */
+export function noticesFrom(recipientId: string, { cluster, alert }: Pick<Notice, "cluster" | "alert">): Shelf<Notice> {
+  return new Shelf(recipientKey(recipientId), `notice#${digestOf([cluster, alert])}`, noticeSchema);
+}
