@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { messageOf } from "../../shared/model/errors.ts";
 import { command, duration, output, repeated, stateCommand, variable, wholeNumber } from "./define.ts";
 import { addSetupCommands } from "./setup-commands.ts";
+import { addUiCommand } from "./ui-command.ts";
 
 // Each command is loaded only when it runs, so that none pays for another's dependencies.
 
@@ -187,6 +188,7 @@ stateCommand(
   "dlq retry cluster/prod-eu --data .fairlead",
 ).action(async (keys, options) => (await import("./dlq.ts")).retry(keys, options));
 
+addUiCommand(program);
 addSetupCommands(program);
 
 export async function main(): Promise<void> {

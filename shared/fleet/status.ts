@@ -170,6 +170,17 @@ class StatusReader {
   }
 }
 
+/** One cluster's part of `readStatus`, at a cost that hardly grows with the fleet. Undefined if there is no such cluster. */
+export async function readClusterStatus(ports: Ports, name: string): Promise<ClusterReport | undefined> {
+  const reader = new StatusReader(ports);
+  const [plan, record] = await Promise.all([reader.read(planSlot), reader.read(assignments.slot(name))]);
+  const assignment = record && "roots" in record ? record : undefined;
+  const outlooks = await readOutlooks(ports, new Map(assignment && [[name, assignment]]));
+  const report = assignment && (await reader.cluster(name, assignment, outlooks.get(name)));
+  const problem = plan?.problems.findLast(({ cluster }) => cluster === name);
+  return problem ? { name, state: "Invalid", message: problem.message, units: report?.units ?? [] } : report;
+}
+
 /** The state of the whole fleet, from the table alone. */
 export async function readStatus(ports: Ports): Promise<FleetReport> {
   const reader = new StatusReader(ports);

@@ -1,0 +1,23 @@
+import { once } from "node:events";
+import { openBrowser } from "../ui/open-browser.ts";
+import { startDashboard } from "../ui/server.ts";
+import { printJson, progress } from "./print.ts";
+import { stopSignal } from "./stop-signal.ts";
+import { openTarget, type TargetOptions } from "./target.ts";
+
+export interface UiOptions extends TargetOptions {
+  readonly port: number;
+  readonly open: boolean;
+}
+
+export async function ui(options: UiOptions): Promise<void> {
+  const title = options.stage === undefined ? "local runtime" : `stage ${options.stage}`;
+  const { url, stop } = await startDashboard(await openTarget(options), title, options.port);
+  const stopped = once(stopSignal(), "abort");
+  if (options.output === "json") printJson({ url });
+  else console.log(url);
+  progress("The address lets whoever has it act with your credentials. Ctrl-C stops the dashboard.");
+  if (options.open) openBrowser(url);
+  await stopped;
+  await stop();
+}

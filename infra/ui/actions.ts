@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { approveDeletions } from "../../shared/fleet/approve.ts";
+import { promoteWave, selectRollouts, setPaused } from "../../shared/fleet/rollouts.ts";
+import { refreshSources, replan, resweep, selectClusters } from "../../shared/fleet/sync.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
+import type { Ports } from "../../shared/scheduling/ports.ts";
+
+const name = z.string().min(1);
+
+export const actionSchema = z.discriminatedUnion("action", [
+  z.strictObject({ action: z.literal("sync"), cluster: name.optional() }),
+  z.strictObject({ action: z.literal("approve"), cluster: name, id: name }),
+  z.strictObject({ action: z.literal("pause"), rollout: name, paused: z.boolean() }),
+  z.strictObject({ action: z.literal("promote"), rollout: name, wave: name }),
+  z.strictObject({ action: z.literal("redrive"), id: name }),
+]);
+export type Action = z.output<typeof actionSchema>;
+
+async function sync(ports: Ports, cluster: string | undefined): Promise<string> {
+  const names = cluster === undefined ? [] : [cluster];
+  const clusters = await selectClusters(ports, names);
+  await Promise.all([refreshSources(ports, names), replan(ports), resweep(ports, clusters)]);
+  return `Asked for a sync of ${cluster ?? "the fleet"}.`;
+}
+
+async function redrive(ports: Ports, id: string): Promise<string> {
+  const letter = (await listDeadLetters(ports)).find((one) => one.id === id);
+  if (letter === undefined) throw new InputError(`${id} is no longer a dead letter`);
+  await retryDeadLetter(ports, letter);
+  return `${letter.key ? "Retrying" : "Forgot"} ${id}.`;
+}
+
+/** Does what the command of that name does, and answers a sentence for the operator. */
+export async function perform(ports: Ports, asked: Action): Promise<string> {
+  switch (asked.action) {
+    case "sync":
+      return sync(ports, asked.cluster);
+    case "approve":
+      await approveDeletions(ports, asked.cluster, asked.id);
+      return `Approved the deletions on ${asked.cluster}.`;
+    case "pause":
+      for (const one of await selectRollouts(ports, asked.rollout)) await setPaused(ports, one, asked.paused);
+      return `${asked.paused ? "Paused" : "Resumed"} ${asked.rollout}.`;
+    case "promote":
+      for (const one of await selectRollouts(ports, asked.rollout)) await promoteWave(ports, one, { wave: asked.wave });
+      return `Promoted to wave ${asked.wave}.`;
+    case "redrive":
+      return redrive(ports, asked.id);
+  }
+}

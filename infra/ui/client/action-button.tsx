@@ -1,0 +1,110 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Action } from "../actions.ts";
+import { reasonOf, send } from "./api.ts";
+
+interface Notice {
+  readonly text: string;
+  readonly failed: boolean;
+}
+
+interface Props {
+  readonly label: string;
+  readonly shortcut?: string;
+  /** A function is given the reason, which the operator is asked for. */
+  readonly action: Action | ((why: string) => Action);
+  /** Asked before the action is sent. */
+  readonly question?: string;
+}
+
+const NOTICE_MS = 6000;
+const listeners = new Set<(notice: Notice) => void>();
+
+/** Says how the last action went. A failure stays until it is dismissed. */
+export function Notices(): JSX.Element {
+  const [notice, setNotice] = useState<Notice>();
+  useEffect(() => {
+    listeners.add(setNotice);
+    const timer = notice?.failed ? undefined : setTimeout(() => setNotice(undefined), NOTICE_MS);
+    return () => clearTimeout(timer);
+  }, [notice]);
+  return (
+    <div class="notices" role="status">
+      {notice && (
+        <button
+          type="button"
+          class={`callout ${notice.failed ? "Failed" : "Ready"}`}
+          onClick={() => setNotice(undefined)}
+        >
+          {notice.text}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Dialog(props: { title: string; onClose: () => void; children: ComponentChildren }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  return (
+    <dialog ref={dialog} aria-label={props.title} onClose={props.onClose}>
+      <h2>{props.title}</h2>
+      {props.children}
+    </dialog>
+  );
+}
+
+export function ActionButton(props: Props): JSX.Element {
+  // The page goes on updating behind the question. What is confirmed must be what was asked.
+  const [asked, setAsked] = useState<Props>();
+  const [busy, setBusy] = useState(false);
+  const run = async ({ action }: Props, why: string): Promise<void> => {
+    setAsked(undefined);
+    setBusy(true);
+    const notice = await send(typeof action === "function" ? action(why) : action).then(
+      (text) => ({ text, failed: false }),
+      (error) => ({ text: reasonOf(error), failed: true }),
+    );
+    for (const listener of listeners) listener(notice);
+    setBusy(false);
+  };
+  return (
+    <>
+      <button
+        type="button"
+        aria-keyshortcuts={props.shortcut}
+        aria-label={props.label}
+        aria-disabled={busy}
+        onClick={() => busy || (props.question ? setAsked(props) : run(props, ""))}
+      >
+        {props.label}
+        {props.shortcut && <kbd>{props.shortcut}</kbd>}
+      </button>
+      {asked && (
+        <Dialog title={asked.question ?? ""} onClose={() => setAsked(undefined)}>
+          <form
+            onSubmit={(event) => {
+              event.preventDefault();
+              void run(asked, String(new FormData(event.currentTarget).get("why") ?? ""));
+            }}
+          >
+            {typeof asked.action === "function" && (
+              <label>
+                Why? This is recorded with your name.
+                <input name="why" required pattern=".*\S.*" autocomplete="off" />
+              </label>
+            )}
+            <div class="actions">
+              <button type="button" onClick={(event) => event.currentTarget.closest("dialog")?.close()}>
+                Cancel
+              </button>
+              <button type="submit" class="primary">
+                {asked.label}
+              </button>
+            </div>
+          </form>
+        </Dialog>
+      )}
+    </>
+  );
+}

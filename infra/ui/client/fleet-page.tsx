@@ -1,0 +1,183 @@
+import type { JSX } from "preact";
+import { describeUnit } from "../../../shared/model/unit-id.ts";
+import type { ClusterSummary, FleetView, Trouble } from "../fleet-view.ts";
+import { ActionButton } from "./action-button.tsx";
+import { useLive } from "./api.ts";
+import { Cards, Tiles } from "./cluster-grid.tsx";
+import { Bar, count, Filter, GLYPHS, Heading, Loaded, Mark, Panel } from "./parts.tsx";
+import { clusterLink, setQuery, unitLink } from "./routes.ts";
+
+type Query = { readonly query: URLSearchParams };
+
+const MOST_CARDS = 36;
+const MOST_GROUPS = 12;
+const MOST_TROUBLES = 30;
+const MOST_NAMES = 3;
+
+/** Every word must match: `key=value` a label exactly, any other a part of the name, revision or message. */
+function matches({ name, labels, revision, message }: ClusterSummary, filter: string): boolean {
+  const text = `${name} ${revision} ${message}`.toLowerCase();
+  return filter.split(/\s+/).every((word) => {
+    const [key = "", value] = word.split("=");
+    return value === undefined ? text.includes(word.toLowerCase()) : labels[key] === value;
+  });
+}
+
+/** The label that most clusters have, among those that split the fleet into a few groups. */
+function defaultGrouping(clusters: readonly ClusterSummary[], keys: readonly string[]): string {
+  const candidates = keys
+    .map((key) => ({ key, values: clusters.flatMap(({ labels }) => labels[key] ?? []) }))
+    .filter(({ values }) => new Set(values).size > 1 && new Set(values).size <= MOST_GROUPS)
+    .sort((a, b) => b.values.length - a.values.length);
+  return (clusters.length > MOST_CARDS && candidates[0] && `label:${candidates[0].key}`) || "nothing";
+}
+
+function groupOf(cluster: ClusterSummary, grouping: string): string {
+  if (grouping === "state" || grouping === "revision") return cluster[grouping];
+  if (!grouping.startsWith("label:")) return "Clusters";
+  const key = grouping.slice("label:".length);
+  return key in cluster.labels ? `${key}=${cluster.labels[key]}` : `without ${key}`;
+}
+
+function StateChips({ clusters, chosen }: { clusters: readonly ClusterSummary[]; chosen: string }): JSX.Element {
+  const groups = Map.groupBy(clusters, ({ state }): string => state);
+  const states = Object.keys(GLYPHS).filter((state) => groups.has(state) || state === chosen);
+  return (
+    <>
+      {states.map((state) => (
+        <button
+          type="button"
+          key={state}
+          aria-pressed={state === chosen}
+          onClick={() => setQuery("state", state === chosen ? "" : state)}
+        >
+          <Mark state={state} />
+          <strong>{groups.get(state)?.length ?? 0}</strong> {state}
+        </button>
+      ))}
+    </>
+  );
+}
+
+function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
+  const linkTo = (name: string): string => (unit && state !== "Held" ? unitLink(name, unit) : clusterLink(name));
+  const links = clusters.map((name) => (
+    <a key={name} href={linkTo(name)} data-item>
+      {name}
+    </a>
+  ));
+  return (
+    <li>
+      <span class="spread">
+        <strong>
+          <Mark state={state} /> {unit ? describeUnit(unit) : state}
+        </strong>
+        <span class="quiet">{count(clusters.length, "cluster")}</span>
+      </span>
+      <span class="message">{message}</span>
+      <span class="links">{links.slice(0, MOST_NAMES)}</span>
+      {links.length > MOST_NAMES && (
+        <details>
+          <summary>{links.length - MOST_NAMES} more</summary>
+          <span class="links">
+            {clusters.slice(MOST_NAMES).map((name) => (
+              <a key={name} href={linkTo(name)}>
+                {name}
+              </a>
+            ))}
+          </span>
+        </details>
+      )}
+    </li>
+  );
+}
+
+function Attention({ fleet, shown }: { fleet: FleetView; shown: ReadonlySet<string> }): JSX.Element {
+  const troubles = fleet.troubles
+    .map((trouble) => ({ ...trouble, clusters: trouble.clusters.filter((name) => shown.has(name)) }))
+    .filter(({ clusters }) => clusters.length > 0);
+  return (
+    <Panel title="Needs attention">
+      {troubles.length + fleet.problems.length === 0 && <p class="empty">Nothing needs you.</p>}
+      <ul class="troubles">
+        {troubles.slice(0, MOST_TROUBLES).map((trouble) => (
+          <TroubleItem key={`${trouble.unit}${trouble.clusters[0]}`} {...trouble} />
+        ))}
+        {troubles.length > MOST_TROUBLES && (
+          <li class="quiet">Filter to see {troubles.length - MOST_TROUBLES} more.</li>
+        )}
+        {fleet.problems.map((problem) => (
+          <li key={problem}>
+            <strong>
+              <Mark state="Invalid" /> Fleet
+            </strong>
+            <span class="message" title={problem}>
+              {problem}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}
+
+function Fleet({ fleet, query }: Query & { fleet: FleetView }): JSX.Element {
+  const [filter, state] = [query.get("filter") ?? "", query.get("state") ?? ""];
+  const keys = [...new Set(fleet.clusters.flatMap(({ labels }) => Object.keys(labels)))].sort();
+  const grouping = query.get("group") ?? defaultGrouping(fleet.clusters, keys);
+  const matching = fleet.clusters.filter((cluster) => matches(cluster, filter));
+  const shown = matching.filter((cluster) => state === "" || cluster.state === state);
+  const groups = [...Map.groupBy(shown, (one) => groupOf(one, grouping))].sort(([a], [b]) => a.localeCompare(b));
+  const Grid = shown.length > MOST_CARDS ? Tiles : Cards;
+  return (
+    <>
+      <Heading title="Fleet">
+        <span class="quiet">{count(fleet.clusters.length, "cluster")}</span>
+        <code class="quiet">{fleet.revision}</code>
+        <div class="actions">
+          <ActionButton label="Sync" shortcut="s" action={{ action: "sync" }} question="Sync every cluster now?" />
+        </div>
+      </Heading>
+      <div class="toolbar">
+        <Filter label="Filter by name, label=value or error" value={filter} onChange={(to) => setQuery("filter", to)} />
+        <StateChips clusters={matching} chosen={state} />
+        <label class="quiet push">
+          Group by{" "}
+          <select value={grouping} onChange={(event) => setQuery("group", event.currentTarget.value)}>
+            {["nothing", "state", "revision", ...keys.map((key) => `label:${key}`)].map((one) => (
+              <option key={one}>{one}</option>
+            ))}
+          </select>
+        </label>
+      </div>
+      <div class="split">
+        <div class="stack">
+          {shown.length === 0 && (
+            <p class="panel empty">
+              {fleet.clusters.length > 0 ? "No cluster matches." : "No cluster yet. `fairlead cluster add` writes one."}
+            </p>
+          )}
+          {groups.map(([title, clusters]) => (
+            <Panel
+              key={title}
+              title={title}
+              aside={
+                <>
+                  <span class="quiet">{clusters.length}</span>
+                  <Bar of={clusters} />
+                </>
+              }
+            >
+              <Grid clusters={clusters} />
+            </Panel>
+          ))}
+        </div>
+        <Attention fleet={fleet} shown={new Set(shown.map(({ name }) => name))} />
+      </div>
+    </>
+  );
+}
+
+export function FleetPage({ query }: Query): JSX.Element {
+  return <Loaded live={useLive<FleetView>("fleet")}>{(fleet) => <Fleet fleet={fleet} query={query} />}</Loaded>;
+}

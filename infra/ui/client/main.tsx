@@ -1,0 +1,82 @@
+import { Fragment, type JSX, render } from "preact";
+import { useState } from "preact/hooks";
+import { Dialog, Notices } from "./action-button.tsx";
+import { keepToken, useLive } from "./api.ts";
+import { ClusterPage } from "./cluster-page.tsx";
+import { DeadLettersPage } from "./dead-letters-page.tsx";
+import { FleetPage } from "./fleet-page.tsx";
+import { applyTheme, onKey, toggleTheme } from "./keyboard.ts";
+import { MirrorsPage } from "./mirrors-page.tsx";
+import { RolloutsPage } from "./rollouts-page.tsx";
+import { type Route, SECTIONS, useRoute } from "./routes.ts";
+import { UnitPage } from "./unit-page.tsx";
+
+const KEYS = [
+  ["1 – 4", "Go to a section"],
+  ["/", "Filter"],
+  ["← ↓ ↑ →", "Move; so do h, j, k and l"],
+  ["Enter", "Open"],
+  ["Esc", "Go up"],
+  ["t", "Switch the theme"],
+];
+
+function Page({ page, cluster, unit, query }: Route): JSX.Element {
+  if (page === "rollouts") return <RolloutsPage />;
+  if (page === "mirrors") return <MirrorsPage />;
+  if (page === "dead-letters") return <DeadLettersPage />;
+  if (page !== "clusters") return <FleetPage query={query} />;
+  return unit ? (
+    <UnitPage key={cluster + unit} cluster={cluster} id={unit} />
+  ) : (
+    <ClusterPage key={cluster} name={cluster} />
+  );
+}
+
+function App(): JSX.Element {
+  const route = useRoute();
+  const target = useLive<{ title: string }>("target");
+  const [isHelping, setHelping] = useState(false);
+  const section = route.page === "clusters" ? "" : route.page;
+  return (
+    <>
+      <nav>
+        <img src="/icon.svg" alt="" width="20" height="20" />
+        <strong>Fairlead</strong>
+        {SECTIONS.map(({ page, label }, index) => (
+          <a key={page} href={`#/${page}`} aria-current={page === section && "page"} aria-keyshortcuts={`${index + 1}`}>
+            {label}
+          </a>
+        ))}
+        <span class="quiet push">{target.value?.title}</span>
+        <button type="button" aria-keyshortcuts="t" onClick={toggleTheme}>
+          Theme
+        </button>
+        <button type="button" aria-keyshortcuts="?" onClick={() => setHelping(true)}>
+          Keys
+        </button>
+      </nav>
+      <main>
+        <Page {...route} />
+      </main>
+      <Notices />
+      {isHelping && (
+        <Dialog title="Keys" onClose={() => setHelping(false)}>
+          <dl>
+            {KEYS.map(([key, meaning]) => (
+              <Fragment key={key}>
+                <dt>{key}</dt>
+                <dd>{meaning}</dd>
+              </Fragment>
+            ))}
+          </dl>
+          <p class="quiet">A button shows its own key.</p>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+keepToken();
+applyTheme();
+addEventListener("keydown", onKey);
+render(<App />, document.body);

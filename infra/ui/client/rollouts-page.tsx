@@ -1,0 +1,95 @@
+import type { JSX } from "preact";
+import type { LaneReport, RolloutReport } from "../../../shared/fleet/rollouts.ts";
+import type { ClusterSummary, FleetView } from "../fleet-view.ts";
+import { ActionButton } from "./action-button.tsx";
+import { useLive } from "./api.ts";
+import { Tiles } from "./cluster-grid.tsx";
+import { count, Heading, Loaded, Panel, State } from "./parts.tsx";
+
+function Lane({ source, state, revision, updated, total, message, head, waitingFor }: LaneReport): JSX.Element {
+  return (
+    <li>
+      <span class="spread">
+        <code>{revision || "no revision yet"}</code>
+        <State state={state} />
+      </span>
+      <span class="spread quiet">
+        <span class="message">{source}</span>
+        <span>{`${updated}/${total}`}</span>
+      </span>
+      <progress value={updated} max={Math.max(total, 1)} aria-label="Clusters updated" />
+      {message && <span>{message}</span>}
+      {waitingFor && (
+        <span>
+          Next, <code>{head}</code>: {waitingFor}
+        </span>
+      )}
+    </li>
+  );
+}
+
+function Rollout({ rollout, clusters }: { rollout: RolloutReport; clusters: readonly ClusterSummary[] }): JSX.Element {
+  const { name, paused, waves } = rollout;
+  return (
+    <>
+      <div class="heading">
+        <h2>{name}</h2>
+        {paused && <span class="state Held">Paused</span>}
+        <div class="actions">
+          <ActionButton
+            label={paused ? "Resume" : "Pause"}
+            action={{ action: "pause", rollout: name, paused: !paused }}
+          />
+        </div>
+      </div>
+      <div class="waves">
+        {waves.map((wave, index) => {
+          const members = new Set(wave.clusters);
+          const aside = (
+            <>
+              <span class="quiet">{count(members.size, "cluster")}</span>
+              {wave.sources.some(({ waitingFor }) => waitingFor) && (
+                <div class="actions">
+                  <ActionButton
+                    label="Promote"
+                    action={{ action: "promote", rollout: name, wave: wave.name }}
+                    question={`Release what waits for wave ${wave.name} to its ${count(members.size, "cluster")}?`}
+                  />
+                </div>
+              )}
+            </>
+          );
+          return (
+            <Panel key={wave.name} title={`${index + 1}. ${wave.name}`} aside={aside}>
+              <ul class="troubles">
+                {wave.sources.map((lane) => (
+                  <Lane key={lane.source} {...lane} />
+                ))}
+              </ul>
+              <Tiles clusters={clusters.filter((cluster) => members.has(cluster.name))} />
+            </Panel>
+          );
+        })}
+      </div>
+    </>
+  );
+}
+
+export function RolloutsPage(): JSX.Element {
+  const clusters = useLive<FleetView>("fleet").value?.clusters ?? [];
+  return (
+    <Loaded live={useLive<RolloutReport[]>("rollouts")}>
+      {(rollouts) => (
+        <>
+          <Heading title="Rollouts" />
+          {rollouts.length === 0 && (
+            <p class="panel empty">The fleet has no Rollout, so every cluster moves at once.</p>
+          )}
+          {rollouts.map((rollout) => (
+            <Rollout key={rollout.name} rollout={rollout} clusters={clusters} />
+          ))}
+        </>
+      )}
+    </Loaded>
+  );
+}

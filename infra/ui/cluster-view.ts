@@ -1,0 +1,105 @@
+import type { HeldReport } from "../../shared/fleet/held-report.ts";
+import { readClusterStatus, type UnitReport } from "../../shared/fleet/status.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import { decodeFluxObject, isUnit } from "../../shared/model/flux-object.ts";
+import type { Entry } from "../../shared/model/inventory.ts";
+import { stringAt } from "../../shared/model/json.ts";
+import type { Manifest, ObjectRef } from "../../shared/model/manifest.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
+import { unitIdOf } from "../../shared/model/unit-id.ts";
+import type { Ports } from "../../shared/scheduling/ports.ts";
+import { declarationsOf, unitStatusesOf } from "../../shared/state/cluster-records.ts";
+import { assignments } from "../../shared/state/fleet-records.ts";
+import { Inventories } from "../../shared/state/inventories.ts";
+import { dependenciesOf } from "../../shared/units/unit-view.ts";
+import { type ClusterSummary, summarise } from "./fleet-view.ts";
+
+export interface UnitNode extends UnitReport {
+  readonly id: string;
+  readonly parent: string | undefined;
+  readonly dependsOn: readonly string[];
+}
+
+export interface ClusterView extends ClusterSummary {
+  readonly units: readonly UnitNode[];
+  readonly held: HeldReport | undefined;
+}
+
+export interface UnitDetail extends UnitNode {
+  readonly facts: readonly (readonly [label: string, value: string])[];
+  /** The units that it lifts, or that depend on it. */
+  readonly followers: readonly string[];
+  readonly objects: readonly (ObjectRef & { readonly note: string })[];
+  readonly failures: number;
+  readonly nextAt: number | undefined;
+}
+
+/** A spec's values and variables are not the dashboard's to show. */
+const FACTS: readonly (readonly [label: string, ...path: string[]])[] = [
+  ["Source", "sourceRef", "name"],
+  ["Source", "chart", "spec", "sourceRef", "name"],
+  ["Source", "chartRef", "name"],
+  ["Path", "path"],
+  ["Chart", "chart", "spec", "chart"],
+  ["Version", "chart", "spec", "version"],
+  ["Target namespace", "targetNamespace"],
+  ["Account", "serviceAccountName"],
+  ["Interval", "interval"],
+];
+
+function dependenciesIn(manifest: Manifest | undefined): string[] {
+  try {
+    const object = manifest && decodeFluxObject(manifest);
+    return object && isUnit(object) ? dependenciesOf(object) : [];
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
+
+function noteOn({ stale, skipped, digest }: Entry): string {
+  if (stale) return "to be pruned";
+  if (skipped) return "skipped";
+  return digest === undefined ? "not confirmed" : "applied";
+}
+
+export async function readClusterView(ports: Ports, name: string): Promise<ClusterView | undefined> {
+  const [report, assignment, { found }] = await Promise.all([
+    readClusterStatus(ports, name),
+    ports.records.read(assignments.slot(name)),
+    ports.records.list(declarationsOf(name)),
+  ]);
+  if (report === undefined) return undefined;
+  const units = report.units.map((unit): UnitNode => {
+    const id = unitIdOf(unit);
+    const { parent, manifest } = found.get(id)?.value ?? {};
+    return { ...unit, id, revision: shortRevision(unit.revision), parent, dependsOn: dependenciesIn(manifest) };
+  });
+  return { ...summarise(report, assignment?.value), units, held: report.held };
+}
+
+export async function readUnitView(ports: Ports, cluster: string, id: string): Promise<UnitDetail | undefined> {
+  const { records } = ports;
+  const units = (await readClusterView(ports, cluster))?.units ?? [];
+  const unit = units.find((one) => one.id === id);
+  if (unit === undefined) return undefined;
+  const [declaration, status, { entries }] = await Promise.all([
+    records.read(declarationsOf(cluster).slot(id)),
+    records.read(unitStatusesOf(cluster).slot(id)),
+    Inventories.open(records, cluster).then((inventories) => inventories.load(id)),
+  ]);
+  return {
+    ...unit,
+    facts: FACTS.flatMap(([label, ...path]) => {
+      const value = stringAt(declaration?.value.manifest, "spec", ...path);
+      return value ? [[label, value] as const] : [];
+    }),
+    followers: units.filter((one) => one.parent === id || one.dependsOn.includes(id)).map((one) => one.id),
+    objects: entries.map((entry) => {
+      const { apiVersion, kind, namespace, name } = entry;
+      return { apiVersion, kind, namespace, name, note: noteOn(entry) };
+    }),
+    failures: status?.value.failures ?? 0,
+    nextAt: status?.value.nextAt,
+  };
+}

@@ -1,0 +1,85 @@
+import { randomBytes } from "node:crypto";
+import { createServer, type IncomingMessage } from "node:http";
+import { text } from "node:stream/consumers";
+import { z } from "zod";
+import { codeOf, InputError, messageOf } from "../../shared/model/errors.ts";
+import { stringifyJson } from "../../shared/model/json.ts";
+import type { Target } from "../cli/target.ts";
+import { listenOnLoopback } from "../local/listen.ts";
+import { actionSchema, perform } from "./actions.ts";
+import { type Asset, buildAssets } from "./assets.ts";
+import { foreignness, hasToken, SECURITY_HEADERS } from "./guard.ts";
+import { Readings } from "./readings.ts";
+import { readView } from "./views.ts";
+
+export interface Dashboard {
+  /** It carries the token, without which the server tells nothing and does nothing. */
+  readonly url: string;
+  stop(): Promise<void>;
+}
+
+type Answer = Asset & { readonly status: number };
+
+const MAX_BODY_BYTES = 100_000;
+
+function json(status: number, value: unknown): Answer {
+  return { status, type: "application/json", body: stringifyJson(value) };
+}
+
+async function readAction(request: IncomingMessage): Promise<z.output<typeof actionSchema>> {
+  if (!(Number(request.headers["content-length"]) <= MAX_BODY_BYTES))
+    throw new InputError(`an action needs a Content-Length of at most ${MAX_BODY_BYTES}`);
+  const body = await text(request);
+  try {
+    return actionSchema.parse(JSON.parse(body));
+  } catch (error) {
+    throw new InputError(error instanceof z.ZodError ? z.prettifyError(error) : "an action must be JSON");
+  }
+}
+
+/**
+ * Serves the dashboard on 127.0.0.1, with this process's own access to the target.
+ * @param title What the pages call the target.
+ * @throws InputError if the port is taken.
+ */
+export async function startDashboard(target: Target, title: string, port = 0): Promise<Dashboard> {
+  const assets = await buildAssets();
+  const token = randomBytes(18).toString("base64url");
+  const readings = new Readings(target.ports.clock);
+
+  async function answerApi(request: IncomingMessage, url: URL): Promise<Answer> {
+    if (!hasToken(request.headers, token)) return json(401, { error: "Open the address that `fairlead ui` printed." });
+    if (request.method === "POST" && url.pathname === "/api/actions") {
+      const message = await perform(target.ports, await readAction(request));
+      readings.forget();
+      return json(200, { message });
+    }
+    if (request.method !== "GET") return json(405, { error: "This can only be read." });
+    if (url.pathname === "/api/target") return json(200, { title });
+    const view = await readings.of(url.pathname + url.search, () => readView(target, url));
+    return view === undefined ? json(404, { error: "The fleet has nothing of that name." }) : json(200, view);
+  }
+
+  async function answer(request: IncomingMessage): Promise<Answer> {
+    const foreign = foreignness(request.headers, request.socket.localPort);
+    if (foreign) return json(403, { error: foreign });
+    const url = new URL(request.url ?? "/", "http://127.0.0.1");
+    if (url.pathname.startsWith("/api/")) return answerApi(request, url);
+    const asset = assets.get(url.pathname);
+    return asset ? { status: 200, ...asset } : json(404, { error: "There is no such page." });
+  }
+
+  const server = createServer(async (request, response) => {
+    const { status, type, body } = await answer(request).catch((error: unknown) =>
+      json(error instanceof InputError ? 400 : 502, { error: messageOf(error) }),
+    );
+    response.writeHead(status, { ...SECURITY_HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
+  });
+  const bound = await listenOnLoopback(server, port).catch((error: unknown) => {
+    throw codeOf(error) === "EADDRINUSE" ? new InputError(`port ${port} is in use; choose another with --port`) : error;
+  });
+  return {
+    url: `http://127.0.0.1:${bound}/?token=${token}`,
+    stop: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
+  };
+}

@@ -1,0 +1,71 @@
+import pMap from "p-map";
+import { reportRollouts, selectRollouts } from "../../shared/fleet/rollouts.ts";
+import { mirrorIdOf } from "../../shared/model/mirror.ts";
+import { printableUrl } from "../../shared/model/repository-url.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
+import { listDeadLetters } from "../../shared/scheduling/dead-letters.ts";
+import type { Ports } from "../../shared/scheduling/ports.ts";
+import { mirrorDirectory, mirrorStateSlot } from "../../shared/state/mirror-records.ts";
+import type { Target } from "../cli/target.ts";
+import { readClusterView, readUnitView } from "./cluster-view.ts";
+import { readFleetView } from "./fleet-view.ts";
+
+export interface MirrorView {
+  readonly id: string;
+  readonly kind: string;
+  readonly url: string;
+  /** The name of its credential. */
+  readonly secret: string;
+  readonly state: "Ready" | "Waiting" | "Failed";
+  readonly revisions: readonly string[];
+  readonly errors: readonly string[];
+}
+
+async function readMirrors({ records }: Ports): Promise<MirrorView[]> {
+  const views = await pMap(
+    (await records.list(mirrorDirectory)).found.values(),
+    async ({ value: mirror }): Promise<MirrorView> => {
+      const id = mirrorIdOf(mirror);
+      const stored = (await records.read(mirrorStateSlot(id)))?.value;
+      const heads = Object.values(stored?.heads ?? {});
+      const errors = [stored, ...heads].flatMap((one) => (one && "error" in one && one.error ? [one.error] : []));
+      const revisions = heads.flatMap((head) =>
+        "pin" in head ? [`${head.pin.by === "chart" ? `${head.pin.chart} ` : ""}${shortRevision(head.revision)}`] : [],
+      );
+      const checked = stored ? "Ready" : "Waiting";
+      return {
+        id,
+        kind: mirror.kind,
+        url: printableUrl(mirror.url),
+        secret: mirror.secret ?? "",
+        state: errors.length > 0 ? "Failed" : checked,
+        revisions: [...new Set(revisions)].sort(),
+        errors,
+      };
+    },
+    { concurrency: 16 },
+  );
+  return views.sort((a, b) => Math.sign(b.errors.length) - Math.sign(a.errors.length) || a.url.localeCompare(b.url));
+}
+
+/** What the page shows. Undefined if the URL names nothing. */
+export async function readView(target: Target, { pathname, searchParams }: URL): Promise<unknown> {
+  const { ports } = target;
+  const cluster = searchParams.get("cluster") ?? "";
+  switch (pathname) {
+    case "/api/fleet":
+      return readFleetView(target);
+    case "/api/cluster":
+      return readClusterView(ports, cluster);
+    case "/api/unit":
+      return readUnitView(ports, cluster, searchParams.get("unit") ?? "");
+    case "/api/rollouts":
+      return reportRollouts(ports, await selectRollouts(ports, undefined));
+    case "/api/mirrors":
+      return readMirrors(ports);
+    case "/api/dead-letters":
+      return listDeadLetters(ports);
+    default:
+      return undefined;
+  }
+}
