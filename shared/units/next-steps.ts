@@ -1,6 +1,6 @@
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
-import { dependenciesOf, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
+import { dependenciesOf, healthOfUnit, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
 
 function wantsPrune(view: UnitView, now: number): boolean {
   const { declaration, status } = view;
@@ -44,6 +44,20 @@ function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | unde
   return waitFor(`waiting for ${describeUnit(first.id)} to be removed`, !stuck);
 }
 
+/** A removed MachineGroup may have been renamed, so its Machines stay until its Cluster's other groups are ready. */
+function awaitOtherGroups({ unit }: UnitView, all: readonly UnitView[]): Hold | undefined {
+  if (unit?.kind !== "MachineGroup" || unit.spec.suspend || unit.spec.replicas === 0) return undefined;
+  const mayTakeOver = ({ id, declaration, unit: other }: UnitView): boolean => {
+    const { kind, namespace } = unitRefOf(id);
+    if (kind !== unit.kind || namespace !== unit.namespace || declaration.removed) return false;
+    return other?.kind !== "MachineGroup" || other.spec.clusterName === unit.spec.clusterName;
+  };
+  const unready = all.filter(mayTakeOver).find((other) => healthOfUnit(other.id, other).state !== "Ready");
+  if (unready === undefined) return undefined;
+  const soon = healthOfUnit(unready.id, unready).state === "Progressing";
+  return waitFor(`keeping its Machines until ${describeUnit(unready.id)}, which may take over, is ready`, soon);
+}
+
 /** The next step of every unit of a cluster. Pruning comes only after the other units have had their turn. */
 export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Map<string, Step> {
   const steps = new DeploySteps(views, now);
@@ -62,7 +76,7 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
     if (successor) {
       return waitFor(`waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`, false);
     }
-    return awaitRemoval(view, leaving) ?? { do: "prune" };
+    return awaitRemoval(view, leaving) ?? awaitOtherGroups(view, all) ?? { do: "prune" };
   }
 
   return new Map(

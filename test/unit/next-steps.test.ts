@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { nextSteps } from "../../shared/units/next-steps.ts";
+import { machineGroup } from "../support/machine-manifests.ts";
 import { kustomization } from "../support/manifests.ts";
 
 const NOW = 1000;
@@ -118,4 +119,26 @@ it("names a cycle of dependencies", () => {
     state: "Failed",
     message: expect.stringMatching(/system\/a → .*system\/b → .*system\/a/),
   });
+});
+
+it.each([
+  ["stays while its Cluster's other group comes up", {}, ROLLING, "hold"],
+  ["stays for a group that has never been valid", undefined, undefined, "hold"],
+  ["goes once the other group is ready", {}, READY, "prune"],
+  ["goes if the other group is suspended", { suspend: true }, ROLLING, "prune"],
+  ["does not wait for another Cluster's group", { clusterName: "other" }, ROLLING, "prune"],
+])("a removed MachineGroup %s", (_, spec, status, want) => {
+  const old = {
+    id: "MachineGroup/default/old",
+    declaration: { removed: true },
+    unit: decodeFluxObject(machineGroup("old")),
+  };
+  const other = {
+    id: "MachineGroup/default/new",
+    declaration: { invalid: spec ? undefined : "a mistake" },
+    unit: spec && decodeFluxObject(machineGroup("new", spec)),
+    location: spec && { target: "new", artifact: {} },
+    status,
+  };
+  expect(nextSteps(new Map([old, other].map((view) => [view.id, view])), NOW).get(old.id).do).toBe(want);
 });
