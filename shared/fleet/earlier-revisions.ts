@@ -51,8 +51,12 @@ export class EarlierRevisions {
     this.#readings.set(head.since, read);
     const reading = await read;
     const declared = reading?.declared.get(cluster);
-    if (declared && "roots" in declared) return declared;
     const before = this.#previous.get(cluster);
+    if (reading && declared && "roots" in declared) {
+      // An import enrols a cluster into every revision, also those from before its folder was committed.
+      const isNewcomer = before === undefined && declared.connection.kubeconfig?.imported !== undefined;
+      return isNewcomer && !hasRootFolder(reading.snapshot, declared) ? undefined : declared;
+    }
     if (before && "roots" in before && before.artifact.revision === head.revision) return before;
     const borrowed = reading?.borrowed.get(cluster);
     return reading && borrowed && "roots" in borrowed && hasRootFolder(reading.snapshot, borrowed)

@@ -23,6 +23,7 @@ import { OpenShelf } from "../state/open-shelf.ts";
 import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
 import { type AssignInput, assign, objectsInForce, rolloutsAmong } from "./assign.ts";
 import { EarlierRevisions } from "./earlier-revisions.ts";
+import { type FaultyRollout, standInsFor } from "./faulty-rollouts.ts";
 import { forgetListings, type Listings, readListings, withImported } from "./imports.ts";
 import { planRollouts } from "./plan-rollouts.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
@@ -82,10 +83,11 @@ async function assignInWaves(
   { ports, plan, updatePlan }: Planning,
   { subscriber, fleetPath }: Reader,
   input: AssignInput,
-  listings: Listings,
+  { listings, faulty }: { listings: Listings; faulty: readonly FaultyRollout[] },
 ): Promise<{ next: Map<string, AssignmentRecord>; dueAt: number; gated: true | undefined }> {
   const atHead = assign(input);
-  const rollouts = rolloutsAmong(input.objects);
+  const inForce = rolloutsAmong(input.objects);
+  const rollouts = [...inForce, ...standInsFor(faulty, inForce)];
   const gated = rollouts.length > 0 || undefined;
   if (!gated && !plan().gated) return { next: atHead, dueAt: Number.POSITIVE_INFINITY, gated };
   await updatePlan({ gated: true });
@@ -117,7 +119,8 @@ async function publish(
   const previous = new Map<string, AssignmentRecord | undefined>(clusters.map((name) => [name, undefined]));
   for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
   const imported = withImported({ files, objects, previous, revision }, listings);
-  const { next, dueAt, gated } = await assignInWaves(planning, reader, imported.input, listings);
+  const found = { listings, faulty: files.faultyRollouts };
+  const { next, dueAt, gated } = await assignInWaves(planning, reader, imported.input, found);
   const oversized = dropOversized(next);
   const changed = [...next].filter(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),

@@ -10,6 +10,7 @@ import { FLUX_SYSTEM } from "../model/unit-id.ts";
 import { fleetDocumentsIn, resourceKeyOf } from "../render/set-payload.ts";
 import type { PlanRecord } from "../state/fleet-records.ts";
 import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
+import { type FaultyRollout, faultyRolloutIn, faultyRolloutOf } from "./faulty-rollouts.ts";
 import { findResources, type ResourceDocument } from "./set-resources.ts";
 
 export interface FleetFiles {
@@ -19,6 +20,7 @@ export interface FleetFiles {
   /** Something could not be read or identified, so an object that is not listed may still be meant to exist. */
   unreadable: boolean;
   readonly problems: PlanRecord["problems"];
+  readonly faultyRollouts: FaultyRollout[];
 }
 
 /** A fleet has one Settings, whatever its name. */
@@ -44,6 +46,7 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
   const name = stringAt(value, "metadata", "name") ?? "";
   const report = (message: string, cluster?: string): void => {
     files.problems.push({ message: `${place}: ${message}`, cluster });
+    files.faultyRollouts.push(...faultyRolloutOf(value, place));
   };
   if (kind && apiVersion && !isFleetKind(kind) && !/^(fairlead|addons\.cluster\.x-k8s\.io)/.test(apiVersion)) {
     report(
@@ -107,7 +110,13 @@ function joinSets(
 /** Reads every YAML file under the fleet path, each on its own. */
 export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
   const folder = posix.join("/", fleetPath, "/").slice(1);
-  const files: FleetFiles = { valid: new Map(), invalid: new Set(), unreadable: false, problems: [] };
+  const files: FleetFiles = {
+    valid: new Map(),
+    invalid: new Set(),
+    unreadable: false,
+    problems: [],
+    faultyRollouts: [],
+  };
   const inFolder = [...snapshot].filter(([path]) => path.startsWith(folder));
   if (inFolder.length === 0) {
     files.unreadable = true;
@@ -126,6 +135,7 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
     } catch (error) {
       files.unreadable = true;
       files.problems.push({ message: messageOf(error) });
+      files.faultyRollouts.push(...faultyRolloutIn(file, content));
     }
   }
   joinSets(files, places, resources);

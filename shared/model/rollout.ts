@@ -32,6 +32,8 @@ export interface Wave extends Omit<z.output<typeof waveSchema>, "name" | "soak">
   /** Its own name, or else its number. */
   readonly name: string;
   readonly soakMs: number;
+  /** Why it takes no revision: its Rollout only stands in for one that is invalid. */
+  readonly barred?: string;
 }
 
 export interface Rollout {
@@ -67,14 +69,14 @@ export function countOf(amount: Amount, waveSize: number): number {
   return typeof amount === "number" ? amount : Math.floor((Number.parseInt(amount, 10) * waveSize) / 100);
 }
 
-/** The first wave that matches, of the Rollouts in the order of their names. */
+/** The first wave that matches, of the Rollouts in the order of their names. A barred wave yields to any other. */
 export function waveOf(
   rollouts: readonly Rollout[],
   labels: Readonly<Record<string, string>>,
 ): { rollout: Rollout; wave: Wave } | undefined {
-  for (const rollout of rollouts.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
-    const wave = rollout.waves.find(({ clusterSelector }) => matchesLabels(clusterSelector, labels));
-    if (wave) return { rollout, wave };
-  }
-  return undefined;
+  const places = rollouts
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((rollout) => rollout.waves.map((wave) => ({ rollout, wave })))
+    .filter(({ wave }) => matchesLabels(wave.clusterSelector, labels));
+  return places.find(({ wave }) => wave.barred === undefined) ?? places[0];
 }

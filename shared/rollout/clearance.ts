@@ -73,6 +73,7 @@ function waitForWave(turn: Turn, wave: Wave, revision: Head): Delay {
 /** Why no cluster of the wave may be moved to the revision now. */
 export function obstacleTo(turn: Turn, revision: Revision): Delay | undefined {
   const { wave, users, streamId, closed } = turn;
+  if (wave.barred) return { message: wave.barred };
   const [owing] = wavesOwing(turn, revision);
   if (owing) return waitForWave(turn, owing, revision);
   if (users.every((member) => sameContent(pinOf(member, streamId), revision))) return undefined;

@@ -57,6 +57,9 @@ export function tallyOf(users: readonly Member[], streamId: string, revision: He
   if (healthy.length === 0 && all("ahead").length > 0) {
     return { phase: "Waiting", unfinished: { message: "on a newer revision" }, harmful };
   }
+  if (healthy.length === 0 && all("aside").length > 0) {
+    return { phase: "Waiting", unfinished: { message: `unable to start ${describe(all("aside"))} on it` }, harmful };
+  }
   const soak = soakOf(healthy, soakMs);
   return { phase: soak ? "Soaking" : "Passed", unfinished: soak, harmful };
 }

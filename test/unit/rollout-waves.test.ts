@@ -18,6 +18,11 @@ describe("the order of waves", () => {
     expect(fleet.publish("c1").settle().all()).toEqual(["c1", "c1"]);
   });
 
+  it("takes no cluster that is left alone as evidence for a revision", () => {
+    const fleet = pair().publish("bad").settle();
+    expect(fleet.set("canary", { withheld: true }).plan().all()).toEqual(["bad", "c0"]);
+  });
+
   it("passes over an empty wave", () => {
     const fleet = Simulation.started({ empty: { soak: "1h" }, prod: {} }, { prod: [] });
     expect(fleet.publish("c1").plan().all()).toEqual(["c1"]);

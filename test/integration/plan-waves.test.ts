@@ -1,0 +1,88 @@
+import { beforeEach, expect, it } from "vitest";
+import { planFleet } from "../../shared/fleet/plan-fleet.ts";
+import { readAssignments } from "../../shared/fleet/rollouts.ts";
+import { digestOf } from "../../shared/model/digest.ts";
+import { mirrorIdOf } from "../../shared/model/mirror.ts";
+import { planSlot } from "../../shared/state/fleet-records.ts";
+import { listings, membersOf } from "../../shared/state/import-records.ts";
+import { mirrorStateSlot } from "../../shared/state/mirror-records.ts";
+import { standings } from "../../shared/state/rollout-records.ts";
+import { folderSecrets } from "../../shared/state/secrets.ts";
+import { snapshotOf } from "../support/charts.ts";
+import { cluster, yaml } from "../support/manifests.ts";
+import { clusterImport } from "../support/set-manifests.ts";
+import { useStores } from "../support/stores.ts";
+
+const local = useStores();
+const fleet = { url: "http://127.0.0.1/fleet.git", branch: "main", path: "./fleet" };
+const mirror = { kind: "git", url: fleet.url };
+const clusters = yaml(cluster("a"), cluster("prod", {}, { env: "prod" }));
+const rollout = (wave = {}, fields = {}) =>
+  yaml({
+    apiVersion: "fairlead.dev/v1",
+    kind: "Rollout",
+    metadata: { name: "default" },
+    spec: { waves: [{ clusterSelector: { matchLabels: { env: "prod" } }, approval: "Manual", ...wave }] },
+    ...fields,
+  });
+let since = 0;
+
+/** Stores a commit as `fetch` would, and plans. Answers the commit that each cluster is given. */
+async function commit(revision, files) {
+  const { records, snapshots } = local.ports;
+  const pin = { by: "commit", value: digestOf([revision, ++since]) };
+  await snapshots.store(mirror, pin, snapshotOf({ "fleet/clusters.yaml": clusters, ...files }));
+  const heads = { [digestOf({ by: "branch", value: "main" })]: { revision, pin, since } };
+  await records.overwrite(mirrorStateSlot(mirrorIdOf(mirror)), { heads, served: Number.MAX_SAFE_INTEGER });
+  return plan();
+}
+
+async function plan() {
+  await planFleet({ ...local.ports, secrets: folderSecrets("no-secrets") }, fleet, { wakes: 0 });
+  const assigned = [...(await readAssignments(local.ports.records))].filter(([, { removed }]) => !removed);
+  return Object.fromEntries(assigned.map(([name, one]) => [name, one.seat?.withheld ? "none" : one.artifact.revision]));
+}
+
+beforeEach(() => commit("first", {}));
+
+it.each([
+  ["a wrong field", rollout({ soack: "1m" }), "second"],
+  ["a wrong kind", rollout({}, { kind: "Rolout" }), "second"],
+  ["a wrong kind and API version", rollout({}, { kind: "Rolout", apiVersion: "v1" }), "second"],
+  ["no name", rollout({}, { metadata: {} }), "second"],
+  ["a wrong selector", rollout({ clusterSelector: { env: "prod" } }), "first"],
+  ["broken YAML", `${rollout()}{`, "first"],
+])("moves no cluster that a new Rollout with %s may be meant for", async (_, text, outside) => {
+  expect(await commit("second", { "fleet/rollout.yaml": text })).toEqual({ a: outside, prod: "first" });
+  expect((await local.ports.records.read(planSlot)).value.problems).toHaveLength(1);
+  expect(await commit("fixed", { "fleet/rollout.yaml": rollout() })).toEqual({ a: "fixed", prod: "first" });
+  expect(await commit("broken", { "fleet/rollout.yaml": `${rollout()}{` })).toEqual({ a: "broken", prod: "first" });
+  expect(await commit("removed", {})).toEqual({ a: "removed", prod: "removed" });
+});
+
+it("holds nothing for another broken file, or for another project's Rollout", async () => {
+  const other = rollout({}, { apiVersion: "argoproj.io/v1alpha1", spec: {} });
+  const files = { "fleet/x.yaml": "{", "fleet/other.yaml": other };
+  expect(await commit("second", files)).toEqual({ a: "second", prod: "second" });
+});
+
+it("leaves an imported cluster alone until its wave takes a commit that has its folder", async () => {
+  const { records } = local.ports;
+  const imports = yaml(clusterImport("capi", { template: { path: "./clusters/${name}" } }));
+  const files = { "fleet/import.yaml": imports, "fleet/rollout.yaml": rollout({ approval: "Automatic" }) };
+  await commit("second", { ...files, "clusters/early/x.yaml": "" });
+  const { pins, steppedAt } = (await readAssignments(records)).get("prod").seat;
+  const stream = { remote: "any", selector: { by: "branch", value: "main" } };
+  const healthy = ([id, runs]) => [id, { stream, runs, floors: {}, state: "healthy", soakedMs: 0 }];
+  const streams = Object.fromEntries(Object.entries(pins).map(healthy));
+  await records.overwrite(standings.slot("prod"), { streams, settled: steppedAt, unready: {} });
+  await plan();
+  await commit("third", { ...files, "fleet/rollout.yaml": rollout(), "clusters/late/x.yaml": "" });
+
+  const members = ["default/early", "default/late"];
+  for (const id of members)
+    await records.overwrite(membersOf("a/capi").slot(id), { labels: { env: "prod" }, version: "1" });
+  await records.overwrite(listings.slot("a/capi"), { members });
+  await plan();
+  expect(await plan()).toEqual({ a: "third", prod: "second", early: "second", late: "none" });
+});
