@@ -6,9 +6,10 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/install-tools.ts",
     env: { AWS_EC2_METADATA_DISABLED: "true" },
-    maxWorkers: 2,
+    // Pipeline tests spend much of their time waiting.
+    maxWorkers: 3,
     testTimeout: 240_000,
     hookTimeout: 240_000,
-    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 200 } },
+    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 350 } },
   },
 });

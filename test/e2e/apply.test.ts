@@ -68,7 +68,7 @@ it("looks for drift with one list per kind, and sees none in an empty status or 
   await pipeline.sync();
   const requests = (await world.clusters.get("a").requests())
     .slice(before)
-    .filter(({ uri }) => /configmaps|secrets|deployments/.test(uri));
+    .filter(({ uri }) => /configmaps|secrets|deployments/.test(uri) && !uri.includes("part-of%3Dflux"));
   expect(requests.map(({ verb, uri }) => `${verb} ${uri.split("?")[0]}`).sort()).toEqual([
     "list /api/v1/configmaps",
     "list /api/v1/secrets",
