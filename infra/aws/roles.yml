@@ -61,7 +61,11 @@ Resources:
                   - { "Fn::GetAtt": [FetchQueue, Arn] }
                   - { "Fn::GetAtt": [PlanQueue, Arn] }
                   - { "Fn::GetAtt": [ApplyQueue, Arn] }
-              - &send-notify { Effect: Allow, Action: [sqs:SendMessage], Resource: [{ "Fn::GetAtt": [NotifyQueue, Arn] }] }
+              - &send-notify {
+                  Effect: Allow,
+                  Action: [sqs:SendMessage],
+                  Resource: [{ "Fn::GetAtt": [NotifyQueue, Arn] }],
+                }
 
   FetchRole:
     Type: AWS::IAM::Role
@@ -257,6 +261,7 @@ Resources:
                 Action: [dynamodb:GetItem, dynamodb:Query]
                 Resource: *table
                 Condition:
-                  { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [fleet, rollouts, cluster/*, mirror/*] } }
+                  "ForAllValues:StringLike":
+                    "dynamodb:LeadingKeys": [fleet, rollouts, cluster/*, history/*, mirror/*]
               - *list
               - { Effect: Allow, Action: [s3:DeleteObject], Resource: [{ "Fn::Sub": "${Bucket.Arn}/*" }] }

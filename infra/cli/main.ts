@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { messageOf } from "../../shared/model/errors.ts";
 import { command, duration, output, repeated, stateCommand, variable, wholeNumber } from "./define.ts";
+import { addOperatingCommands } from "./operating-commands.ts";
 import { addSetupCommands } from "./setup-commands.ts";
 import { addUiCommand } from "./ui-command.ts";
 
@@ -76,14 +77,7 @@ checkoutCommand(
   .addOption(output("yaml", "json"))
   .action(async (directory, options) => (await import("./render.ts")).render(directory, options));
 
-stateCommand(program, "status", "show every cluster and unit", "status --data .fairlead").action(async (options) =>
-  (await import("./status.ts")).status(options),
-);
-
-stateCommand(program, "sync [clusters...]", "check sources and clusters now", "sync --data .fairlead --wait")
-  .option("--wait", "wait until nothing is under way; exit 1 unless all is Ready")
-  .addOption(new Option("--timeout <duration>", "how long to wait").argParser(duration).default(300_000, "5m"))
-  .action(async (clusters, options) => (await import("./sync.ts")).sync(clusters, options));
+addOperatingCommands(program);
 
 const rollout = program.command("rollout").description("follow and steer the waves of a Rollout");
 

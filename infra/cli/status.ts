@@ -1,9 +1,23 @@
 import type { HeldReport } from "../../shared/fleet/held-report.ts";
-import { type ClusterReport, type FleetReport, readStatus } from "../../shared/fleet/status.ts";
+import { describeIntervention } from "../../shared/fleet/intervention-report.ts";
+import { type ClusterFilter, type ClusterReport, type FleetReport, readStatus } from "../../shared/fleet/status.ts";
+import { stringifyJson } from "../../shared/model/json.ts";
+import { matchesLabels } from "../../shared/model/label-selector.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
+import { parseSelector } from "../../shared/model/selector-text.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
+import { resolveScope } from "../../shared/operate/scope.ts";
 import { formatTable, oneLine, printJson } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
+import { watch } from "./watch.ts";
+
+export interface StatusOptions extends TargetOptions {
+  readonly selector?: string;
+  readonly state?: readonly string[];
+  readonly watch?: boolean;
+}
+
+const CLEAR_SCREEN = "\u001b[H\u001b[2J";
 
 export function formatDeletions({ deletions }: HeldReport): string[] {
   return deletions.map((one) => `${describeObject(one)}, of ${one.unit}${one.risk ? `: ${one.risk}` : ""}`);
@@ -18,7 +32,7 @@ export function formatChanges({ units }: ClusterReport): string[] {
   ]);
 }
 
-export function formatStatus({ clusters, problems }: FleetReport): string {
+export function formatStatus({ clusters, problems }: FleetReport, ifEmpty = "No clusters yet."): string {
   const rows = clusters.flatMap(({ name, state, message, units }) => [
     // A message that only repeats a unit's is left to that unit's row.
     [name, "", state, "", units.some((unit) => unit.message && message.endsWith(`: ${unit.message}`)) ? "" : message],
@@ -30,13 +44,17 @@ export function formatStatus({ clusters, problems }: FleetReport): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length === 0 ? [] : ["", `${title}:`, ...[...new Set(lines)].map((line) => `  ${oneLine(line)}`)];
   return [
-    rows.length === 0
-      ? "No clusters yet."
-      : formatTable([["CLUSTER", "UNIT", "STATE", "REVISION", "MESSAGE"], ...rows]),
+    rows.length === 0 ? ifEmpty : formatTable([["CLUSTER", "UNIT", "STATE", "REVISION", "MESSAGE"], ...rows]),
     ...clusters.flatMap(({ name, held }) =>
       held ? section(`Held on ${name} (${held.id})`, formatDeletions(held)) : [],
     ),
     ...clusters.flatMap((cluster) => section(`Would change on ${cluster.name}`, formatChanges(cluster))),
+    ...section(
+      "Suspended or pinned",
+      clusters.flatMap(({ name, interventions = [] }) =>
+        interventions.map((one) => `${one.fleet ? "every cluster" : name}: ${describeIntervention(one)}`),
+      ),
+    ),
     ...section(
       "Problems",
       problems.map(({ message }) => message),
@@ -45,9 +63,9 @@ export function formatStatus({ clusters, problems }: FleetReport): string {
   ].join("\n");
 }
 
-export async function readReport({ ports, damage }: Target): Promise<FleetReport> {
+export async function readReport({ ports, damage }: Target, selects?: ClusterFilter): Promise<FleetReport> {
   damage.clear();
-  const report = await readStatus(ports);
+  const report = await readStatus(ports, selects);
   return { ...report, problems: [...report.problems, ...[...damage].map((message) => ({ message }))] };
 }
 
@@ -56,6 +74,27 @@ export function printReport(report: FleetReport, { output }: TargetOptions): voi
   else console.log(formatStatus(report));
 }
 
-export async function status(options: TargetOptions): Promise<void> {
-  printReport(await readReport(await openTarget(options)), options);
+export async function status(names: readonly string[], options: StatusOptions): Promise<void> {
+  const selector = options.selector === undefined ? undefined : parseSelector(options.selector);
+  const target = await openTarget(options);
+  const selects: ClusterFilter = (name, labels) =>
+    (names.length === 0 || names.includes(name)) && (selector === undefined || matchesLabels(selector, labels));
+  const look = async (): Promise<string> => {
+    const read = await readReport(target, selects);
+    // A name that selected nothing may be misspelt.
+    for (const cluster of names.filter((name) => !read.clusters.some((one) => one.name === name)))
+      await resolveScope(target.ports, { cluster });
+    const report = { ...read, clusters: read.clusters.filter(({ state }) => options.state?.includes(state) ?? true) };
+    if (options.output === "json") return stringifyJson(report, options.watch ? undefined : 2);
+    return formatStatus(report, selector || options.state ? "No cluster matches." : undefined);
+  };
+  if (!options.watch) return console.log(await look());
+  let shown = "";
+  await watch(target.ports.clock, async () => {
+    const text = await look();
+    if (text === shown) return;
+    shown = text;
+    if (options.output === "json") console.log(text);
+    else console.log(process.stdout.isTTY ? CLEAR_SCREEN + text : `${text}\n`);
+  });
 }

@@ -8,7 +8,11 @@ import {
   selectClusters,
 } from "../../shared/fleet/sync.ts";
 import { formatDuration } from "../../shared/model/duration.ts";
+import { InputError } from "../../shared/model/errors.ts";
+import { force } from "../../shared/operate/actions.ts";
+import { resolveScope } from "../../shared/operate/scope.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
+import { operatorOf } from "./operator.ts";
 import { printJson, progress } from "./print.ts";
 import { printReport, readReport } from "./status.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
@@ -16,6 +20,10 @@ import { openTarget, type TargetOptions } from "./target.ts";
 export interface SyncOptions extends TargetOptions {
   readonly wait?: boolean;
   readonly timeout: number;
+  readonly force?: boolean;
+  readonly unit?: string;
+  readonly fleet?: boolean;
+  readonly reason?: string;
 }
 
 const POLL_MS = 150;
@@ -40,9 +48,21 @@ export async function syncInOrder(ports: Ports, names: readonly string[], deadli
   return until(async () => (await areHandled(ports, swept)) && areAtRest(ports, clusters, deadline));
 }
 
+async function askToForce(ports: Ports, names: readonly string[], options: SyncOptions): Promise<void> {
+  const { unit, fleet = false, reason } = options;
+  if (!options.force) throw new InputError("--unit, --fleet and --reason go with --force");
+  if (reason === undefined) throw new InputError("--force needs --reason, which is recorded with your name");
+  if (fleet === names.length > 0) throw new InputError("--force needs either clusters, or --fleet for all of them");
+  const given = fleet ? [{ unit }] : names.map((cluster) => ({ cluster, unit }));
+  const scopes = await Promise.all(given.map((scope) => resolveScope(ports, scope)));
+  const by = { who: await operatorOf(options), why: reason };
+  for (const scope of scopes) await force(ports, scope, by);
+}
+
 export async function sync(names: readonly string[], options: SyncOptions): Promise<void> {
   const target = await openTarget(options);
   const { ports } = target;
+  if (options.force || options.unit || options.fleet || options.reason) await askToForce(ports, names, options);
   if (!options.wait) {
     const clusters = await selectClusters(ports, names);
     await Promise.all([refreshSources(ports, names), replan(ports), resweep(ports, clusters)]);

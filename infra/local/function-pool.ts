@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import pLimit, { type LimitFunction } from "p-limit";
 import { z } from "zod";
 import type { Log } from "../../shared/model/log.ts";
@@ -15,6 +16,8 @@ export interface FunctionOptions {
   /** Each worker gets a temporary folder of its own in here. */
   readonly scratch: string;
   readonly log: Log;
+  /** Hears each line that a worker prints. */
+  readonly onLine?: (line: string) => void;
 }
 
 const answerSchema = z.object({ result: z.unknown().optional(), error: z.string().optional() });
@@ -66,15 +69,23 @@ export class FunctionPool {
   }
 
   #start(): ChildProcess {
-    const { name, bundle, environment, scratch, log } = this.#options;
+    const { name, bundle, environment, scratch, log, onLine } = this.#options;
     mkdirSync(scratch, { recursive: true });
     const temporary = mkdtempSync(join(scratch, `${name}-`));
     const worker = fork(join(import.meta.dirname, "worker.ts"), [bundle], {
       env: { ...environment, TMPDIR: temporary },
       execArgv: ["--import", import.meta.resolve("../cli/strip-types.js")],
       detached: true,
-      stdio: ["ignore", "inherit", "inherit", "ipc"],
+      stdio: ["ignore", "pipe", "pipe", "ipc"],
     });
+    for (const stream of ["stdout", "stderr"] as const) {
+      const input = worker[stream];
+      if (input === null) continue;
+      createInterface({ input }).on("line", (line) => {
+        process[stream].write(`${line}\n`);
+        onLine?.(line);
+      });
+    }
     this.#workers.add(worker);
     log.info("worker started", { function: name, pid: worker.pid });
     worker.on("error", (error) => log.warn("worker failed", { function: name, error: error.message }));

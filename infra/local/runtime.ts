@@ -14,6 +14,7 @@ import { provideBundles } from "./bundle-cache.ts";
 import { FunctionPool } from "./function-pool.ts";
 import { Gateway } from "./gateway.ts";
 import { accessKeyOf } from "./guard.ts";
+import { keepLogLine } from "./log-file.ts";
 import { pollQueue } from "./queue-poller.ts";
 import { enterEnvironment, findRuntime, removeRuntimeFile, writeRuntimeFile } from "./runtime-file.ts";
 import { provideSealingKey } from "./sealing-key.ts";
@@ -155,6 +156,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
       concurrency: definition.events.some((event) => "httpApi" in event) ? 2 : options.workers,
       scratch,
       log: ports.log,
+      onLine: (line) => keepLogLine(data, line),
     });
     onStop.defer(() => pool.stop());
     connectEvents(wiring, pool, definition.events);

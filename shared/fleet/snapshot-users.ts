@@ -1,9 +1,10 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { isObject, type Json, parseJson } from "../model/json.ts";
-import { clusterKey, type Key, queueOf } from "../model/key.ts";
+import { clusterKey, type Key, queueOf, subjectOf } from "../model/key.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { assignments, FLEET_PARTITION } from "../state/fleet-records.ts";
+import { historiesOf } from "../state/history-records.ts";
 import { FORMAT, NewerFormatError } from "../state/records.ts";
 import { ROLLOUT_PARTITION } from "../state/rollout-records.ts";
 import type { Item } from "../state/table.ts";
@@ -19,8 +20,10 @@ function partitionsOf(clusters: readonly Key[], mirrors: readonly Key[]): string
     FLEET_PARTITION,
     // The revisions that a wave runs, waits for or was granted.
     ROLLOUT_PARTITION,
-    // What each unit last applied, and the chart that a release holds on to.
+    // What each unit last applied, and the chart that a release holds on to, and what a rollback has pinned.
     ...clusters,
+    // What a rollback may return to.
+    ...clusters.map((key) => historiesOf(subjectOf(key)).pk),
     // The heads.
     ...mirrors,
   ];

@@ -26,11 +26,14 @@ import {
 import { type Assignment, assignments, planSlot } from "../state/fleet-records.ts";
 import type { Observation, Restraint } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
+import { type Act, fleetSuspensionSlot, interventionsSlot } from "../state/intervention-records.ts";
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+import type { Item } from "../state/table.ts";
 import { reportOf } from "../state/unit-report.ts";
 import { type HeldReport, heldReportOf } from "./held-report.ts";
+import { type InterventionReport, intervenedReport, interventionReportsOf } from "./intervention-report.ts";
 import { restrainedReport } from "./restrained-report.ts";
 import { readOutlooks } from "./rollouts.ts";
 
@@ -53,6 +56,8 @@ export interface ClusterReport {
   readonly restraint?: Restraint;
   /** Present while deletions wait for an approval. */
   readonly held?: HeldReport;
+  /** Present while the cluster, or a part of it, is suspended or pinned by a command. */
+  readonly interventions?: InterventionReport[];
 }
 
 export interface FleetReport {
@@ -99,6 +104,11 @@ function summaryOf(units: readonly UnitReport[], caughtUp: boolean): Report {
   return caughtUp ? { state: "Ready", message: "" } : { state: "Progressing", message: "taking up a new assignment" };
 }
 
+function asInvalid(name: string, message: string, report: ClusterReport | undefined): ClusterReport {
+  const { units = [], interventions } = report ?? {};
+  return { name, state: "Invalid", message, units, ...(interventions && { interventions }) };
+}
+
 class StatusReader {
   readonly problems = new Set<string>();
   readonly #ports: Ports;
@@ -107,9 +117,11 @@ class StatusReader {
     this.#ports = ports;
   }
 
-  async read<T>(slot: Slot<T>): Promise<T | undefined> {
+  /** With `items`, from a partition that has been read. */
+  async read<T>(slot: Slot<T>, items?: readonly Item[]): Promise<T | undefined> {
+    const { records } = this.#ports;
     try {
-      return (await this.#ports.records.read(slot))?.value;
+      return (await (items ? records.pickSlot(slot, items) : records.read(slot)))?.value;
     } catch (error) {
       if (!(error instanceof NewerFormatError)) throw error;
       this.problems.add(messageOf(error));
@@ -123,7 +135,12 @@ class StatusReader {
     return new Map([...found].map(([id, { value }]) => [id, value]));
   }
 
-  async cluster(name: string, assignment: Assignment, outlook: Outlook | undefined): Promise<ClusterReport> {
+  async cluster(
+    name: string,
+    assignment: Assignment,
+    outlook: Outlook | undefined,
+    fleetSuspension: Act | undefined,
+  ): Promise<ClusterReport> {
     const { records, keys } = this.#ports;
     // Read first: if it says that the pass is over, the units' records are that pass's or newer.
     const status = await this.read(clusterStatusSlot(name));
@@ -141,15 +158,18 @@ class StatusReader {
     const held = units.some(({ state }) => state === "Held") ? await this.read(heldListSlot(name)) : undefined;
     const summary = summaryOf(units, status?.assignment === digestOf(assignment));
     const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
+    const interventions = interventionReportsOf(fleetSuspension, await this.read(interventionsSlot(name), items));
     return {
       name,
       ...(status?.fault ??
         failure ??
         restrainedReport(name, status?.restraint, summary) ??
+        intervenedReport(interventions, summary) ??
         withOutlook(summary, outlook)),
       ...(status?.restraint && { restraint: status.restraint }),
       units,
       ...(held && !held.approved && { held: heldReportOf(held) }),
+      ...(interventions.length > 0 && { interventions }),
     };
   }
 
@@ -176,13 +196,16 @@ export async function readClusterStatus(ports: Ports, name: string): Promise<Clu
   const [plan, record] = await Promise.all([reader.read(planSlot), reader.read(assignments.slot(name))]);
   const assignment = record && "roots" in record ? record : undefined;
   const outlooks = await readOutlooks(ports, new Map(assignment && [[name, assignment]]));
-  const report = assignment && (await reader.cluster(name, assignment, outlooks.get(name)));
+  const suspension = await reader.read(fleetSuspensionSlot);
+  const report = assignment && (await reader.cluster(name, assignment, outlooks.get(name), suspension));
   const problem = plan?.problems.findLast(({ cluster }) => cluster === name);
-  return problem ? { name, state: "Invalid", message: problem.message, units: report?.units ?? [] } : report;
+  return problem ? asInvalid(name, problem.message, report) : report;
 }
 
-/** The state of the whole fleet, from the table alone. */
-export async function readStatus(ports: Ports): Promise<FleetReport> {
+export type ClusterFilter = (name: string, labels: Readonly<Record<string, string>>) => boolean;
+
+/** The state of the fleet, from the table alone. Clusters that `selects` turns down are not read. */
+export async function readStatus(ports: Ports, selects: ClusterFilter = () => true): Promise<FleetReport> {
   const reader = new StatusReader(ports);
   const plan = await reader.read(planSlot);
   for (const { message } of plan?.problems ?? []) reader.problems.add(message);
@@ -193,15 +216,20 @@ export async function readStatus(ports: Ports): Promise<FleetReport> {
   const unresolved = [...outlooks.values()].flatMap(({ errors }) => errors);
   for (const error of unresolved) reader.problems.add(`a source's newest revision cannot be had: ${error}`);
   const assigned = [...records].flatMap(([name, assignment]) =>
-    "removed" in assignment ? [] : [{ name, assignment }],
+    "removed" in assignment || !selects(name, assignment.labels) ? [] : [{ name, assignment }],
   );
-  const reports = await pMap(assigned, ({ name, assignment }) => reader.cluster(name, assignment, outlooks.get(name)), {
-    concurrency: 16,
-  });
+  const suspension = await reader.read(fleetSuspensionSlot);
+  const reports = await pMap(
+    assigned,
+    ({ name, assignment }) => reader.cluster(name, assignment, outlooks.get(name), suspension),
+    {
+      concurrency: 16,
+    },
+  );
   const clusters = new Map(reports.map((report) => [report.name, report]));
   for (const { cluster: name, message } of plan?.problems ?? []) {
-    if (name !== undefined)
-      clusters.set(name, { name, state: "Invalid", message, units: clusters.get(name)?.units ?? [] });
+    if (name !== undefined && (clusters.has(name) || selects(name, {})))
+      clusters.set(name, asInvalid(name, message, clusters.get(name)));
   }
   const working = (await reader.surroundings()) && unresolved.length === 0;
   return {

@@ -8,7 +8,7 @@ export interface ReleaseFacts {
   readonly spec: HelmReleaseSpec;
   readonly inputs: ReleaseInputs;
   /** About these same inputs. */
-  readonly record: Pick<ReleaseRecord, "failures" | "failure" | "attempt">;
+  readonly record: Pick<ReleaseRecord, "failures" | "failure" | "attempt" | "redeploy">;
   readonly history: readonly Revision[];
   readonly latest: StoredRelease | undefined;
 }
@@ -44,12 +44,12 @@ export function isRetryDue(spec: HelmReleaseSpec, record: ReleaseFacts["record"]
   return retryAfterMs !== undefined && failure.at + retryAfterMs <= now;
 }
 
-/** The next thing to do about a release. Inputs that are deployed lead only to a verdict, never to an upgrade. */
+/** The next thing to do about a release. Inputs that are deployed lead only to a verdict, unless an upgrade is forced. */
 export function nextReleaseStep(facts: ReleaseFacts): ReleaseStep {
   const { inputs, record, latest } = facts;
   if (latest?.status.startsWith("pending")) return { do: "endPending", latest };
   if (record.failure && !record.failure.remediated) return { do: "remediate" };
-  if (latest && isDeployedFrom(latest, inputs)) return { do: "judge", latest };
+  if (latest && latest.revision !== record.redeploy && isDeployedFrom(latest, inputs)) return { do: "judge", latest };
   if (record.failure) return { do: "rest" };
   const hasFailed = latest?.status === "failed" && latest.revision === record.attempt?.revision;
   return hasFailed && !isInterrupted(latest) ? { do: "countFailure", latest } : deployStep(facts);

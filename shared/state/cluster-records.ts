@@ -101,6 +101,8 @@ const unitStatusSchema = attemptSchema.extend({
   observation: observationSchema.optional(),
   /** A set's resources, and the UID of the cluster that they were applied to. */
   bound: z.object({ uid: z.string().optional(), resources: z.array(bindingSchema) }).optional(),
+  /** The digest of what its history and events were last told. */
+  chronicled: z.string().optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
   hold: reportSchema.extend({ soon: z.boolean() }).optional(),
   /** Present while something is left to delete. */

@@ -107,6 +107,12 @@ export class Records {
     return this.#table.list(pk);
   }
 
+  /** One slot of a partition that has been read. @throws NewerFormatError */
+  async pickSlot<T>(slot: Slot<T>, items: readonly Item[]): Promise<Stored<T> | undefined> {
+    const item = items.find(({ sk }) => sk === slot.sk);
+    return item && this.#open(slot.schema, item);
+  }
+
   async list<T>(shelf: Shelf<T>): Promise<Listing<T>> {
     return this.pick(shelf, await this.#table.list(shelf.pk, shelf.prefix));
   }
@@ -135,6 +141,20 @@ export class Records {
     const item = this.#encode(slot, value);
     if (await this.#table.put(item, { etag: previous?.etag })) return { value, etag: item.etag };
     throw new ConflictError(`the record ${slot.pk} ${slot.sk} was changed by another run`);
+  }
+
+  /** For records with several writers: `change` is called again if it was given an outdated value. Undefined deletes. */
+  async update<T>(slot: Slot<T>, change: (value: T | undefined) => T | undefined): Promise<void> {
+    const item = await this.#table.get(slot);
+    const stored = item && (await this.#open(slot.schema, item));
+    const value = change(stored?.value);
+    if (digestOf(value) === digestOf(stored?.value)) return;
+    // A damaged record may have been left in place, and is replaced like any other.
+    const precondition = { etag: item && etagOf(item) };
+    const written = await (value === undefined
+      ? this.#table.delete(slot, precondition)
+      : this.#table.put(this.#encode(slot, value), precondition));
+    if (!written) await this.update(slot, change);
   }
 
   /** For records where any writer's value is as good as another's. */

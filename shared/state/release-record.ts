@@ -42,6 +42,8 @@ export const releaseRecordSchema = z.object({
   attempt: z.object({ action: actionSchema, revision: z.number(), deployedAt: z.number().optional() }).optional(),
   /** The last revision that became ready and passed its tests. A rollback returns to it. */
   good: z.number().optional(),
+  /** The revision that `sync --force` asked to have replaced. Any later revision has done that. */
+  redeploy: z.number().optional(),
   /** The chart that was last found deployed. */
   chart: chartRecordSchema.optional(),
   /** About generated values in the deployed revision. */

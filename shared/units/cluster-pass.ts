@@ -18,6 +18,7 @@ import type { Ledger } from "./ledger.ts";
 import { Locator } from "./locator.ts";
 import { nextSteps } from "./next-steps.ts";
 import type { ApplyPorts } from "./ports.ts";
+import { takeUpRequests } from "./requests.ts";
 import { restraintOn } from "./restraint.ts";
 import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
 import { Sweeps } from "./sweeps.ts";
@@ -91,11 +92,12 @@ export class ClusterPass {
   }
 
   async run(): Promise<NextRun> {
-    const { ports, lease } = this.#context;
+    const { ports, lease, ledger } = this.#context;
     try {
       await this.#takeUpAssignment();
       let lookedAt = ports.clock.now();
       for (;;) {
+        for (const id of await takeUpRequests(ledger, this.#running, ports.clock.now())) this.#sweeps.makeDue(id);
         const round = await this.#withViews((views, now) => this.#startDue(views, now));
         if (!round.busy) return await this.#finish(round);
         await this.#untilOneEnds(lookedAt + WAKE_POLL_MS);
@@ -153,6 +155,7 @@ export class ClusterPass {
     }
     this.#gate = await Gate.open(ports, ledger.cluster, assignment);
     await subscriber.refresh();
+    await ledger.refreshOverrides();
     this.#assignment = assignment;
     this.#locator = new Locator(ports, ledger, subscriber, assignment, this.#gate);
     this.#ranSinceWake.clear();

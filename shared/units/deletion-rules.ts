@@ -50,7 +50,7 @@ function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
 /** Every unit that has an inventory, by id. */
 export async function readOwners(ledger: Ledger): Promise<Map<string, Owner & DeletionRules>> {
   const owners = new Map<string, Owner & DeletionRules>();
-  for (const [id, { parent, manifest, removed = false, refused }] of ledger.declarations.entries()) {
+  for (const [id, { parent, manifest, removed = false, refused }] of ledger.allInForce()) {
     const unit = manifest && readManifest(manifest);
     if (typeof unit !== "object" || !isUnit(unit)) continue;
     owners.set(id, {

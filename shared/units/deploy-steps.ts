@@ -9,6 +9,7 @@ import {
   healthOfUnit,
   isApplied,
   isCurrent,
+  isSuspended,
   locatedOf,
   type UnitView,
 } from "./unit-view.ts";
@@ -60,6 +61,7 @@ export class DeploySteps {
   #decide(view: UnitView): Step {
     const { declaration, unit, location, status } = view;
     if (view.running) return { do: "continue" };
+    if (view.suspension) return { do: "hold", state: "Suspended", message: view.suspension, soon: false };
     if (declaration.removed) return NOTHING;
     if (unit?.spec.suspend) return { do: "hold", state: "Suspended", message: "spec.suspend is true", soon: false };
     if (location === undefined)
@@ -131,7 +133,7 @@ export class DeploySteps {
     const answer = askReadyExpression(dependent, dependency);
     if (answer) return answer.why === undefined;
     if (healthOfUnit(dependency.id, dependency).state !== "Ready") return false;
-    if (!dependency.unit.spec.suspend) {
+    if (!isSuspended(dependency)) {
       return !this.ancestorsOf(dependency.id).some((ancestor) => this.isAboutToChange(ancestor));
     }
     const sharesSource =

@@ -95,10 +95,10 @@ export function driverOf(unit: Unit): Driver {
 }
 
 /** The ids of the units that have any of these objects among their inputs. */
-export function readersOf({ declarations, statuses }: Ledger, refs: readonly ObjectRef[]): string[] {
+export function readersOf(ledger: Ledger, refs: readonly ObjectRef[]): string[] {
   const ids = new Set(refs.map(objectIdOf));
-  return declarations.entries().flatMap(([id, declaration]) => {
-    const manifest = statuses.get(id)?.own ?? declaration.manifest;
+  return ledger.allInForce().flatMap(([id, declaration]) => {
+    const manifest = ledger.statuses.get(id)?.own ?? declaration.manifest;
     const object = manifest && readManifest(manifest);
     const reads = typeof object === "object" && isUnit(object) ? driverOf(object).reads : [];
     return reads.some((ref) => ids.has(objectIdOf(ref))) ? [id] : [];

@@ -1,5 +1,6 @@
 import { describeUnit } from "../model/unit-id.ts";
 import type { Ports } from "../scheduling/ports.ts";
+import { recordEvent } from "../state/event-records.ts";
 import { recordFailing } from "../state/failing-clusters.ts";
 import { reportOf } from "../state/unit-report.ts";
 import type { Ledger } from "./ledger.ts";
@@ -14,10 +15,13 @@ function reasonOf({ status, declarations, statuses }: Ledger): string | undefine
 }
 
 /** Keeps the cluster's part of the metric of failing clusters, and logs each change. */
-export async function noteFailing({ records, log }: Ports, ledger: Ledger): Promise<void> {
+export async function noteFailing({ records, log, clock }: Ports, ledger: Ledger): Promise<void> {
   const { cluster } = ledger;
   const reason = reasonOf(ledger);
   if (!(await recordFailing(records, cluster, reason))) return;
+  const { fault } = ledger.status;
+  const type = fault?.state ?? (reason === undefined ? "Recovered" : "Failed");
+  await recordEvent(records, cluster, { at: clock.now(), type, message: fault?.message ?? reason ?? "" });
   if (reason === undefined) log.info("cluster recovered", { cluster });
   else log.warn("cluster failing", { cluster, reason });
 }

@@ -35,6 +35,8 @@ function verdictOfReport({ state, message }: Report, soon: boolean | undefined):
 /** What the unit's own records say against it. Whatever will not end without a person counts as a failure. */
 function verdictOfUnit(view: UnitView, step: Step): Verdict | undefined {
   const { declaration, status } = view;
+  const intervention = view.suspension ?? view.pin;
+  if (intervention) return { state: "failed", why: intervention };
   if (declaration.invalid !== undefined && !declaration.removed) return { state: "failed", why: declaration.invalid };
   if (step.do === "hold") return verdictOfReport(step, step.soon);
   if (!declaration.removed) {
@@ -96,7 +98,7 @@ export async function findingsOf(
         : [findingOf(id, { state: "failed", why: invalid })],
     );
   const units = await pMap(
-    turns.filter(({ step }) => step.do !== "hold" || step.state !== "Suspended"),
+    turns.filter(({ view, step }) => view.suspension || step.do !== "hold" || step.state !== "Suspended"),
     async ({ view, step }) => {
       const survey = surveyOf(view);
       return findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view, survey)), view);

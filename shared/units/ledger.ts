@@ -12,11 +12,13 @@ import {
   type UnitStatus,
   unitStatusesOf,
 } from "../state/cluster-records.ts";
+import { forgetPast } from "../state/forget-past.ts";
 import { Inventories } from "../state/inventories.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
 import type { Records, Stored } from "../state/records.ts";
 import { sealingFields } from "../state/sealed-fields.ts";
 import type { Secrets } from "../state/secrets.ts";
+import { Overrides } from "./overrides.ts";
 
 /** Marked as inherited, it is declared again by its parent. */
 const LOST_DECLARATION = { invalid: "its stored spec was sealed under another key", inherited: true };
@@ -43,6 +45,7 @@ interface Contents {
   readonly inventories: Inventories;
   readonly flags: OpenShelf<FoundFlags>;
   readonly status: Stored<ClusterStatus> | undefined;
+  readonly overrides: Overrides;
 }
 
 /** All that is stored about one cluster, for the holder of its lease. */
@@ -54,6 +57,7 @@ export class Ledger {
   readonly flags: OpenShelf<FoundFlags>;
   readonly #records: Records;
   #status: Stored<ClusterStatus> | undefined;
+  #overrides: Overrides;
 
   private constructor(records: Records, cluster: string, contents: Contents) {
     this.#records = records;
@@ -63,14 +67,16 @@ export class Ledger {
     this.inventories = contents.inventories;
     this.flags = contents.flags;
     this.#status = contents.status;
+    this.#overrides = contents.overrides;
   }
 
   static async open({ records, secrets }: { records: Records; secrets: Secrets }, cluster: string): Promise<Ledger> {
-    const [items, inventories, status] = await Promise.all([
+    const [items, inventories] = await Promise.all([
       records.partition(clusterKey(cluster)),
       Inventories.open(records, cluster),
-      records.read(clusterStatusSlot(cluster)),
     ]);
+    const status = await records.pickSlot(clusterStatusSlot(cluster), items);
+    const overrides = await Overrides.read(records, cluster, items);
     const [declared, unitStatuses] = [declarationsOf(cluster), unitStatusesOf(cluster)];
     const declarations = new OpenShelf(records, declared, await records.pick(declared, items));
     const statuses = new OpenShelf(records, unitStatuses, await records.pick(unitStatuses, items));
@@ -79,11 +85,29 @@ export class Ledger {
     );
     await statuses.through(sealingFields(secrets, unitStatuses, { fields: ["secrets"], lost: {} }));
     const flags = new OpenShelf(records, foundFlagsOn(cluster), await records.pick(foundFlagsOn(cluster), items));
-    return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status });
+    return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status, overrides });
   }
 
   get status(): ClusterStatus {
     return this.#status?.value ?? { sweptAt: 0, mirrors: [] };
+  }
+
+  get overrides(): Overrides {
+    return this.#overrides;
+  }
+
+  async refreshOverrides(): Promise<void> {
+    this.#overrides = await Overrides.read(this.#records, this.cluster);
+  }
+
+  /** The declaration that a unit runs by: that of Git, unless it was rolled back. */
+  inForce(id: string): Declaration | undefined {
+    const declaration = this.declarations.get(id);
+    return declaration && this.#overrides.restore(id, declaration);
+  }
+
+  allInForce(): [string, Declaration][] {
+    return this.declarations.entries().map(([id, declaration]) => [id, this.#overrides.restore(id, declaration)]);
   }
 
   /** Calls must not overlap. */
@@ -102,6 +126,7 @@ export class Ledger {
     await this.inventories.delete(id);
     await this.flags.delete(id);
     await this.statuses.delete(id);
+    await forgetPast(this.#records, this.cluster, id);
     await this.declarations.update(id, (declaration) => (declaration?.removed ? undefined : declaration));
   }
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Content, identityOf, type Part, partsOf, type Recipe } from "../model/composite.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
-import type { SourcedUnit, Unit } from "../model/flux-object.ts";
+import { isUnit, type SourcedUnit, type Unit } from "../model/flux-object.ts";
 import { type ChartSpec, valuesFilesOf } from "../model/helm-release.ts";
 import type { Artifact } from "../model/mirror.ts";
 import { describeUnit, PATH_ROOT_ID } from "../model/unit-id.ts";
@@ -10,10 +10,11 @@ import { fluxChartOf } from "../render/flux-installation.ts";
 import type { Absence, Subscriber } from "../sources/subscriber.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import type { UnitVersion } from "../state/history-records.ts";
 import { NewerFormatError } from "../state/records.ts";
 import { changeOf } from "./declare.ts";
 import type { Gate } from "./gate.ts";
-import type { Ledger } from "./ledger.ts";
+import { type Ledger, readManifest } from "./ledger.ts";
 import { compositeOf } from "./load-content.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { locateBases } from "./remote-bases.ts";
@@ -69,6 +70,11 @@ function joined(leaves: Search["leaves"]): string {
   return leaves.map(({ sourceSpec }) => sourceSpec).join(" ");
 }
 
+function pinnedTo(version: UnitVersion, rights: Rights): Located {
+  const { artifact, ignore, chart, sourceSpec, assigned } = version;
+  return { artifact, ignore, chart, sourceSpec, assigned, target: digestOf([version, rightsDigestOf(rights)]) };
+}
+
 function absenceOf(error: unknown, sourceId: string): Absence {
   if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
   if (error instanceof MissingSourceError) return waiting(error.message);
@@ -92,9 +98,16 @@ export class Locator {
   constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment, gate?: Gate) {
     this.#ledger = ledger;
     this.#subscriber = subscriber;
-    this.#assignment = assignment;
+    this.#assignment = ledger.overrides.assignment(assignment);
     this.#gate = gate;
-    this.#remotes = new RemoteLocator({ ports, cluster: ledger.cluster, subscriber, assignment, gate });
+    this.#remotes = new RemoteLocator({
+      ports,
+      cluster: ledger.cluster,
+      subscriber,
+      assignment: this.#assignment,
+      gate,
+      pinned: ledger.overrides.pinsCluster,
+    });
   }
 
   /** The answer of `locate`, unless the unit or one of its sources has been declared anew since, or its rights changed. */
@@ -111,10 +124,21 @@ export class Locator {
     this.#gate?.forget(declared.id);
     const catalogue = new WatchedCatalogue(this.#ledger);
     const rights = this.#rightsOf(declared.id, unit);
-    const location = await this.#locate({ ...declared, unit }, catalogue, rights).catch((error: unknown) =>
+    const version = this.#ledger.overrides.versionOf(declared.id);
+    // A pinned unit goes on asking for what Git says, so that a Rollout holds its state against that source.
+    const subject = (version && this.#inGit(declared.id)) ?? { ...declared, unit };
+    const found = await this.#locate(subject, catalogue, rights).catch((error: unknown) =>
       absenceOf(error, sourceIdOf(unit)),
     );
+    const location = version ? pinnedTo(version, rights) : found;
     this.#known.set(declared.declaration, { catalogue, rights, location });
+  }
+
+  #inGit(id: string): Subject | undefined {
+    const declaration = this.#ledger.declarations.get(id);
+    const unit = declaration?.manifest && readManifest(declaration.manifest);
+    const isSourced = typeof unit === "object" && isUnit(unit) && unit.kind !== "MachineGroup";
+    return declaration && isSourced ? { id, declaration, unit } : undefined;
   }
 
   #rightsOf(id: string, unit: Unit): Rights {

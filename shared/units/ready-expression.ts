@@ -4,7 +4,7 @@ import { type JsonObject, objectAt } from "../model/json.ts";
 import { mask } from "../model/mask.ts";
 import { secretsIn } from "../render/secret-texts.ts";
 import { isWithin } from "./rights.ts";
-import { dependenciesOf, healthOfUnit, isCurrent, locatedOf, type UnitView } from "./unit-view.ts";
+import { dependenciesOf, healthOfUnit, isCurrent, isSuspended, locatedOf, type UnitView } from "./unit-view.ts";
 
 /** What a tenant may know of a unit that is declared outside it. */
 function outsideOf({ declaration: { manifest, secrets = [] } }: UnitView): JsonObject {
@@ -24,7 +24,7 @@ function fluxObjectOf(view: UnitView, reader: UnitView): JsonObject {
   const { state } = healthOfUnit(id, view);
   const ready = { Ready: "True", Failed: "False", Progressing: "Unknown" }[state];
   const generation = 2;
-  const observedGeneration = isCurrent(view) || view.unit?.spec.suspend ? generation : generation - 1;
+  const observedGeneration = isCurrent(view) || isSuspended(view) ? generation : generation - 1;
   const chart = status?.release?.chart;
   return {
     ...manifest,

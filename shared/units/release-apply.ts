@@ -69,6 +69,7 @@ async function settledRevision(job: ReleaseJob): Promise<number | undefined> {
     !isApplied(run.status) ||
     good === undefined ||
     attempt ||
+    record.redeploy !== undefined ||
     failure ||
     !isIntact(run.ledger, run.ledger.inventories.summary(run.id))
   ) {
@@ -87,7 +88,10 @@ async function settledRevision(job: ReleaseJob): Promise<number | undefined> {
 function failed(job: ReleaseJob): Outcome {
   const { failure, failures } = job.record;
   const { retryAfterMs } = remediationOf(job.run.unit.spec, failure?.action ?? "upgrade", failures);
-  const advice = retryAfterMs === undefined ? "; no retries are left, so change its spec, chart or values" : "";
+  const advice =
+    retryAfterMs === undefined
+      ? "; no retries are left, so change its spec, chart or values, or use `fairlead retry`"
+      : "";
   noteWarnings(job);
   return {
     kind: "failed",
@@ -103,7 +107,7 @@ async function judge(job: ReleaseJob, latest: StoredRelease): Promise<Outcome | 
   await job.storage.label(latest, confirmedLabels(job.inputs, latest));
   noteExpiry(job, latest);
   const attempt = job.record.attempt?.revision === revision ? job.record.attempt : undefined;
-  job.note({ ref: job.ref, chart: job.chart.record, attempt });
+  job.note({ ref: job.ref, chart: job.chart.record, attempt, redeploy: undefined });
   if (job.record.good === revision) {
     job.note({ failure: undefined });
     return watch(job, revision, false);
@@ -158,6 +162,7 @@ async function take(job: ReleaseJob, step: ReleaseStep, latest?: StoredRelease):
       break;
     case "deploy":
       await deployRelease(job, step.action, latest);
+      job.note({ redeploy: undefined });
       break;
     case "countFailure": {
       const { revision, description } = step.latest;

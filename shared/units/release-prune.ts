@@ -23,8 +23,8 @@ type Context = UnitContext & { readonly id: string; readonly unit: HelmRelease }
 
 /** The other units that Git declares for the same release. */
 export function rivalsOf(ledger: Ledger, id: string, ref: ReleaseRef): string[] {
-  const { declarations, inventories } = ledger;
-  return declarations.entries().flatMap(([other, { manifest, removed, parent }]) => {
+  const { inventories } = ledger;
+  return ledger.allInForce().flatMap(([other, { manifest, removed, parent }]) => {
     const unit = manifest && other !== id && !removed ? readManifest(manifest) : undefined;
     const isRival =
       typeof unit === "object" &&

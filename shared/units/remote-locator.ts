@@ -30,6 +30,8 @@ export interface Surroundings {
   readonly cluster: string;
   readonly subscriber: Subscriber;
   readonly assignment: Assignment;
+  /** A rollback has chosen the assignment's revision, so no later one is to be waited for. */
+  readonly pinned: boolean;
   readonly gate: Gate | undefined;
 }
 
@@ -135,7 +137,7 @@ export class RemoteLocator {
   async #fromAssignment(entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
     const { assignment, ports, subscriber, gate } = this.#around;
     const { artifact, selector } = assignment;
-    if (entrant.change === undefined) return artifact;
+    if (entrant.change === undefined || this.#around.pinned) return artifact;
     const want = { mirror: artifact.mirror, selector, intervalMs: ports.timing.checkMs };
     if (gate) return gate.admit({ ...entrant, stream: fleetStreamOf(assignment) }, subscriber, async () => want);
     const head = await subscriber.locate({ ...want, change: entrant.change });

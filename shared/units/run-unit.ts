@@ -6,6 +6,7 @@ import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
 import { KubeconfigError } from "./access.ts";
+import { chronicle } from "./chronicle.ts";
 import { maskOutcome, secretsOf } from "./concealment.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
@@ -82,7 +83,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
     id,
     unit,
     declaration,
-    assignment,
+    assignment: ledger.overrides.assignment(assignment, id),
     located,
     status,
     secrets: new Set(secretsOf(ledger, id)),
@@ -122,6 +123,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
       paceOf(context, unit, noted),
     );
   });
+  await chronicle(run);
   const after = ledger.statuses.get(id);
   if (after?.state === "Failed" && after.message !== status?.message) {
     run.ports.log.warn("unit failed", { error: after.message });

@@ -6,8 +6,8 @@ import { type Ledger, readManifest } from "./ledger.ts";
 import { kubeConfigOf, type Link, type Rights, rightsAlong } from "./rights.ts";
 
 /** The unit as it is declared or, if it is the root that defines itself, as it last did. */
-function unitIn({ declarations, statuses }: Ledger, id: string): Unit | undefined {
-  const manifest = statuses.get(id)?.own ?? declarations.get(id)?.manifest;
+function unitIn(ledger: Ledger, id: string): Unit | undefined {
+  const manifest = ledger.statuses.get(id)?.own ?? ledger.inForce(id)?.manifest;
   const object = manifest && readManifest(manifest);
   return typeof object === "object" && isUnit(object) ? object : undefined;
 }
@@ -15,7 +15,7 @@ function unitIn({ declarations, statuses }: Ledger, id: string): Unit | undefine
 /** `unit` stands in for the stored version. */
 export function rightsOf(ledger: Ledger, settings: Settings, id: string, unit = unitIn(ledger, id)): Rights {
   const links = lineageOf(id, (at) => ledger.declarations.get(at)?.parent).map((at): Link => {
-    const { parent, tenants } = ledger.declarations.get(at) ?? {};
+    const { parent, tenants } = ledger.inForce(at) ?? {};
     return { parent, tenants, unit: at === id ? unit : unitIn(ledger, at) };
   });
   const found = ledger.flags.entries().sort(([a], [b]) => (a < b ? -1 : 1));

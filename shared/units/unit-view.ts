@@ -13,6 +13,10 @@ export interface UnitView {
   readonly status: UnitStatus | undefined;
   /** Undefined if the unit may not deploy: it is unreadable, refused, suspended or removed. */
   readonly location: Location | undefined;
+  /** Why a command keeps it from being run or deleted. It is located all the same, so that a Rollout hears of its sources. */
+  readonly suspension?: string | undefined;
+  /** Why it does not follow Git, after a rollback. */
+  readonly pin?: string | undefined;
   readonly running: boolean;
   /** Its interval has ended, or a sync was asked for. */
   readonly sweepDue: boolean;
@@ -27,6 +31,10 @@ export interface UnitView {
 
 export function locatedOf({ location }: UnitView): Located | undefined {
   return location && "target" in location ? location : undefined;
+}
+
+export function isSuspended({ unit, suspension }: UnitView): boolean {
+  return suspension !== undefined || unit?.spec.suspend === true;
 }
 
 export function isApplied(status: UnitStatus | undefined): boolean {
@@ -63,7 +71,7 @@ export function healthOfUnit(id: string, view: UnitView | undefined): Health {
   if (view === undefined || view.declaration.removed) return { state: "Progressing", why: `${name} does not exist` };
   const { declaration, unit, status, location } = view;
   if (declaration.invalid !== undefined || unit === undefined) return { state: "Failed", why: `${name} is invalid` };
-  if (unit.spec.suspend || (isCurrent(view) && status?.reached === "healthy")) return { state: "Ready" };
+  if (isSuspended(view) || (isCurrent(view) && status?.reached === "healthy")) return { state: "Ready" };
   const failed =
     location && "state" in location ? location.state === "Failed" : isCurrent(view) && status?.state === "Failed";
   return failed

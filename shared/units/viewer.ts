@@ -30,7 +30,7 @@ interface Declared {
 
 function declaredUnits({ ledger }: PassFacts, ids: readonly string[]): Declared[] {
   return ids.flatMap((id) => {
-    const declaration = ledger.declarations.get(id);
+    const declaration = ledger.inForce(id);
     if (declaration === undefined || !isUnitKind(unitRefOf(id).kind) || ledger.blocked(id)) return [];
     const object = declaration.manifest && readManifest(declaration.manifest);
     if (typeof object === "string") return [{ id, declaration: { ...declaration, invalid: object }, unit: undefined }];
@@ -51,6 +51,8 @@ function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
     ...declared,
     status,
     location: mayDeploy(declared) ? locator.known(declared) : undefined,
+    suspension: ledger.overrides.suspensionOf(id, declared.declaration),
+    pin: ledger.overrides.pinOn(id),
     running: facts.running.has(id),
     sweepDue: unit !== undefined && sweeps.isDue(id, intervalOf(unit, status), now),
     damaged:

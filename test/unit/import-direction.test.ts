@@ -6,7 +6,7 @@ import { PROJECT_ROOT } from "../../infra/aws/stack.ts";
 /** A folder imports only from itself and from the layers below it. Biome refuses cycles between files. */
 const LAYERS = [
   ["functions", "infra"],
-  ["shared/wiring", "shared/handover"],
+  ["shared/wiring", "shared/handover", "shared/operate"],
   ["shared/fleet", "shared/units"],
   ["shared/helm", "shared/machines", "shared/rollout", "shared/notify"],
   ["shared/sources", "shared/render", "shared/cluster"],

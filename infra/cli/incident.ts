@@ -1,0 +1,79 @@
+import { InputError } from "../../shared/model/errors.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
+import * as actions from "../../shared/operate/actions.ts";
+import type { By } from "../../shared/operate/intervene.ts";
+import * as pins from "../../shared/operate/rollback.ts";
+import { argumentsOf, describeScope, resolveScope, type Scope } from "../../shared/operate/scope.ts";
+import type { Ports } from "../../shared/scheduling/ports.ts";
+import { describeAct } from "../../shared/state/intervention-records.ts";
+import { operatorOf } from "./operator.ts";
+import { oneLine, printJson } from "./print.ts";
+import { openTarget, type TargetOptions } from "./target.ts";
+
+export interface IncidentOptions extends TargetOptions {
+  readonly reason: string;
+  readonly fleet?: boolean;
+  readonly to?: string;
+}
+
+interface Incident {
+  readonly ports: Ports;
+  readonly scope: Scope;
+  readonly by: By;
+  report(type: string, lines: readonly string[], revision?: string): void;
+}
+
+/** The whole fleet is never meant by omission. */
+async function open(given: Scope, options: IncidentOptions): Promise<Incident> {
+  if ((given.cluster === undefined) !== (options.fleet === true))
+    throw new InputError("give either a cluster, or --fleet for all of them");
+  const { ports } = await openTarget(options);
+  const scope = await resolveScope(ports, given);
+  const by = { who: await operatorOf(options), why: options.reason };
+  const report: Incident["report"] = (type, lines, revision) =>
+    options.output === "json"
+      ? printJson({ type, ...scope, revision, ...by })
+      : console.log(lines.map(oneLine).join("\n"));
+  return { ports, scope, by, report };
+}
+
+export async function suspend(given: Scope, options: IncidentOptions): Promise<void> {
+  const { ports, scope, by, report } = await open(given, options);
+  await actions.suspend(ports, scope, by);
+  report("suspend", [
+    `Suspended ${describeScope(scope)} until \`fairlead resume ${argumentsOf(scope)}\`. What is running finishes first.`,
+  ]);
+}
+
+export async function resume(given: Scope, options: IncidentOptions): Promise<void> {
+  const { ports, scope, by, report } = await open(given, options);
+  await actions.resume(ports, scope, by);
+  const wider = await actions.suspensionsOver(ports, scope);
+  report("resume", [
+    `Resumed ${describeScope(scope)}.`,
+    ...wider.map((one) => `It is still suspended with ${describeScope(one.scope)}, ${describeAct(one.by)}`),
+  ]);
+}
+
+export async function retry(given: Scope, options: IncidentOptions): Promise<void> {
+  const { ports, scope, by, report } = await open(given, options);
+  await actions.retry(ports, scope, by);
+  report("retry", [`Asked for a retry of ${describeScope(scope)}.`]);
+}
+
+export async function rollback(given: Scope & { cluster: string }, options: IncidentOptions): Promise<void> {
+  const { ports, scope, by, report } = await open(given, options);
+  const revision = await pins.rollback(ports, given, options.to, by);
+  const suspensions = await actions.suspensionsOver(ports, scope);
+  const lines = [
+    `Pinned ${describeScope(scope)} to ${shortRevision(revision)} until \`fairlead unpin ${argumentsOf(scope)}\`.`,
+    ...suspensions.map((one) => `Nothing is deployed before \`fairlead resume ${argumentsOf(one.scope)}\`.`),
+  ];
+  report("rollback", lines, revision);
+}
+
+export async function unpin(given: Scope & { cluster: string }, options: IncidentOptions): Promise<void> {
+  const { ports, scope, by, report } = await open(given, options);
+  await pins.unpin(ports, given, by);
+  report("unpin", [`Unpinned ${describeScope(scope)}.`]);
+}

@@ -1,0 +1,100 @@
+import { describeObject } from "../../shared/model/manifest.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
+import { describeUnit } from "../../shared/model/unit-id.ts";
+import type { Cause } from "../../shared/operate/causes.ts";
+import { type EventReport, readEvents } from "../../shared/operate/events.ts";
+import { type HistoryEntry, readClusterHistory, readHistory } from "../../shared/operate/history.ts";
+import { resolveScope, type Scope } from "../../shared/operate/scope.ts";
+import { readTree, type UnitTree } from "../../shared/operate/tree.ts";
+import { explain } from "../../shared/operate/why.ts";
+import { type FeedOptions, formatTime, printFeed } from "./feed.ts";
+import { formatTable, oneLine, printJson } from "./print.ts";
+import { openTarget, type TargetOptions } from "./target.ts";
+
+type OnCluster = Scope & { readonly cluster: string };
+
+/** The indent is drawn, since a table trims its cells. */
+function treeRows({ units, objects }: Pick<UnitTree, "units" | "objects">, indent: string): string[][] {
+  const branches = [...units, ...objects];
+  return branches.flatMap((branch, index) => {
+    const isLast = index === branches.length - 1;
+    const label = `${indent}${isLast ? "└─" : "├─"} ${describeObject(branch)}`;
+    if (!("units" in branch)) return [[label, "", "", ""]];
+    const row = [label, branch.state, shortRevision(branch.revision), branch.message];
+    return [row, ...treeRows(branch, indent + (isLast ? "·  " : "│  "))];
+  });
+}
+
+export async function tree(given: OnCluster, options: TargetOptions): Promise<void> {
+  const { ports } = await openTarget(options);
+  const { cluster } = given;
+  const units = await readTree(ports, cluster, (await resolveScope(ports, given)).unit);
+  if (options.output === "json") return printJson({ cluster, units });
+  const table = formatTable([[cluster, "", "", ""], ...treeRows({ units, objects: [] }, "")]);
+  console.log(table.replace(/^[·│ ]+/gm, (indent) => indent.replaceAll("·", " ")));
+}
+
+function historyRow({ unit, number, time, revision, fleetRevision, state, pinned, message }: HistoryEntry): string[] {
+  const revisions = [revision, fleetRevision].map(shortRevision);
+  return [
+    formatTime(time),
+    describeUnit(unit),
+    String(number),
+    ...revisions,
+    state,
+    `${pinned ? "(pinned) " : ""}${message}`,
+  ];
+}
+
+export async function history(given: OnCluster, options: TargetOptions): Promise<void> {
+  const { ports } = await openTarget(options);
+  const [{ cluster }, { unit }] = [given, await resolveScope(ports, given)];
+  const entries = await (unit === undefined ? readClusterHistory(ports, cluster) : readHistory(ports, cluster, unit));
+  if (options.output === "json") return printJson({ cluster, history: entries });
+  const header = ["TIME", "UNIT", "NUMBER", "REVISION", "FLEET REVISION", "STATE", "MESSAGE"];
+  console.log(
+    entries.length > 0 ? formatTable([header, ...entries.map(historyRow)]) : "Nothing has been deployed yet.",
+  );
+}
+
+function eventRow({ time, cluster, unit = "", type, revision = "", who, message }: EventReport): string[] {
+  const text = who === undefined ? message : `by ${who}: ${message}`;
+  return [formatTime(time), cluster ?? "(fleet)", describeUnit(unit), type, shortRevision(revision), text];
+}
+
+export async function events(given: Scope, options: FeedOptions): Promise<void> {
+  const { ports } = await openTarget(options);
+  const scope = await resolveScope(ports, given);
+  const header = ["TIME", "CLUSTER", "UNIT", "EVENT", "REVISION", "MESSAGE"];
+  await printFeed(
+    ports.clock,
+    { name: "events", header, read: () => readEvents(ports, scope), rowOf: eventRow },
+    options,
+  );
+}
+
+function describeCause({ kind, cluster, name, state, message }: Cause): string {
+  const subjects = {
+    cluster,
+    unit: `${describeUnit(name)} on ${cluster}`,
+    mirror: `the remote ${name}`,
+    wave: `the wave of ${cluster}`,
+  };
+  return oneLine(`${subjects[kind]} is ${state}${message && `: ${message}`}`);
+}
+
+/** Exits 1 if there is anything to explain. */
+export async function why({ cluster, unit }: OnCluster, options: TargetOptions): Promise<void> {
+  const explanation = await explain((await openTarget(options)).ports, cluster, unit);
+  const { chain, fix } = explanation;
+  if (fix) process.exitCode = 1;
+  if (options.output === "json") return printJson(explanation);
+  // A cluster's message only repeats the cause that follows it.
+  const lines = chain.map((cause, index) => {
+    const brief = cause.kind === "cluster" && index < chain.length - 1 ? { ...cause, message: "" } : cause;
+    return `${index === 0 ? "" : `${"   ".repeat(index - 1)}└─ `}${describeCause(brief)}`;
+  });
+  const target = options.stage === undefined ? ` --data ${options.data}` : ` --stage ${options.stage}`;
+  const command = fix?.command && `  ${oneLine(fix.command)}${fix.command.startsWith("fairlead check") ? "" : target}`;
+  console.log([...lines, ...(fix ? ["", oneLine(fix.advice)] : []), ...(command ? [command] : [])].join("\n"));
+}

@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import pMap from "p-map";
+import { selectClusters } from "../fleet/sync.ts";
+import { InputError } from "../model/errors.ts";
+import { isUnitKind } from "../model/flux-object.ts";
+import { clusterKey } from "../model/key.ts";
+import { unitRefOf } from "../model/unit-id.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { wakeAll } from "../scheduling/wake.ts";
+import { declarationsOf, type UnitStatus, unitStatusesOf } from "../state/cluster-records.ts";
+import { type Act, describeAct, fleetSuspensionSlot, withUnits } from "../state/intervention-records.ts";
+import { actOf, type By, changeInterventions, readInterventions, recordCommand } from "./intervene.ts";
+import { argumentsOf, describeScope, resolveScope, type Scope } from "./scope.ts";
+
+const CONCURRENCY = 16;
+
+async function clustersIn(ports: Ports, { cluster }: Scope): Promise<string[]> {
+  return cluster === undefined ? selectClusters(ports, []) : [cluster];
+}
+
+/** The suspensions that hold for the scope, its own first. */
+export async function suspensionsOver(ports: Ports, { cluster, unit }: Scope): Promise<{ scope: Scope; by: Act }[]> {
+  const own = cluster === undefined ? undefined : await readInterventions(ports, cluster);
+  const all = [
+    { scope: { cluster, unit }, by: unit === undefined ? undefined : own?.units[unit]?.suspended },
+    { scope: { cluster }, by: own?.suspended },
+    { scope: {}, by: (await ports.records.read(fleetSuspensionSlot))?.value },
+  ];
+  return all.flatMap(({ scope, by }) => (by ? [{ scope, by }] : []));
+}
+
+async function setSuspension(ports: Ports, scope: Scope, suspended: Act | undefined): Promise<void> {
+  const { cluster, unit } = scope;
+  if (cluster === undefined) await ports.records.update(fleetSuspensionSlot, () => suspended);
+  else {
+    await changeInterventions(ports, cluster, (before) =>
+      unit === undefined ? { ...before, suspended } : withUnits(before, [unit], { suspended }),
+    );
+  }
+  await wakeAll(ports, (await clustersIn(ports, scope)).map(clusterKey));
+}
+
+function suspendedError(subject: Scope, { scope, by }: { scope: Scope; by: Act }): InputError {
+  const holder = argumentsOf(scope) === argumentsOf(subject) ? "" : ` with ${describeScope(scope)},`;
+  const command = `\`fairlead resume ${argumentsOf(scope)}\` ends that`;
+  return new InputError(`${describeScope(subject)} is suspended${holder} ${describeAct(by)}; ${command}`);
+}
+
+/** Starts no further apply, repair or deletion in the scope. A unit that is running finishes first. */
+export async function suspend(ports: Ports, given: Scope, by: By): Promise<void> {
+  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+  await recordCommand(ports, scope, { type: "suspend" }, act);
+  await setSuspension(ports, scope, act);
+}
+
+/**
+ * Ends the scope's own suspension. Those of its parts, and of what it is part of, stay.
+ * @throws InputError if it has none.
+ */
+export async function resume(ports: Ports, given: Scope, by: By): Promise<void> {
+  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+  const [nearest] = await suspensionsOver(ports, scope);
+  if (nearest === undefined) {
+    const hint = scope.unit === undefined ? "`fairlead status` lists what is" : "spec.suspend is changed in Git";
+    throw new InputError(`${describeScope(scope)} was not suspended by a command; ${hint}`);
+  }
+  if (argumentsOf(nearest.scope) !== argumentsOf(scope)) throw suspendedError(scope, nearest);
+  await recordCommand(ports, scope, { type: "resume" }, act);
+  await setSuspension(ports, scope, undefined);
+}
+
+function hasFailed(status: UnitStatus | undefined): boolean {
+  return status?.state === "Failed" || status?.state === "Waiting" || status?.pruning?.state === "Failed";
+}
+
+/** Nothing is asked of what is suspended, or it would happen by surprise on some later day. */
+async function requestOn(ports: Ports, cluster: string, unit: string | undefined, force: boolean): Promise<void> {
+  const { records } = ports;
+  const items = await records.partition(clusterKey(cluster));
+  const statuses = (await records.pick(unitStatusesOf(cluster), items)).found;
+  const ids = [...(await records.pick(declarationsOf(cluster), items)).found.keys()].filter((id) => {
+    const status = statuses.get(id)?.value;
+    if (unit !== undefined) return id === unit;
+    return isUnitKind(unitRefOf(id).kind) && status?.hold?.state !== "Suspended" && (force || hasFailed(status));
+  });
+  const id = randomUUID();
+  await changeInterventions(ports, cluster, (before) =>
+    ids.reduce((all, one) => {
+      const { suspended = all.suspended, request } = all.units[one] ?? {};
+      return suspended ? all : withUnits(all, [one], { request: { id, force: force || request?.force === true } });
+    }, before),
+  );
+}
+
+async function request(ports: Ports, given: Scope, by: By, force: boolean): Promise<void> {
+  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+  const [suspension] = await suspensionsOver(ports, scope);
+  if (suspension) throw suspendedError(scope, suspension);
+  await recordCommand(ports, scope, { type: force ? "force" : "retry" }, act);
+  const clusters = await clustersIn(ports, scope);
+  await pMap(clusters, (cluster) => requestOn(ports, cluster, scope.unit, force), { concurrency: CONCURRENCY });
+  await wakeAll(ports, clusters.map(clusterKey));
+}
+
+/** Tries what has failed in the scope again now, whatever its backoff. A release gets all its retries back. */
+export function retry(ports: Ports, scope: Scope, by: By): Promise<void> {
+  return request(ports, scope, by, false);
+}
+
+/** Applies every object of the scope's Kustomizations, and upgrades its releases, although nothing has changed. */
+export function force(ports: Ports, scope: Scope, by: By): Promise<void> {
+  return request(ports, scope, by, true);
+}

@@ -1,0 +1,152 @@
+import type { ClusterReport, UnitReport } from "../fleet/status.ts";
+import { type ClusterState, describeUnit, unitIdOf } from "../model/unit-id.ts";
+import { argumentsOf, type Scope } from "./scope.ts";
+
+export interface Cause {
+  readonly kind: "cluster" | "unit" | "mirror" | "wave";
+  /** The cluster that it is, or concerns. */
+  readonly cluster: string;
+  /** A cluster's name, a unit's id or a mirror's URL. For a wave, the cluster that it holds back. */
+  readonly name: string;
+  readonly state: ClusterState;
+  readonly message: string;
+}
+
+export interface Fix {
+  readonly advice: string;
+  /** Without `--data` or `--stage`. Absent where only a commit, or time, will help. */
+  readonly command?: string | undefined;
+}
+
+export interface Causes {
+  /** From what was asked about to the first cause. Each link is due to the next. */
+  readonly chain: Cause[];
+  /** Absent if nothing is wrong. */
+  readonly fix?: Fix | undefined;
+}
+
+export interface FailingMirror {
+  readonly url: string;
+  readonly error: string;
+}
+
+const withReason = (verb: string, scope: Scope): string => `fairlead ${verb} ${argumentsOf(scope)} --reason REASON`;
+
+/** A message that is due to another unit names it. */
+function unitNamedIn(message: string, units: readonly UnitReport[]): UnitReport | undefined {
+  const placeOf = (unit: UnitReport): number =>
+    message.search(new RegExp(`(?<!\\w)${RegExp.escape(describeUnit(unitIdOf(unit)))}(?![\\w-]|\\.\\w)`));
+  const named = units.filter((unit) => unit.state !== "Ready" && placeOf(unit) >= 0);
+  return named.sort((a, b) => placeOf(a) - placeOf(b))[0];
+}
+
+function unitsBehind(first: UnitReport | undefined, units: readonly UnitReport[]): UnitReport[] {
+  if (first === undefined) return [];
+  const others = units.filter((unit) => unit !== first);
+  return [first, ...unitsBehind(first.state === "Suspended" ? undefined : unitNamedIn(first.message, others), others)];
+}
+
+/** How to end a suspension or a pin, the narrowest first. */
+function fixOfIntervention({ name: cluster, interventions = [] }: ClusterReport, unit?: string): Fix | undefined {
+  const found = interventions.filter((one) => one.unit === undefined || one.unit === unit);
+  const one = found.findLast(({ type }) => type === "suspend") ?? found.at(-1);
+  if (one === undefined) return undefined;
+  const scope = one.fleet ? {} : { cluster, unit: one.unit };
+  return one.type === "suspend"
+    ? { advice: "Resume it when the incident is over.", command: withReason("resume", scope) }
+    : { advice: "It ignores Git. Push the fix, and then unpin it.", command: withReason("unpin", scope) };
+}
+
+function fixOfUnit(report: ClusterReport, unit: UnitReport): Fix | undefined {
+  const scope = { cluster: report.name, unit: unitIdOf(unit) };
+  const intervention = fixOfIntervention(report, scope.unit);
+  switch (unit.state) {
+    case "Ready":
+      return intervention;
+    case "Suspended":
+      return intervention ?? { advice: "Remove spec.suspend in Git." };
+    case "Invalid":
+      return { advice: "Correct it in Git. This finds its file and line:", command: "fairlead check ." };
+    case "Held": {
+      const command = report.held && `fairlead approve ${report.name} --id ${report.held.id}`;
+      return { advice: "Look at the deletions in `fairlead status`, and approve them or revert the commit.", command };
+    }
+    case "Failed":
+      return (
+        intervention ?? {
+          advice: `Push a fix, or go back with \`fairlead rollback ${argumentsOf(scope)}\`. If the cause lay in the cluster and is gone, retry.`,
+          command: withReason("retry", scope),
+        }
+      );
+    case "Waiting":
+      return { advice: "It goes on by itself once what it waits for is there. Add that in Git if it is missing." };
+    case "Progressing":
+      return { advice: "It is under way.", command: `fairlead status ${report.name} --watch` };
+  }
+}
+
+function fixOfCluster(report: ClusterReport): Fix | undefined {
+  const { name, state, message, restraint } = report;
+  if (state === "Invalid") return { advice: "Correct the Cluster in Git.", command: "fairlead check ." };
+  if (state === "Unreachable")
+    return { advice: "Restore its API server, the way to it or its credentials.", command: `fairlead sync ${name}` };
+  if (state === "Held" && restraint) return { advice: "Take the cluster over.", command: `fairlead adopt ${name}` };
+  const intervention = fixOfIntervention(
+    report,
+    report.interventions?.find(({ unit }) => unit && message.startsWith(`${describeUnit(unit)}:`))?.unit,
+  );
+  if (intervention || state === "Ready") return intervention;
+  return state === "Failed"
+    ? { advice: "Look at what its last passes did.", command: `fairlead events ${name}` }
+    : { advice: "It is under way.", command: `fairlead status ${name} --watch` };
+}
+
+function fixOfWave(message: string): Fix {
+  const command = /`(fairlead rollout [^`]+)`/.exec(message)?.[1];
+  return command
+    ? { advice: "The Rollout waits for a person.", command }
+    : { advice: "It moves when its wave may.", command: "fairlead rollout status" };
+}
+
+/** The causes within one cluster. A chain that ends in a wave may go on in another. */
+export function traceCauses(
+  report: ClusterReport,
+  unit: string | undefined,
+  mirrors: readonly FailingMirror[],
+): Causes {
+  const { name: cluster, state, message, units } = report;
+  const own: Cause = { kind: "cluster", cluster, name: cluster, state, message };
+  const causeOf = (one: UnitReport): Cause => ({
+    ...own,
+    kind: "unit",
+    name: unitIdOf(one),
+    state: one.state,
+    message: one.message,
+  });
+  const asked = units.find((one) => unitIdOf(one) === unit);
+  // The units of a cluster that is not being visited show only how they were left.
+  if (state === "Unreachable" || state === "Invalid" || (state === "Held" && report.restraint)) {
+    return { chain: [...(asked ? [causeOf(asked)] : []), own], fix: fixOfCluster(report) };
+  }
+  const behind = unitsBehind(asked ?? (state === "Suspended" ? undefined : unitNamedIn(message, units)), units);
+  const chain = [...(asked ? [] : [own]), ...behind.map(causeOf)];
+  const [last = own, first] = [chain.at(-1), behind.at(-1)];
+  const fix = first ? fixOfUnit(report, first) : fixOfCluster(report);
+
+  const isHeldBack = message.startsWith("held back from");
+  if (isHeldBack && (first === undefined || first.state === "Ready" || first.message.includes("for the Rollout"))) {
+    const wave: Cause = { ...own, kind: "wave" };
+    return {
+      chain: [...chain.map((one) => (one === own ? { ...own, message: "" } : one)), wave],
+      fix: fixOfWave(message),
+    };
+  }
+  // What is Ready may still be behind a remote that does not answer.
+  const isStale = fix === undefined && first === undefined;
+  const mirror = mirrors.find(({ url }) => isStale || (last.state === "Waiting" && last.message.includes(url)));
+  if (mirror === undefined) return { chain, fix };
+  return {
+    chain: [...chain, { kind: "mirror", cluster, name: mirror.url, state: "Failed", message: mirror.error }],
+    fix: { advice: "Restore the remote or its credentials, and have it checked.", command: `fairlead sync ${cluster}` },
+  };
+}

@@ -1,0 +1,24 @@
+import pMap from "p-map";
+import { selectClusters } from "../fleet/sync.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { type Event, eventsOf } from "../state/event-records.ts";
+import type { Scope } from "./scope.ts";
+
+export interface EventReport extends Omit<Event, "at"> {
+  /** In ISO 8601. */
+  readonly time: string;
+  /** Absent for a command to the whole fleet. */
+  readonly cluster?: string | undefined;
+}
+
+/** What happened in the scope, and the commands given to what it is part of. Oldest first. */
+export async function readEvents(ports: Ports, scope: Scope): Promise<EventReport[]> {
+  const clusters = scope.cluster === undefined ? await selectClusters(ports, []) : [scope.cluster];
+  const read = async (cluster: string | undefined): Promise<EventReport[]> =>
+    [...(await ports.records.list(eventsOf(cluster))).found.values()]
+      .flatMap(({ value }) => value)
+      .filter(({ unit, who }) => scope.unit === undefined || unit === scope.unit || (!unit && who !== undefined))
+      .map(({ at, ...event }) => ({ time: new Date(at).toISOString(), cluster, ...event }));
+  const events = (await pMap([undefined, ...clusters], read, { concurrency: 16 })).flat();
+  return events.sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+}

@@ -1,0 +1,56 @@
+import { InputError } from "../model/errors.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { recordEvent } from "../state/event-records.ts";
+import {
+  type Act,
+  type Interventions,
+  interventionsSlot,
+  NO_INTERVENTIONS,
+  unlessEmpty,
+} from "../state/intervention-records.ts";
+import { fitsRecord } from "../state/records.ts";
+import type { Scope } from "./scope.ts";
+
+export interface By {
+  readonly who: string;
+  readonly why: string;
+}
+
+const MAX_LENGTH = 300;
+
+/** @throws InputError unless both who and why are given, and short. */
+export function actOf({ clock }: Ports, by: By): Act {
+  const [who, why] = [by.who.trim(), by.why.trim()];
+  if (who === "" || why === "") throw new InputError("say who does this, and give a reason: both are recorded");
+  if (Math.max(who.length, why.length) > MAX_LENGTH)
+    throw new InputError(`a name or a reason may have ${MAX_LENGTH} characters; shorten it`);
+  return { who, why, at: clock.now() };
+}
+
+/** Call it before the command takes effect, so that nothing is done off the record. */
+export function recordCommand(
+  { records }: Ports,
+  { cluster, unit }: Scope,
+  command: { readonly type: string; readonly revision?: string },
+  { who, why, at }: Act,
+): Promise<void> {
+  return recordEvent(records, cluster, { ...command, at, who, unit, message: why });
+}
+
+export async function readInterventions({ records }: Ports, cluster: string): Promise<Interventions> {
+  return (await records.read(interventionsSlot(cluster)))?.value ?? NO_INTERVENTIONS;
+}
+
+export async function changeInterventions(
+  { records }: Ports,
+  cluster: string,
+  change: (before: Interventions) => Interventions,
+): Promise<void> {
+  await records.update(interventionsSlot(cluster), (before = NO_INTERVENTIONS) => {
+    const after = change(before);
+    if (fitsRecord(after)) return unlessEmpty(after);
+    throw new InputError(
+      `the pins on ${cluster} are too large to add to; unpin a unit, or roll back the whole cluster`,
+    );
+  });
+}

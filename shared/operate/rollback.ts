@@ -1,0 +1,124 @@
+import { InputError } from "../model/errors.ts";
+import { clusterKey } from "../model/key.ts";
+import { mirrorIdOf } from "../model/mirror.ts";
+import { shortRevision } from "../model/stream.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { wake } from "../scheduling/wake.ts";
+import { assignments } from "../state/fleet-records.ts";
+import { type Deployment, type FleetVersion, historiesOf, type UnitVersion } from "../state/history-records.ts";
+import { withUnits } from "../state/intervention-records.ts";
+import { actOf, type By, changeInterventions, readInterventions, recordCommand } from "./intervene.ts";
+import { argumentsOf, describeScope, resolveScope, type Scope } from "./scope.ts";
+
+type OnCluster = Scope & { readonly cluster: string };
+
+const SHORTEST_PREFIX = 7;
+const SEE_HISTORY = "`fairlead history` lists what is kept";
+
+/** A whole revision, or the beginning of its commit or digest. */
+function namesRevision(text: string, revision: string): boolean {
+  const digest = revision.slice(revision.lastIndexOf(":") + 1);
+  return text === revision || (text.length >= SHORTEST_PREFIX && [revision, digest].some((it) => it.startsWith(text)));
+}
+
+/**
+ * The deployment that `to` names by its number or its revision or, by default, the last that was Ready before the latest.
+ * @throws InputError if there is none, or it cannot be restored.
+ */
+export function chooseUnitVersion(history: readonly Deployment[], to: string | undefined): UnitVersion {
+  const named = history.filter(({ revision }) => to !== undefined && namesRevision(to, revision));
+  const chosen =
+    to === undefined
+      ? history.slice(0, -1).findLast(({ state }) => state === "Ready")
+      : (history.find(({ number }) => String(number) === to) ??
+        named.findLast(({ pinned }) => !pinned) ??
+        named.at(-1));
+  if (chosen === undefined) {
+    const wanted = to === undefined ? "earlier deployment that was Ready" : `deployment "${to}"`;
+    throw new InputError(`its history has no ${wanted}; ${SEE_HISTORY}`);
+  }
+  const rivals = named.filter(({ pinned, digest }) => !pinned && digest !== chosen.digest);
+  if (String(chosen.number) !== to && rivals.length > 0) {
+    const numbers = named.map(({ number }) => number).join(", ");
+    throw new InputError(`it was deployed from "${to}" in several ways; give --to one of the numbers ${numbers}`);
+  }
+  if (chosen.version) return chosen.version;
+  throw new InputError(
+    "its spec is not kept, since it holds secret text, is too large or has no source; " +
+      "roll back the unit that declares it, or the cluster",
+  );
+}
+
+/**
+ * The revision of the fleet repository that `to` names or, by default, the last before the latest change on which all
+ * that it changed became Ready.
+ * @throws InputError if there is none.
+ */
+export function chooseFleetVersion(deployments: readonly Deployment[], to: string | undefined): FleetVersion {
+  const own = deployments.filter(({ pinned }) => !pinned).sort((a, b) => a.at - b.at);
+  const revisionOf = ({ fleet }: Deployment): string => fleet.artifact.revision;
+  const latest = own.at(-1);
+  const unfit = new Set(own.filter((one) => one.state !== "Ready" || one === latest).map(revisionOf));
+  const chosen = own.findLast((one) =>
+    to === undefined ? !unfit.has(revisionOf(one)) : namesRevision(to, revisionOf(one)),
+  );
+  if (chosen) return chosen.fleet;
+  const known = [...new Set(own.map((one) => shortRevision(revisionOf(one))))].slice(-10).join(", ");
+  const wanted = to === undefined ? "earlier revision on which all was Ready" : `revision "${to}"`;
+  throw new InputError(`its history has no ${wanted}${known && `; --to takes ${known}`}`);
+}
+
+/** Only what came from the present fleet repository counts. */
+async function deploymentsOn({ records }: Ports, cluster: string): Promise<Deployment[]> {
+  const assignment = (await records.read(assignments.slot(cluster)))?.value;
+  const mirrorId = assignment && "artifact" in assignment ? mirrorIdOf(assignment.artifact.mirror) : undefined;
+  const all = [...(await records.list(historiesOf(cluster))).found.values()].flatMap(({ value }) => value);
+  return all.filter(({ fleet }) => mirrorIdOf(fleet.artifact.mirror) === mirrorId);
+}
+
+async function isPinned(ports: Ports, { cluster, unit }: OnCluster): Promise<boolean> {
+  const all = await readInterventions(ports, cluster);
+  return (unit === undefined ? all.pinned : all.units[unit]?.pinned) !== undefined;
+}
+
+/** Deploys a unit, or a whole cluster, as it was, and keeps it so until `unpin`. Answers the revision. */
+export async function rollback(ports: Ports, given: OnCluster, to: string | undefined, who: By): Promise<string> {
+  const { cluster } = given;
+  const [by, { unit }] = [actOf(ports, who), await resolveScope(ports, given)];
+  const scope = { cluster, unit };
+  if (to === undefined && (await isPinned(ports, scope))) {
+    throw new InputError(
+      `${describeScope(scope)} is pinned already; give --to, or \`fairlead unpin ${argumentsOf(scope)}\``,
+    );
+  }
+  const history = unit === undefined ? [] : ((await ports.records.read(historiesOf(cluster).slot(unit)))?.value ?? []);
+  const choice =
+    unit === undefined
+      ? { unit, to: chooseFleetVersion(await deploymentsOn(ports, cluster), to) }
+      : { unit, to: chooseUnitVersion(history, to) };
+  const { revision } = choice.to.artifact;
+  await recordCommand(ports, scope, { type: "rollback", revision }, by);
+  await changeInterventions(ports, cluster, (before) =>
+    choice.unit === undefined
+      ? { ...before, pinned: { by, to: choice.to } }
+      : withUnits(before, [choice.unit], { pinned: { by, to: choice.to } }),
+  );
+  await wake(ports, clusterKey(cluster));
+  return revision;
+}
+
+/**
+ * Lets a unit, or a cluster, follow Git again.
+ * @throws InputError if it is not pinned.
+ */
+export async function unpin(ports: Ports, given: OnCluster, by: By): Promise<void> {
+  const { cluster } = given;
+  const [act, { unit }] = [actOf(ports, by), await resolveScope(ports, given)];
+  if (!(await isPinned(ports, { cluster, unit })))
+    throw new InputError(`${describeScope({ cluster, unit })} is not pinned; \`fairlead status\` lists what is`);
+  await recordCommand(ports, { cluster, unit }, { type: "unpin" }, act);
+  await changeInterventions(ports, cluster, (before) =>
+    unit === undefined ? { ...before, pinned: undefined } : withUnits(before, [unit], { pinned: undefined }),
+  );
+  await wake(ports, clusterKey(cluster));
+}

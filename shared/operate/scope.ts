@@ -1,0 +1,65 @@
+import { InputError } from "../model/errors.ts";
+import { isUnitKind } from "../model/flux-object.ts";
+import { suggestion } from "../model/nearest-name.ts";
+import { unitRefOf } from "../model/unit-id.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { declarationsOf } from "../state/cluster-records.ts";
+import { assignments } from "../state/fleet-records.ts";
+
+/** One unit of a cluster, by its id; a whole cluster; or, with neither, the fleet. */
+export interface Scope {
+  readonly cluster?: string | undefined;
+  readonly unit?: string | undefined;
+}
+
+/** Whether the text is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or the whole id. A kind may be in any letter case. */
+export function namesUnit(text: string, id: string): boolean {
+  const { kind, namespace, name } = unitRefOf(id);
+  const forms = [name, `${namespace}/${name}`, `${kind}/${name}`, id];
+  return forms.some((form) => form.toLowerCase() === text.toLowerCase());
+}
+
+/** @throws InputError unless the text names exactly one of the ids. */
+export function chooseUnit(text: string, ids: readonly string[], cluster: string): string {
+  const [id, ...others] = ids.filter((one) => namesUnit(text, one));
+  if (id === undefined) {
+    const names = ids.map((one) => unitRefOf(one).name);
+    throw new InputError(
+      `${cluster} has no unit "${text}"${suggestion(text, names)}; \`fairlead tree\` lists its units`,
+    );
+  }
+  if (others.length > 0) throw new InputError(`"${text}" is ambiguous; name one of ${[id, ...others].join(", ")}`);
+  return id;
+}
+
+/**
+ * The scope with its unit as an id.
+ * @throws InputError for a cluster or a unit that does not exist.
+ */
+export async function resolveScope({ records }: Ports, { cluster, unit }: Scope): Promise<Scope> {
+  if (cluster === undefined) {
+    if (unit !== undefined) throw new InputError(`name the cluster that "${unit}" is on`);
+    return {};
+  }
+  const assignment = (await records.read(assignments.slot(cluster)))?.value;
+  if (assignment === undefined || "removed" in assignment) {
+    const hint = suggestion(
+      cluster,
+      (await records.list(assignments)).found.keys().filter((name) => name !== cluster),
+    );
+    throw new InputError(`the fleet has no cluster "${cluster}"${hint}; \`fairlead status\` lists its clusters`);
+  }
+  if (unit === undefined) return { cluster };
+  const ids = [...(await records.list(declarationsOf(cluster))).found.keys()];
+  const units = ids.filter((id) => isUnitKind(unitRefOf(id).kind));
+  return { cluster, unit: chooseUnit(unit, units, cluster) };
+}
+
+/** As commands take it: `prod-eu Kustomization/flux-system/apps`, or `--fleet`. */
+export function argumentsOf({ cluster, unit }: Scope): string {
+  return cluster === undefined ? "--fleet" : [cluster, unit].filter(Boolean).join(" ");
+}
+
+export function describeScope({ cluster, unit }: Scope): string {
+  return unit === undefined ? (cluster ?? "the fleet") : `${unit} on ${cluster}`;
+}

@@ -1,0 +1,49 @@
+import { isUnitKind } from "../model/flux-object.ts";
+import type { ObjectRef } from "../model/manifest.ts";
+import { type UnitRef, unitRefOf } from "../model/unit-id.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { declarationsOf, type Report, unitStatusesOf } from "../state/cluster-records.ts";
+import { Inventories } from "../state/inventories.ts";
+import { reportOf } from "../state/unit-report.ts";
+
+export interface UnitTree extends UnitRef, Report {
+  readonly revision: string;
+  /** The units that it declares. */
+  readonly units: UnitTree[];
+  /** What it owns in the cluster. */
+  readonly objects: ObjectRef[];
+}
+
+/** The cluster's roots or, if one is given, that unit, with all that is below. */
+export async function readTree({ records }: Ports, cluster: string, unitId?: string): Promise<UnitTree[]> {
+  const [declarations, statuses, inventories] = await Promise.all([
+    records.list(declarationsOf(cluster)),
+    records.list(unitStatusesOf(cluster)),
+    Inventories.open(records, cluster),
+  ]);
+  const all = [...declarations.found].flatMap(([id, { value }]) =>
+    isUnitKind(unitRefOf(id).kind) ? [{ id, declaration: value }] : [],
+  );
+  const treesOf = (units: typeof all, above: readonly string[]): Promise<UnitTree[]> =>
+    Promise.all(
+      units.map(async ({ id, declaration }) => {
+        const status = statuses.found.get(id)?.value;
+        const { state, message } = reportOf(declaration, status);
+        const below = all.filter((unit) => unit.declaration.parent === id && !above.includes(unit.id));
+        const { entries } = await inventories.load(id);
+        return {
+          ...unitRefOf(id),
+          state,
+          message,
+          revision: status?.artifact?.revision ?? "",
+          units: await treesOf(below, [...above, id]),
+          objects: entries.map(({ apiVersion, kind, namespace, name }) => ({ apiVersion, kind, namespace, name })),
+        };
+      }),
+    );
+  // A unit that is protected from pruning outlives its parent.
+  const tops = all.filter(({ id, declaration }) =>
+    unitId === undefined ? !declarations.found.has(declaration.parent ?? "") : id === unitId,
+  );
+  return treesOf(tops, []);
+}

@@ -1,0 +1,64 @@
+import { readAssignments, readOutlooks, reportRollouts, selectRollouts } from "../fleet/rollouts.ts";
+import { type ClusterReport, readClusterStatus } from "../fleet/status.ts";
+import { mirrorIdOf } from "../model/mirror.ts";
+import { printableUrl } from "../model/repository-url.ts";
+import type { Ports } from "../scheduling/ports.ts";
+import { clusterStatusSlot } from "../state/cluster-records.ts";
+import { planSlot } from "../state/fleet-records.ts";
+import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
+import { type Causes, type FailingMirror, traceCauses } from "./causes.ts";
+import { resolveScope } from "./scope.ts";
+
+export interface Explanation extends Causes {
+  readonly cluster: string;
+  /** The id of the unit that was asked about. */
+  readonly unit?: string | undefined;
+}
+
+async function failingMirrors({ records }: Ports, cluster: string): Promise<FailingMirror[]> {
+  const fleet = (await records.read(planSlot))?.value.mirrors ?? [];
+  const used = new Set([...fleet, ...((await records.read(clusterStatusSlot(cluster)))?.value.mirrors ?? [])]);
+  const mirrors = [...(await records.list(mirrorDirectory)).found.values()].map(({ value }) => value);
+  const found = mirrors
+    .filter((mirror) => used.has(mirrorIdOf(mirror)))
+    .map(async (mirror) => {
+      const error = (await records.read(mirrorStateSlot(mirrorIdOf(mirror))))?.value.error;
+      return error === undefined ? [] : [{ url: printableUrl(mirror.url), error }];
+    });
+  return (await Promise.all(found)).flat();
+}
+
+/** The failing cluster that has halted the wave which this one waits for. */
+async function halterOf(ports: Ports, cluster: string, message: string): Promise<string | undefined> {
+  if (!message.includes("halted by")) return undefined;
+  const rollouts = await reportRollouts(ports, await selectRollouts(ports, undefined));
+  const own = rollouts.find(({ waves }) => waves.some(({ clusters }) => clusters.includes(cluster)));
+  const halted = own?.waves.filter(({ sources }) => sources.some(({ state }) => state === "Halted")) ?? [];
+  const outlooks = await readOutlooks(ports, await readAssignments(ports.records));
+  const suspects = halted.flatMap(({ clusters }) => clusters).filter((name) => name !== cluster);
+  const named = new Set(message.split(/[\s,;:()]+/));
+  return (
+    suspects.find((name) => named.has(name)) ?? suspects.find((name) => outlooks.get(name)?.health?.state === "Failed")
+  );
+}
+
+async function trace(ports: Ports, report: ClusterReport, unit: string | undefined, seen: string[]): Promise<Causes> {
+  const causes = traceCauses(report, unit, await failingMirrors(ports, report.name));
+  const last = causes.chain.at(-1);
+  const halter = last?.kind === "wave" ? await halterOf(ports, report.name, last.message) : undefined;
+  const other = halter === undefined || seen.includes(halter) ? undefined : await readClusterStatus(ports, halter);
+  if (other === undefined) return causes;
+  const further = await trace(ports, other, undefined, [...seen, other.name]);
+  return { ...further, chain: [...causes.chain, ...further.chain] };
+}
+
+/**
+ * Follows dependencies, mirrors and waves from a cluster, or one of its units, to the first cause of its state.
+ * @throws InputError for a cluster or a unit that does not exist.
+ */
+export async function explain(ports: Ports, cluster: string, unitText?: string): Promise<Explanation> {
+  const report = await readClusterStatus(ports, cluster);
+  // A Cluster that has never been valid has a report, and no assignment.
+  const { unit } = report && unitText === undefined ? {} : await resolveScope(ports, { cluster, unit: unitText });
+  return { cluster, unit, ...(report ? await trace(ports, report, unit, [cluster]) : { chain: [] }) };
+}

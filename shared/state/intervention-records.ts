@@ -1,0 +1,51 @@
+import { z } from "zod";
+import { clusterKey } from "../model/key.ts";
+import { FLEET_PARTITION } from "./fleet-records.ts";
+import { fleetVersionSchema, unitVersionSchema } from "./history-records.ts";
+import type { Slot } from "./records.ts";
+
+const actSchema = z.object({ who: z.string(), why: z.string(), at: z.number() });
+/** Who intervened, why and when. */
+export type Act = z.output<typeof actSchema>;
+
+const unitInterventionsSchema = z.object({
+  suspended: actSchema.optional(),
+  pinned: z.object({ by: actSchema, to: unitVersionSchema }).optional(),
+  /** A retry or, with `force`, a new deployment of the same inputs. `apply` removes it once the unit is due. */
+  request: z.object({ id: z.string(), force: z.boolean() }).optional(),
+});
+export type UnitInterventions = z.output<typeof unitInterventionsSchema>;
+
+const interventionsSchema = z.object({
+  suspended: actSchema.optional(),
+  pinned: z.object({ by: actSchema, to: fleetVersionSchema }).optional(),
+  /** By unit id. */
+  units: z.record(z.string(), unitInterventionsSchema),
+});
+/** What operators have overridden on one cluster. It outranks Git. */
+export type Interventions = z.output<typeof interventionsSchema>;
+
+export const NO_INTERVENTIONS: Interventions = { units: {} };
+
+/** Absent unless something is overridden. */
+export function interventionsSlot(cluster: string): Slot<Interventions> {
+  return { pk: clusterKey(cluster), sk: "interventions", schema: interventionsSchema };
+}
+
+/** One record for all clusters, so that it also holds for those that join later. */
+export const fleetSuspensionSlot: Slot<Act> = { pk: FLEET_PARTITION, sk: "suspension", schema: actSchema };
+
+export function withUnits(before: Interventions, ids: readonly string[], change: UnitInterventions): Interventions {
+  const changed = Object.fromEntries(ids.map((id) => [id, { ...before.units[id], ...change }]));
+  const units = Object.entries({ ...before.units, ...changed }).filter(([, one]) => Object.values(one).some(Boolean));
+  return { ...before, units: Object.fromEntries(units) };
+}
+
+export function unlessEmpty(all: Interventions): Interventions | undefined {
+  return all.suspended || all.pinned || Object.keys(all.units).length > 0 ? all : undefined;
+}
+
+/** `by ana: the database is being restored` */
+export function describeAct({ who, why }: Pick<Act, "who" | "why">): string {
+  return `by ${who}: ${why}`;
+}

@@ -1,0 +1,60 @@
+import { digestOf } from "../model/digest.ts";
+import type { Unit } from "../model/flux-object.ts";
+import { secretsIn } from "../render/secret-texts.ts";
+import type { UnitStatus } from "../state/cluster-records.ts";
+import { recordEvent } from "../state/event-records.ts";
+import { historiesOf, type UnitVersion, unitVersionSchema, withDeployment } from "../state/history-records.ts";
+import type { UnitRun } from "./driver.ts";
+import { isApplied } from "./unit-view.ts";
+
+type Run = UnitRun<Unit>;
+
+function versionOf(
+  { unit, declaration, located, assignment, ledger }: Run,
+  status: UnitStatus,
+): UnitVersion | undefined {
+  const { manifest, tenants, secrets } = declaration;
+  if (unit.kind !== "Kustomization" && unit.kind !== "HelmRelease") return undefined;
+  if (manifest === undefined || secrets !== undefined || located.fluxChart !== undefined) return undefined;
+  const { sourceSpec, assigned, ignore } = located;
+  const { interval: _, verify: _verify, ...chartFields } = located.chart ?? {};
+  const chart = unitVersionSchema.shape.chart.safeParse(chartFields).data;
+  // These two may come from the spec of a source.
+  const known = ledger.declarations.entries().flatMap(([, other]) => other.secrets ?? []);
+  if (
+    secretsIn([ignore ?? "", ...(unit.kind === "HelmRelease" && unit.spec.chart ? [] : [chart ?? ""])], known).length >
+    0
+  )
+    return undefined;
+  // A release may be holding on to the chart of an earlier revision.
+  const artifact = (isApplied(status) ? status.release?.chart?.artifact : undefined) ?? located.artifact;
+  return { manifest, tenants, artifact, sourceSpec, assigned, ignore, chart, vars: assignment.vars };
+}
+
+/**
+ * Adds the end of a run to the unit's history and events. The status says what they last heard, so a run that changed
+ * nothing costs no request, and a write that was lost is made by the next run.
+ */
+export async function chronicle(run: Run): Promise<void> {
+  const { id, ledger, located, declaration, assignment, ports } = run;
+  const status = ledger.statuses.get(id);
+  if (status === undefined || status.soon || run.rights.observing) return;
+  const { state, message } = status;
+  const deployed = isApplied(status) && [status.release?.inputs ?? ledger.inventories.summary(id)?.hash];
+  const pinned = ledger.overrides.pinOn(id) !== undefined;
+  const digest = digestOf([declaration.manifest, deployed]);
+  const chronicled = digestOf([digest, state, state === "Failed" && message]);
+  if (chronicled === status.chronicled) return;
+
+  const { records, clock } = ports;
+  const [at, { revision }] = [clock.now(), located.artifact];
+  if (state === "Ready" || state === "Failed" || (state === "Progressing" && deployed)) {
+    const fleet = { artifact: assignment.artifact, vars: assignment.vars };
+    const next = { at, revision, state, message, target: located.target, digest, pinned, fleet };
+    await records.update(historiesOf(ledger.cluster).slot(id), (history = []) =>
+      withDeployment(history, { ...next, version: versionOf(run, status) }),
+    );
+  }
+  await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision });
+  await ledger.statuses.update(id, (now) => now && { ...now, chronicled });
+}
