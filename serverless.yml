@@ -323,7 +323,7 @@ resources:
         Properties:
           QueueName: fairlead-${sls:stage}-notify-dead
           VisibilityTimeout: 60
-          MessageRetentionPeriod: 1201800
+          MessageRetentionPeriod: 1209600
           SqsManagedSseEnabled: true
     Outputs:
       WebhookUrl: { Value: { "Fn::Sub": "${HttpApi.ApiEndpoint}/webhook" } }

@@ -17,7 +17,7 @@ export interface Audience {
   readonly wants: (condition: Condition) => boolean;
 }
 
-export type Change = Omit<Notice, "recipient" | "cluster" | "alert" | "at">;
+export type Change = Omit<Notice, "recipient" | "cluster" | "alert" | "alertKeys" | "at">;
 
 const GONE: Condition = { severity: "info", message: "it is no longer there, or no longer watched", metadata: {} };
 

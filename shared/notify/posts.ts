@@ -75,17 +75,22 @@ function pagerDutyPost(notice: Notice, { address, channel }: Endpoint): Post {
   return post(new URL("/v2/enqueue", address), { routing_key: channel, dedup_key, ...action });
 }
 
-/** Labels identify an alert, so the revision is not among them: a recovery must end the alert of the failure. */
+/** Labels identify an alert, so nothing that a commit changes is among them: a recovery must end the failure's alert. */
 function alertmanagerAlert(notice: Notice, now: number): JsonObject {
   const { object, message, revision, metadata, heading } = eventOf([notice]);
   const { summary = heading, ...others } = metadata;
   const isOfFailure = notice.severity === "error" || notice.afterFailure;
   const reason = isOfFailure ? "ReconciliationFailed" : "ReconciliationSucceeded";
-  const extra = Object.entries(others).map(([key, value]) => [key.replace(/^\d|\W/g, "_"), inert(value)]);
+  const extra = (ofAlert: boolean): JsonObject =>
+    Object.fromEntries(
+      Object.entries(others)
+        .filter(([key]) => notice.alertKeys.includes(key) === ofAlert)
+        .map(([key, value]) => [key.replace(/^\d|\W/g, "_"), inert(value)]),
+    );
   return {
     labels: {
       cluster: notice.cluster,
-      ...Object.fromEntries(extra),
+      ...extra(true),
       ...object,
       fairlead_cluster: notice.cluster,
       alertname: `Flux${object.kind}${reason.replace(/\B[A-Z]/g, (letter) => letter.toLowerCase())}`,
@@ -93,7 +98,12 @@ function alertmanagerAlert(notice: Notice, now: number): JsonObject {
       reason,
       reportingcontroller: "fairlead",
     },
-    annotations: { summary: inert(summary), message: inert(message), revision: revision && inert(revision) },
+    annotations: {
+      ...extra(false),
+      summary: inert(summary),
+      message: inert(message),
+      revision: revision && inert(revision),
+    },
     startsAt: timeOf(notice.at),
     endsAt: isOfFailure ? timeOf(notice.severity === "error" ? now + FIRING_MS : notice.at) : undefined,
   };

@@ -15,6 +15,8 @@ const noticeSchema = z.object({
   message: z.string(),
   revision: z.string().optional(),
   metadata: z.record(z.string(), z.string()),
+  /** The keys of `metadata` that the Alert gave. The others are the subject's, and may change with each commit. */
+  alertKeys: z.array(z.string()),
   /** The last notice about the subject may have been of a failure. */
   afterFailure: z.boolean(),
   at: z.number(),

@@ -133,7 +133,13 @@ async function runAlert(site: Site, settings: Settings, alert: Alert): Promise<v
 
   const { eventMetadata, summary } = alert.spec;
   const metadata = metadataOf(Object.entries({ ...eventMetadata, ...(summary && { summary }) }), secretsOf(ledger, id));
-  const origin = { recipient: to.sealed, cluster: ledger.cluster, alert: id, at: ports.clock.now() };
+  const origin = {
+    recipient: to.sealed,
+    cluster: ledger.cluster,
+    alert: id,
+    alertKeys: Object.keys(metadata),
+    at: ports.clock.now(),
+  };
   const notices = news.changes.map((it) => ({ ...it, ...origin, metadata: { ...it.metadata, ...metadata } }));
   await enqueue(site, to.id, notices);
   await note(ledger, id, { told: { recipient: to.id, subjects: news.after }, warnings: undefined });

@@ -177,6 +177,25 @@ it("ends an incident and an alert, although the Alert asks only for errors", asy
   expect(await requestsOf("slack", { spec })).toHaveLength(1);
 });
 
+it("ends Alertmanager's alert, although the commit that mends a unit changes its annotations", async () => {
+  const fleet = await fleetWith();
+  const notifiers = [
+    alert("a", { eventMetadata: { team: "web" } }),
+    provider("a", { type: "alertmanager", address: fleet.receiver.url }),
+  ];
+  const cluster = await fleet.cluster("a", notifiers);
+  const tell = async (image, ...status) => {
+    const unit = kustomization("apps");
+    const annotations = { "event.toolkit.fluxcd.io/image": image };
+    await cluster.declare({ ...unit, metadata: { ...unit.metadata, annotations } });
+    await cluster.turn(...status);
+    return (await fleet.deliver())[0].body[0];
+  };
+  const firing = await tell("v1", "Failed", ONE, "denied");
+  expect((await tell("v2", "Ready", TWO)).labels).toEqual(firing.labels);
+  expect(firing).toMatchObject({ labels: { team: "web" }, annotations: { image: "v1" } });
+});
+
 it("signs the body, and adds the secret's headers", async () => {
   const [{ raw, headers }] = await requestsOf("generic-hmac", { secret: () => ({ token: "t", headers: "X-Team: a" }) });
   const signature = `sha256=${createHmac("sha256", "t").update(raw).digest("hex")}`;
