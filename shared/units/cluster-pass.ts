@@ -234,7 +234,7 @@ export class ClusterPass {
     if (this.#superseded || round.outOfTime) return "unfinished";
     await this.#recordHolds(round);
     const lookAt = await this.#reportToGate(round);
-    await this.#deletionHolds.settle();
+    await this.#deletionHolds.settle({ midway: round.turns.some(({ step }) => step.do === "hold" && step.soon) });
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await ledger.updateStatus({
       mirrors,

@@ -90,12 +90,12 @@ export class DeletionHolds {
   }
 
   /** Call it when no unit runs. Drops from the list, and so from its approval, whatever is no longer to be deleted. */
-  async settle(): Promise<void> {
+  async settle({ midway }: { midway: boolean }): Promise<void> {
     const { cluster } = this.#ledger;
     const stored = (await this.#records.read(heldListSlot(cluster)))?.value;
     const { pending, total, staying } = await this.#outlook(stored);
-    // While many objects are on their way out, those that came in their place do not count.
-    if (total - staying <= MANY_OBJECTS) await this.#ledger.updateStatus({ size: total });
+    // While many objects are on their way out, or may be in a moment, those that came in their place do not count.
+    if (!midway && total - staying <= MANY_OBJECTS) await this.#ledger.updateStatus({ size: total });
     if (stored === undefined) return;
     const ids = new Set(this.#isOn() ? pending.map(({ entry }) => objectIdOf(entry)) : []);
     await updateHeldList(this.#records, cluster, (list) => {
@@ -114,7 +114,7 @@ export class DeletionHolds {
 
     const about = digestOf([outlook.pending, outlook.total]);
     const known = this.#lastHeld?.about === about && !stored?.approved ? this.#lastHeld.found : undefined;
-    const found = known ?? (await this.#find(outlook));
+    const found = known ?? (await this.#find(id, outlook));
     const list = await updateHeldList(this.#records, cluster, (before) => nextHeldList(before, found));
     const isHeld = list?.approved === false && list.deletions.some(isAsked);
     this.#lastHeld = isHeld ? { about, found } : undefined;
@@ -153,7 +153,7 @@ export class DeletionHolds {
   }
 
   /** Reads the live objects only where the records alone would call for a hold. */
-  async #find({ owners, wantedBeside, pending, total }: Outlook): Promise<Found> {
+  async #find(asker: string, { owners, wantedBeside, pending, total }: Outlook): Promise<Found> {
     const size = Math.min(total, this.#ledger.status.size ?? total);
     const looks = new Map<ClusterObjects, { data: DataAtRisk; survey: Survey }>();
     const lookAt = (unit: string): { data: DataAtRisk; survey: Survey } => {
@@ -164,10 +164,10 @@ export class DeletionHolds {
       looks.set(objects, look);
       return look;
     };
-    // Another cluster that gives no answer must not stop the pruning of this one. Nothing can be deleted there either.
+    // Another cluster that gives no answer must not stop the pruning of this one. Its own unit is stopped when it asks.
     const unlessAway = async <T>(unit: string, call: Promise<T>): Promise<T | undefined> =>
       call.catch((error: unknown) => {
-        if (isObjectError(error) || !this.#clusters.accessOf(unit).rights.remote) throw error;
+        if (isObjectError(error) || unit === asker || !this.#clusters.accessOf(unit).rights.remote) throw error;
         return undefined;
       });
     const each = { concurrency: OBJECT_CONCURRENCY };

@@ -39,6 +39,9 @@ function releaseRules(ledger: Ledger, id: string, unit: HelmRelease): DeletionRu
 
 function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
   if (unit.kind === "HelmRelease") return releaseRules(ledger, id, unit);
+  if (unit.kind === "MachineGroup") {
+    return { prunes: false, deletesOnRemoval: !unit.spec.suspend, wouldDelete: ({ skipped }) => !skipped };
+  }
   if (unit.kind !== "Kustomization") return DELETES_NOTHING;
   return {
     prunes: unit.spec.prune && !unit.spec.suspend,

@@ -10,12 +10,6 @@ const root = (...objects) => ({
   "fleet/a.yaml": yaml(cluster("a", { path: "./root" })),
   "root/all.yaml": yaml(namespace("flux-system"), ...objects),
 });
-const claim = (name, metadata = {}, spec = {}) => ({
-  apiVersion: "v1",
-  kind: "PersistentVolumeClaim",
-  metadata: { name, namespace: "default", ...metadata },
-  spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } }, ...spec },
-});
 const definition = (kind) => ({
   apiVersion: "apiextensions.k8s.io/v1",
   kind: "CustomResourceDefinition",

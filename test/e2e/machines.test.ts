@@ -10,7 +10,7 @@ import {
   kubeadmTemplate,
   machineGroup,
 } from "../support/machine-manifests.ts";
-import { cluster, kustomization, yaml } from "../support/manifests.ts";
+import { claim, cluster, kustomization, yaml } from "../support/manifests.ts";
 
 const capi = useClusterApi();
 const root = (spec) => ({
@@ -66,12 +66,15 @@ it("follows a template's content in Git and in the cluster, and takes its Machin
   await actUntil(pipeline, "machines", readyOn(await pipeline.push(template("b"))));
   expect(await capi.images()).toEqual({ "g-1": "b" });
 
-  await pipeline.ready(await pipeline.push(group("1s")));
+  await pipeline.ready(await pipeline.push({ ...root(), ...group("1s"), "machines/claim.yaml": yaml(claim("data")) }));
   const spec = { preKubeadmCommands: ["edited"] };
   await capi.request("PATCH", "kubeadmconfigtemplates/by-hand", { spec: { template: { spec } } });
   await expect.poll(() => capi.request("GET", "kubeadmconfigs/g-2")).toMatchObject({ spec });
 
-  await pipeline.push({ "machines/group.yaml": null });
+  await pipeline.push({ "machines/group.yaml": null, "machines/claim.yaml": null });
+  await actUntil(pipeline, "g", { state: "Held" });
+  expect(await capi.names("machines")).toContain("g-2");
+  await pipeline.cli("approve", "a");
   await expect.poll(() => capi.act().then(() => pipeline.unit("a", "g"))).toBeUndefined();
   expect(await capi.images()).toEqual({});
 });

@@ -61,3 +61,10 @@ export const allowingDeletion = (object) => ({
   ...object,
   metadata: { ...object.metadata, annotations: { "fairlead.dev/allow-deletion": "true" } },
 });
+
+export const claim = (name, metadata = {}, spec = {}) => ({
+  apiVersion: "v1",
+  kind: "PersistentVolumeClaim",
+  metadata: { name, namespace: "default", ...metadata },
+  spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } }, ...spec },
+});
