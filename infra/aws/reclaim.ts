@@ -2,6 +2,7 @@ import {
   CloudFormationClient,
   CreateChangeSetCommand,
   ExecuteChangeSetCommand,
+  GetTemplateCommand,
   type ResourceToImport,
   waitUntilChangeSetCreateComplete,
   waitUntilStackImportComplete,
@@ -10,7 +11,8 @@ import { DescribeTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { GetRoleCommand, IAMClient } from "@aws-sdk/client-iam";
 import { DescribeSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AWS_CLIENT_OPTIONS, isAwsError } from "../../shared/model/aws-client.ts";
-import { type Json, type JsonObject, objectAt, stringAt, stringifyJson } from "../../shared/model/json.ts";
+import { type Json, type JsonObject, objectAt, parseJson, stringAt, stringifyJson } from "../../shared/model/json.ts";
+import { isMissingStack } from "./stack-outputs.ts";
 
 type Finder = (properties: JsonObject, region: string) => Promise<Record<string, string>>;
 
@@ -55,16 +57,31 @@ function alone(resource: JsonObject): JsonObject {
   return { ...resource, DeletionPolicy: "Retain", Properties };
 }
 
+/** Empty if there is no such stack. */
+async function deployedTemplate(client: CloudFormationClient, StackName: string): Promise<JsonObject> {
+  try {
+    const { TemplateBody } = await client.send(new GetTemplateCommand({ StackName, TemplateStage: "Original" }));
+    return objectAt(parseJson(TemplateBody || "{}"));
+  } catch (error) {
+    if (isMissingStack(error)) return {};
+    throw error;
+  }
+}
+
 /**
- * Makes a new stack of what a removed one left behind, since a deploy cannot create what exists already.
+ * Imports what was left behind, since a deploy cannot create what exists already. A removed stack leaves all that it
+ * retains. A failed first deploy leaves the table, whose protection its rollback cannot lift.
  * Answers the logical ids. With nothing left behind, it does nothing.
  */
 export async function reclaimRetained(StackName: string, template: Json, region: string): Promise<string[]> {
-  const ResourcesToImport = await findRetained(objectAt(template, "Resources"), region);
+  const client = new CloudFormationClient(AWS_CLIENT_OPTIONS);
+  const deployed = await deployedTemplate(client, StackName);
+  const owned = objectAt(deployed, "Resources");
+  const retained = await findRetained(objectAt(template, "Resources"), region);
+  const ResourcesToImport = retained.filter(({ LogicalResourceId = "" }) => !(LogicalResourceId in owned));
   const ids = ResourcesToImport.map(({ LogicalResourceId = "" }) => LogicalResourceId);
   if (ids.length === 0) return [];
   const Resources = Object.fromEntries(ids.map((id) => [id, alone(objectAt(template, "Resources", id))]));
-  const client = new CloudFormationClient(AWS_CLIENT_OPTIONS);
   const changeSet = { StackName, ChangeSetName: "reclaim" };
   const waiter = { client, minDelay: 2, maxDelay: 10, maxWaitTime: 900 };
   await client.send(
@@ -72,7 +89,7 @@ export async function reclaimRetained(StackName: string, template: Json, region:
       ...changeSet,
       ChangeSetType: "IMPORT",
       Capabilities: ["CAPABILITY_NAMED_IAM"],
-      TemplateBody: stringifyJson({ Resources }),
+      TemplateBody: stringifyJson({ ...deployed, Resources: { ...owned, ...Resources } }),
       ResourcesToImport,
     }),
   );

@@ -51,10 +51,11 @@ export async function deploy(options: DeployOptions): Promise<void> {
   await using workspace = await Workspace.create();
   const output = join(workspace.directory, "package");
   await workspace.package(output, args);
-  if (before === undefined) {
+  const isFirst = !before?.has("WebhookUrl");
+  if (isFirst) {
     const template = parseJson(await readFile(join(output, "cloudformation-template-update-stack.json"), "utf8"));
     const reclaimed = await reclaimRetained(stackNameOf(stage), template, region);
-    if (reclaimed.length > 0) progress(`Took over what an earlier stack left behind: ${reclaimed.join(", ")}`);
+    if (reclaimed.length > 0) progress(`Took over what an earlier deploy left behind: ${reclaimed.join(", ")}`);
   }
   await workspace.deploy(output, args);
 
@@ -62,5 +63,5 @@ export async function deploy(options: DeployOptions): Promise<void> {
   console.log(`Webhook URL:       ${outputs.get("WebhookUrl")}`);
   console.log(`Role for clusters: ${outputs.get("ApplyRoleArn")}`);
   console.log(`Dashboard:         ${outputs.get("DashboardName")}, in CloudWatch`);
-  if (!before?.has("WebhookUrl")) console.log(nextSteps(stage, region, outputs));
+  if (isFirst) console.log(nextSteps(stage, region, outputs));
 }

@@ -62,8 +62,8 @@ it("deploys into a VPC through osls, remembers its flags, and takes over what a 
   const remembered = deployParams({}, await readStackOutputs("prod"));
   expect(Object.values(remembered).sort()).toEqual([...Object.values(flags), "vpc"].sort());
 
-  aws.left = true;
   propertiesOf("Table").TableName = process.env.FAIRLEAD_TABLE;
+  Object.assign(aws, { left: true, template: undefined });
   expect(await reclaimRetained("fairlead-prod", template, "eu-west-1")).toEqual([
     "ApplyRole",
     "Table",
@@ -76,6 +76,13 @@ it("deploys into a VPC through osls, remembers its flags, and takes over what a 
   );
   expect(aws.template.Resources.SealingKey.Properties).toEqual(propertiesOf("SealingKey"));
   expect(request.TemplateBody).not.toMatch(/"Ref"|Fn::GetAtt/);
+  expect(await reclaimRetained("fairlead-prod", template, "eu-west-1")).toEqual([]);
+
+  // A first deploy that was rolled back leaves osls's own bucket in the stack, and the protected table outside it.
+  const { ServerlessDeploymentBucket } = template.Resources;
+  Object.assign(aws, { left: false, template: { Resources: { ServerlessDeploymentBucket } } });
+  expect(await reclaimRetained("fairlead-prod", template, "eu-west-1")).toEqual(["Table"]);
+  expect(Object.keys(aws.template.Resources)).toEqual(["ServerlessDeploymentBucket", "Table"]);
 });
 
 it.each([

@@ -33,6 +33,10 @@ export async function startCloudFormation(bucket) {
       });
       return { Stacks: [{ StackId, StackName, StackStatus: `${aws.action}_COMPLETE`, Outputs }] };
     },
+    GetTemplate(input) {
+      actions.DescribeStacks(input);
+      return { TemplateBody: JSON.stringify(aws.template) };
+    },
     DescribeStackEvents: () => ({
       StackEvents: ["COMPLETE", "IN_PROGRESS"].map((state) => ({
         EventId: state,
