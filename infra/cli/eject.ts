@@ -5,8 +5,10 @@ import { exportCredentials } from "../../shared/handover/credentials.ts";
 import { exportObjects, leftoversAmong } from "../../shared/handover/export-objects.ts";
 import { readFluxObjects } from "../../shared/handover/flux-objects.ts";
 import { handBack } from "../../shared/handover/hand-back.ts";
+import { stripFinalizers } from "../../shared/handover/stop-flux.ts";
+import { InputError } from "../../shared/model/errors.ts";
 import { clusterKey } from "../../shared/model/key.ts";
-import { groupOf, type Manifest, refOf } from "../../shared/model/manifest.ts";
+import { groupOf, type Manifest, type ObjectRef, refOf } from "../../shared/model/manifest.ts";
 import { stringifyYaml } from "../../shared/model/yaml.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { wake } from "../../shared/scheduling/wake.ts";
@@ -14,7 +16,7 @@ import { clusterStatusSlot } from "../../shared/state/cluster-records.ts";
 import { handoverSlot } from "../../shared/state/handover-records.ts";
 import { Ledger } from "../../shared/units/ledger.ts";
 import { secretStore } from "../../shared/wiring/secret-store.ts";
-import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
+import { type AccessOptions, withCluster } from "./cluster-access.ts";
 import { oneLine, printJson, progress } from "./print.ts";
 import { openTarget } from "./target.ts";
 
@@ -39,13 +41,11 @@ async function stopWriting(ports: Ports, cluster: string, timeoutMs: number): Pr
 }
 
 /** Flux starts last, so that it never sees a spec that is older than the cluster. */
-async function stepsFor(
-  { objects }: Site,
+function stepsFor(
+  controllers: readonly ObjectRef[],
+  leftovers: readonly ObjectRef[],
   files: ReadonlyMap<string, string>,
-  declared: Set<string>,
-): Promise<string[]> {
-  const controllers = await fluxControllersOf(objects);
-  const leftovers = leftoversAmong(await readFluxObjects(objects), declared).map(refOf);
+): string[] {
   const apply = (file: string, flags: string): string[] =>
     files.has(file) ? [`kubectl apply --server-side --force-conflicts ${flags} -f ${files.get(file)}`] : [];
   return [
@@ -78,6 +78,11 @@ export async function eject(cluster: string, options: EjectOptions): Promise<voi
   const target = await openTarget(options);
   const { ports } = target;
   await withCluster(target, cluster, options, async (site) => {
+    const controllers = await fluxControllersOf(site.objects);
+    // A running Flux would answer the steps that delete its objects by deleting all that those own.
+    if (controllers.some(({ writes, replicas }) => writes && replicas > 0)) {
+      throw new InputError(`Flux runs in ${cluster} already, so there is nothing to give back`);
+    }
     progress(`Stopping all writes to ${cluster}…`);
     await stopWriting(ports, cluster, options.timeout);
     const secrets = secretStore();
@@ -92,7 +97,11 @@ export async function eject(cluster: string, options: EjectOptions): Promise<voi
     });
     progress("Handing the objects and releases back…");
     await handBack(ledger, site.objects);
-    const steps = await stepsFor(site, files, new Set(ledger.declarations.entries().map(([id]) => id)));
+    const declared = new Set(ledger.declarations.entries().map(([id]) => id));
+    const leftovers = leftoversAmong(await readFluxObjects(site.objects), declared);
+    // So would one that starts later, if an unfinished adoption has left their finalizers.
+    await stripFinalizers(site.objects, leftovers);
+    const steps = stepsFor(controllers, leftovers.map(refOf), files);
     if (options.output === "json") return printJson({ cluster, files: [...files.values()], steps, warnings });
     for (const warning of warnings) progress(oneLine(`warning: ${warning}`));
     console.log(

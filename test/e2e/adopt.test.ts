@@ -104,6 +104,10 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
     "root/all.yaml": yaml(source, unit, release),
   });
   await pipeline.unitIs("a", "chart", { state: "Ready", message: "observed: nothing would change" });
+  const observed = await pipeline.cli("adopt", "a", "--yes");
+  expect(observed).toMatchObject({ code: 1, stderr: expect.stringContaining("its spec.mode is Observe") });
+  const early = await pipeline.cli("eject", "a", "--out", inWorld("out"));
+  expect(early).toMatchObject({ code: 1, stderr: expect.stringContaining("Flux runs in a already") });
   await pipeline.push(fleet("Apply"));
   await expect
     .poll(() => pipeline.cluster("a"))
@@ -132,8 +136,12 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   expect((await inFlux("apps/v1/~/deployments/helm-controller")).spec.replicas).toBe(0);
   expect((await inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/apps")).metadata.finalizers).toBeUndefined();
 
+  await applyAsFlux(yaml({ ...finalized, metadata: { ...finalized.metadata, name: "by-hand" } }));
   const { steps } = JSON.parse((await pipeline.cli("eject", "a", "--out", inWorld("out"), "-o", "json")).stdout);
+  const byHand = () => inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/by-hand");
+  expect((await byHand()).metadata.finalizers).toBeUndefined();
   for (const step of steps) await world.kubectl("a", ...step.split(" ").slice(1));
+  expect(await byHand()).toBeUndefined();
   expect(await readFile(inWorld("out/secrets.yaml"), "utf8")).toContain(btoa("s3cret"));
   expect((await inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/apps")).status.inventory.entries).toEqual([
     { id: "default_settings__ConfigMap", v: "v1" },
