@@ -4,6 +4,7 @@ import { secretsIn } from "../render/secret-texts.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import { recordEvent } from "../state/event-records.ts";
 import { historiesOf, type UnitVersion, unitVersionSchema, withDeployment } from "../state/history-records.ts";
+import { NewerFormatError } from "../state/records.ts";
 import type { UnitRun } from "./driver.ts";
 import { isApplied } from "./unit-view.ts";
 
@@ -31,11 +32,7 @@ function versionOf(
   return { manifest, tenants, artifact, sourceSpec, assigned, ignore, chart, vars: assignment.vars };
 }
 
-/**
- * Adds the end of a run to the unit's history and events. The status says what they last heard, so a run that changed
- * nothing costs no request, and a write that was lost is made by the next run.
- */
-export async function chronicle(run: Run): Promise<void> {
+async function record(run: Run): Promise<void> {
   const { id, ledger, located, declaration, assignment, ports } = run;
   const status = ledger.statuses.get(id);
   if (status === undefined || status.soon || run.rights.observing) return;
@@ -57,4 +54,15 @@ export async function chronicle(run: Run): Promise<void> {
   }
   await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision });
   await ledger.statuses.update(id, (now) => now && { ...now, chronicled });
+}
+
+/**
+ * Adds the end of a run to the unit's history and events. The status says what they last heard, so a run that changed
+ * nothing costs no request, and a write that was lost is made by the next run.
+ */
+export async function chronicle(run: Run): Promise<void> {
+  await record(run).catch((error: unknown) => {
+    // A history that a later release wrote is left alone, and stops no deployment.
+    if (!(error instanceof NewerFormatError)) throw error;
+  });
 }

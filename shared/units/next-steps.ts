@@ -40,7 +40,9 @@ function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | unde
     (other) => other.declaration.parent === view.id || !reachedFrom(other).has(view),
   );
   if (first === undefined) return undefined;
-  const stuck = [...reachedFrom(first)].some(({ status }) => ["Failed", "Held"].includes(status?.pruning?.state ?? ""));
+  const stuck = [...reachedFrom(first)].some(
+    ({ status, suspension }) => suspension || ["Failed", "Held"].includes(status?.pruning?.state ?? ""),
+  );
   return waitFor(`waiting for ${describeUnit(first.id)} to be removed`, !stuck);
 }
 
