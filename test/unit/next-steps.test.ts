@@ -32,6 +32,9 @@ function stepsOf(units) {
 it.each([
   ["leaves a current unit alone", { a: { status: READY } }, "nothing"],
   ["runs a unit whose interval has ended", { a: { status: READY, sweepDue: true } }, "reconcile"],
+  ["repairs nothing while suspended", { a: { status: READY, sweepDue: true, suspension: "by ana" } }, "hold"],
+  ["prunes nothing while suspended", { a: { status: PRUNING, suspension: "by ana" } }, "hold"],
+  ["keeps a suspended unit that has left Git", { a: { status: READY, removed: true, suspension: "by ana" } }, "hold"],
   ["takes up an interrupted run", { a: { status: { ...READY, reached: "started" } } }, "reconcile"],
   ["lets a failed unit back off", { a: { status: BROKEN } }, "nothing"],
   ["tries a new revision in spite of a backoff", { a: { status: { ...BROKEN, target: "old" } } }, "reconcile"],
