@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { openBrowser } from "../ui/open-browser.ts";
 import { startDashboard } from "../ui/server.ts";
+import { operatorOf } from "./operator.ts";
 import { printJson, progress } from "./print.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
@@ -12,7 +13,11 @@ export interface UiOptions extends TargetOptions {
 
 export async function ui(options: UiOptions): Promise<void> {
   const title = options.stage === undefined ? "local runtime" : `stage ${options.stage}`;
-  const { url, stop } = await startDashboard(await openTarget(options), title, options.port);
+  const { url, stop } = await startDashboard(await openTarget(options), {
+    title,
+    who: await operatorOf(options),
+    port: options.port,
+  });
   const stopped = once(stopSignal(), "abort");
   if (options.output === "json") printJson({ url });
   else console.log(url);

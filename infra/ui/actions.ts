@@ -3,6 +3,8 @@ import { approveDeletions } from "../../shared/fleet/approve.ts";
 import { promoteWave, selectRollouts, setPaused } from "../../shared/fleet/rollouts.ts";
 import { refreshSources, replan, resweep, selectClusters } from "../../shared/fleet/sync.ts";
 import { InputError } from "../../shared/model/errors.ts";
+import { resume, retry, suspend } from "../../shared/operate/actions.ts";
+import { describeScope } from "../../shared/operate/scope.ts";
 import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 
@@ -10,6 +12,12 @@ const name = z.string().min(1);
 
 export const actionSchema = z.discriminatedUnion("action", [
   z.strictObject({ action: z.literal("sync"), cluster: name.optional() }),
+  z.strictObject({
+    action: z.enum(["suspend", "resume", "retry"]),
+    cluster: name.optional(),
+    unit: name.optional(),
+    why: z.string(),
+  }),
   z.strictObject({ action: z.literal("approve"), cluster: name, id: name }),
   z.strictObject({ action: z.literal("pause"), rollout: name, paused: z.boolean() }),
   z.strictObject({ action: z.literal("promote"), rollout: name, wave: name }),
@@ -32,10 +40,15 @@ async function redrive(ports: Ports, id: string): Promise<string> {
 }
 
 /** Does what the command of that name does, and answers a sentence for the operator. */
-export async function perform(ports: Ports, asked: Action): Promise<string> {
+export async function perform(ports: Ports, asked: Action, who: string): Promise<string> {
   switch (asked.action) {
     case "sync":
       return sync(ports, asked.cluster);
+    case "suspend":
+    case "resume":
+    case "retry":
+      await { suspend, resume, retry }[asked.action](ports, asked, { who, why: asked.why });
+      return `${{ suspend: "Suspended", resume: "Resumed", retry: "Retrying" }[asked.action]} ${describeScope(asked)}.`;
     case "approve":
       await approveDeletions(ports, asked.cluster, asked.id);
       return `Approved the deletions on ${asked.cluster}.`;

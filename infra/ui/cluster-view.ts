@@ -1,12 +1,14 @@
 import type { HeldReport } from "../../shared/fleet/held-report.ts";
+import type { InterventionReport } from "../../shared/fleet/intervention-report.ts";
 import { readClusterStatus, type UnitReport } from "../../shared/fleet/status.ts";
 import { InputError } from "../../shared/model/errors.ts";
-import { decodeFluxObject, isUnit } from "../../shared/model/flux-object.ts";
+import { decodeFluxObject, isUnit, isUnitKind } from "../../shared/model/flux-object.ts";
 import type { Entry } from "../../shared/model/inventory.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import type { Manifest, ObjectRef } from "../../shared/model/manifest.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
 import { unitIdOf } from "../../shared/model/unit-id.ts";
+import { type HistoryEntry, readHistory } from "../../shared/operate/history.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { declarationsOf, unitStatusesOf } from "../../shared/state/cluster-records.ts";
 import { assignments } from "../../shared/state/fleet-records.ts";
@@ -23,6 +25,7 @@ export interface UnitNode extends UnitReport {
 export interface ClusterView extends ClusterSummary {
   readonly units: readonly UnitNode[];
   readonly held: HeldReport | undefined;
+  readonly interventions: readonly InterventionReport[];
 }
 
 export interface UnitDetail extends UnitNode {
@@ -30,6 +33,10 @@ export interface UnitDetail extends UnitNode {
   /** The units that it lifts, or that depend on it. */
   readonly followers: readonly string[];
   readonly objects: readonly (ObjectRef & { readonly note: string })[];
+  readonly history: readonly HistoryEntry[];
+  readonly interventions: readonly InterventionReport[];
+  /** A source is listed while something is wrong with it, but nothing can be done to it. */
+  readonly isSource: boolean;
   readonly failures: number;
   readonly nextAt: number | undefined;
 }
@@ -75,18 +82,24 @@ export async function readClusterView(ports: Ports, name: string): Promise<Clust
     const { parent, manifest } = found.get(id)?.value ?? {};
     return { ...unit, id, revision: shortRevision(unit.revision), parent, dependsOn: dependenciesIn(manifest) };
   });
-  return { ...summarise(report, assignment?.value), units, held: report.held };
+  return {
+    ...summarise(report, assignment?.value),
+    units,
+    held: report.held,
+    interventions: report.interventions ?? [],
+  };
 }
 
 export async function readUnitView(ports: Ports, cluster: string, id: string): Promise<UnitDetail | undefined> {
   const { records } = ports;
-  const units = (await readClusterView(ports, cluster))?.units ?? [];
+  const { units = [], interventions = [] } = (await readClusterView(ports, cluster)) ?? {};
   const unit = units.find((one) => one.id === id);
   if (unit === undefined) return undefined;
-  const [declaration, status, { entries }] = await Promise.all([
+  const [declaration, status, { entries }, history] = await Promise.all([
     records.read(declarationsOf(cluster).slot(id)),
     records.read(unitStatusesOf(cluster).slot(id)),
     Inventories.open(records, cluster).then((inventories) => inventories.load(id)),
+    readHistory(ports, cluster, id),
   ]);
   return {
     ...unit,
@@ -99,6 +112,9 @@ export async function readUnitView(ports: Ports, cluster: string, id: string): P
       const { apiVersion, kind, namespace, name } = entry;
       return { apiVersion, kind, namespace, name, note: noteOn(entry) };
     }),
+    history: history.map((entry) => ({ ...entry, revision: shortRevision(entry.revision) })),
+    interventions,
+    isSource: !isUnitKind(unit.kind),
     failures: status?.value.failures ?? 0,
     nextAt: status?.value.nextAt,
   };

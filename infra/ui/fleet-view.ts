@@ -1,14 +1,13 @@
-import { readAssignments } from "../../shared/fleet/rollouts.ts";
-import type { ClusterReport } from "../../shared/fleet/status.ts";
+import type { ClusterReport, FleetReport } from "../../shared/fleet/status.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
-import { type ClusterState, unitIdOf } from "../../shared/model/unit-id.ts";
-import type { AssignmentRecord } from "../../shared/state/fleet-records.ts";
-import { readReport } from "../cli/status.ts";
-import type { Target } from "../cli/target.ts";
+import { type ClusterState, describeUnit, unitIdOf } from "../../shared/model/unit-id.ts";
+import type { Assignment, AssignmentRecord } from "../../shared/state/fleet-records.ts";
+import { type Act, describeAct } from "../../shared/state/intervention-records.ts";
 
 export interface ClusterSummary {
   readonly name: string;
-  readonly state: ClusterState;
+  /** `Unread` until the dashboard has got to it. */
+  readonly state: ClusterState | "Unread";
   readonly message: string;
   readonly labels: Readonly<Record<string, string>>;
   /** Of the fleet repository, as assigned. */
@@ -32,11 +31,15 @@ export interface FleetView {
   readonly clusters: readonly ClusterSummary[];
   readonly troubles: readonly Trouble[];
   readonly problems: readonly string[];
+  /** Who has suspended the whole fleet, and why. */
+  readonly suspension: string | undefined;
 }
 
 const TROUBLED: readonly ClusterState[] = ["Unreachable", "Invalid", "Failed", "Held"];
 
-export function summarise(report: ClusterReport, record: AssignmentRecord | undefined): ClusterSummary {
+type Known = Pick<ClusterSummary, "name" | "state" | "message"> & Pick<ClusterReport, "units">;
+
+export function summarise(report: Known, record: AssignmentRecord | undefined): ClusterSummary {
   const { name, state, message, units } = report;
   const assignment = record && "roots" in record ? record : undefined;
   return {
@@ -52,13 +55,14 @@ export function summarise(report: ClusterReport, record: AssignmentRecord | unde
 
 function troublesOn({ name, state, message, units }: ClusterReport): Trouble[] {
   const troubled = units.filter((unit) => TROUBLED.includes(unit.state));
-  const isOwnFault = state === "Unreachable" || state === "Invalid" || (state === "Failed" && troubled.length === 0);
+  const isOwnFault =
+    state === "Unreachable" || state === "Invalid" || (TROUBLED.includes(state) && troubled.length === 0);
   if (isOwnFault) return [{ state, unit: undefined, message, clusters: [name] }];
   return troubled.map((unit) => ({ state: unit.state, unit: unitIdOf(unit), message: unit.message, clusters: [name] }));
 }
 
 /** Widest first. Messages that differ only in numbers or in the cluster's name count as one. */
-export function troublesOf(clusters: readonly ClusterReport[]): Trouble[] {
+function troublesOf(clusters: readonly ClusterReport[]): Trouble[] {
   const groups = Map.groupBy(clusters.flatMap(troublesOn), ({ state, unit, message, clusters: [name = ""] }) =>
     [state, unit, message.replaceAll(name, "").replace(/\d+/g, "")].join("\n"),
   );
@@ -69,12 +73,27 @@ export function troublesOf(clusters: readonly ClusterReport[]): Trouble[] {
     .sort((a, b) => b.clusters.length - a.clusters.length);
 }
 
-export async function readFleetView(target: Target): Promise<FleetView> {
-  const [report, assigned] = await Promise.all([readReport(target), readAssignments(target.ports.records)]);
+export function fleetViewOf(
+  report: FleetReport,
+  assigned: ReadonlyMap<string, Assignment>,
+  suspension: Act | undefined,
+): FleetView {
+  const byName = (a: Known, b: Known): number => (a.name < b.name ? -1 : 1);
+  const read = new Set(report.clusters.map(({ name }) => name));
+  const unread = [...assigned.keys()]
+    .filter((name) => !read.has(name))
+    .map((name): Known => ({ name, state: "Unread", message: "", units: [] }));
+  const told = new Set(
+    report.clusters.flatMap(({ message, units }) => [
+      message,
+      ...units.map((unit) => `${describeUnit(unitIdOf(unit))}: ${unit.message}`),
+    ]),
+  );
   return {
     revision: shortRevision(report.revision),
-    clusters: report.clusters.map((cluster) => summarise(cluster, assigned.get(cluster.name))),
-    troubles: troublesOf(report.clusters),
-    problems: report.problems.map(({ message }) => message),
+    clusters: [...report.clusters, ...unread].sort(byName).map((one) => summarise(one, assigned.get(one.name))),
+    troubles: troublesOf(report.clusters.toSorted(byName)),
+    problems: report.problems.map(({ message }) => message).filter((message) => !told.has(message)),
+    suspension: suspension && describeAct(suspension),
   };
 }

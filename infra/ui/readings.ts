@@ -1,9 +1,6 @@
 import type { Clock } from "../../shared/model/clock.ts";
 
-/** A result is reused for this many times as long as it took, so a large fleet's table is mostly left in peace. */
-const REST_FACTOR = 3;
-
-/** Lets all open pages share their reads of the table. */
+/** Lets all open pages share their reads of the table. A result is reused for as long again as it took to read. */
 export class Readings {
   readonly #clock: Pick<Clock, "now">;
   readonly #readings = new Map<string, { readonly result: Promise<unknown>; until: number }>();
@@ -21,7 +18,7 @@ export class Readings {
     this.#readings.set(name, reading);
     reading.result.then(
       () => {
-        reading.until = this.#clock.now() + (this.#clock.now() - began) * REST_FACTOR;
+        reading.until = 2 * this.#clock.now() - began;
       },
       () => {
         reading.until = began;

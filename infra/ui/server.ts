@@ -8,6 +8,7 @@ import type { Target } from "../cli/target.ts";
 import { listenOnLoopback } from "../local/listen.ts";
 import { actionSchema, perform } from "./actions.ts";
 import { type Asset, buildAssets } from "./assets.ts";
+import { FleetFollower } from "./fleet-follower.ts";
 import { foreignness, hasToken, SECURITY_HEADERS } from "./guard.ts";
 import { Readings } from "./readings.ts";
 import { readView } from "./views.ts";
@@ -16,6 +17,14 @@ export interface Dashboard {
   /** It carries the token, without which the server tells nothing and does nothing. */
   readonly url: string;
   stop(): Promise<void>;
+}
+
+export interface DashboardOptions {
+  /** What the pages call the target. */
+  readonly title: string;
+  /** The name that actions are recorded under. */
+  readonly who: string;
+  readonly port?: number;
 }
 
 type Answer = Asset & { readonly status: number };
@@ -39,24 +48,24 @@ async function readAction(request: IncomingMessage): Promise<z.output<typeof act
 
 /**
  * Serves the dashboard on 127.0.0.1, with this process's own access to the target.
- * @param title What the pages call the target.
  * @throws InputError if the port is taken.
  */
-export async function startDashboard(target: Target, title: string, port = 0): Promise<Dashboard> {
+export async function startDashboard(target: Target, { title, who, port = 0 }: DashboardOptions): Promise<Dashboard> {
   const assets = await buildAssets();
   const token = randomBytes(18).toString("base64url");
+  const fleet = new FleetFollower(target);
   const readings = new Readings(target.ports.clock);
 
   async function answerApi(request: IncomingMessage, url: URL): Promise<Answer> {
     if (!hasToken(request.headers, token)) return json(401, { error: "Open the address that `fairlead ui` printed." });
     if (request.method === "POST" && url.pathname === "/api/actions") {
-      const message = await perform(target.ports, await readAction(request));
+      const message = await perform(target.ports, await readAction(request), who);
       readings.forget();
       return json(200, { message });
     }
     if (request.method !== "GET") return json(405, { error: "This can only be read." });
     if (url.pathname === "/api/target") return json(200, { title });
-    const view = await readings.of(url.pathname + url.search, () => readView(target, url));
+    const view = await readings.of(url.pathname + url.search, () => readView(target.ports, fleet, url));
     return view === undefined ? json(404, { error: "The fleet has nothing of that name." }) : json(200, view);
   }
 

@@ -1,14 +1,14 @@
 import pMap from "p-map";
-import { reportRollouts, selectRollouts } from "../../shared/fleet/rollouts.ts";
+import { type RolloutReport, reportRollouts, selectRollouts } from "../../shared/fleet/rollouts.ts";
 import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
+import { explain } from "../../shared/operate/why.ts";
 import { listDeadLetters } from "../../shared/scheduling/dead-letters.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../../shared/state/mirror-records.ts";
-import type { Target } from "../cli/target.ts";
 import { readClusterView, readUnitView } from "./cluster-view.ts";
-import { readFleetView } from "./fleet-view.ts";
+import type { FleetFollower } from "./fleet-follower.ts";
 
 export interface MirrorView {
   readonly id: string;
@@ -48,19 +48,34 @@ async function readMirrors({ records }: Ports): Promise<MirrorView[]> {
   return views.sort((a, b) => Math.sign(b.errors.length) - Math.sign(a.errors.length) || a.url.localeCompare(b.url));
 }
 
+async function readRollouts(ports: Ports): Promise<RolloutReport[]> {
+  return (await reportRollouts(ports, await selectRollouts(ports, undefined))).map((rollout) => ({
+    ...rollout,
+    waves: rollout.waves.map((wave) => ({
+      ...wave,
+      sources: wave.sources.map((lane) => ({
+        ...lane,
+        revision: shortRevision(lane.revision),
+        head: shortRevision(lane.head),
+      })),
+    })),
+  }));
+}
+
 /** What the page shows. Undefined if the URL names nothing. */
-export async function readView(target: Target, { pathname, searchParams }: URL): Promise<unknown> {
-  const { ports } = target;
+export async function readView(ports: Ports, fleet: FleetFollower, { pathname, searchParams }: URL): Promise<unknown> {
   const cluster = searchParams.get("cluster") ?? "";
   switch (pathname) {
     case "/api/fleet":
-      return readFleetView(target);
+      return fleet.next();
     case "/api/cluster":
       return readClusterView(ports, cluster);
     case "/api/unit":
       return readUnitView(ports, cluster, searchParams.get("unit") ?? "");
+    case "/api/why":
+      return explain(ports, cluster, searchParams.get("unit") || undefined);
     case "/api/rollouts":
-      return reportRollouts(ports, await selectRollouts(ports, undefined));
+      return readRollouts(ports);
     case "/api/mirrors":
       return readMirrors(ports);
     case "/api/dead-letters":

@@ -23,16 +23,26 @@ it.skipIf(!CHROMIUM)("shows a failure, leads to its cause, and shows the fix arr
   onTestFinished(close);
   const link = (name) => page.getByRole("link", { name, exact: true });
   const state = (name) => page.locator(".heading .state", { hasText: name }).waitFor();
+  const act = async (key, why) => {
+    await page.locator(`[aria-keyshortcuts=${key}][aria-disabled=false]`).waitFor();
+    await page.keyboard.press(key);
+    await page.getByRole("textbox").fill(why);
+    await page.keyboard.press("Enter");
+  };
 
   await page.locator(".card.Failed").waitFor();
   await page.keyboard.press("j");
   await page.keyboard.press("Enter");
   await link("app: Waiting").click();
   await state("Waiting");
-  await page.getByRole("link", { name: "flux-system/database" }).first().click();
+  await page.getByRole("region", { name: "First cause" }).getByText("Kustomization flux-system/database").waitFor();
+  await page.keyboard.press("c");
   await state("Failed");
   expect(await page.getByRole("region", { name: "Message" }).textContent()).toContain(HTML);
   expect(await page.locator("main img").count()).toBe(0);
+
+  await act("r", "once more");
+  await page.getByRole("status").getByText("Retrying Kustomization/flux-system/database on one").waitFor();
 
   const fix = await pipeline.push({ "database/settings.yaml": yaml(configMap("settings", { size: "small" })) });
   await state("Ready");
@@ -40,6 +50,15 @@ it.skipIf(!CHROMIUM)("shows a failure, leads to its cause, and shows the fix arr
   expect(await page.getByRole("region", { name: "Objects" }).textContent()).toContain(
     "ConfigMapdefaultsettingsapplied",
   );
+  await page
+    .getByRole("region", { name: "History" })
+    .getByRole("row", { name: /Failed.*onerror/ })
+    .first()
+    .waitFor();
+  await act("p", "a restore");
+  await state("Suspended");
+  await act("p", "it is done");
+  await state("Ready");
   await page.keyboard.press("Escape");
   await link("app: Ready").waitFor();
 

@@ -2,9 +2,11 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { FleetFollower } from "../../infra/ui/fleet-follower.ts";
 import { startDashboard } from "../../infra/ui/server.ts";
 import { syncRequestSlot } from "../../shared/state/cluster-records.ts";
 import { heldListSlot } from "../../shared/state/held-deletions.ts";
+import { fleetSuspensionSlot } from "../../shared/state/intervention-records.ts";
 import { rolloutControls } from "../../shared/state/rollout-records.ts";
 import { CHROMIUM, openPage } from "../support/browser.ts";
 import { HTML_ERROR, storeFleet } from "../support/stored-fleet.ts";
@@ -12,11 +14,11 @@ import { useStores } from "../support/stores.ts";
 
 const stores = useStores();
 const read = async (slot) => (await stores.ports.records.read(slot))?.value;
-const start = (port) => startDashboard({ ports: stores.ports, damage: new Set() }, "test", port);
+const start = (port) => startDashboard({ ports: stores.ports, damage: new Set() }, { title: "test", who: "ana", port });
 let dashboard;
 
 beforeAll(async () => {
-  await storeFleet(stores.ports, 80);
+  await storeFleet(stores.ports, 40);
   dashboard = await start();
 });
 afterAll(() => dashboard.stop());
@@ -46,6 +48,7 @@ it.each([
   ["{", "must be JSON"],
   ['{"action":"sync","clusters":["a"]}', "clusters"],
   ['{"action":"sync","cluster":"nowhere"}', "has no cluster"],
+  ['{"action":"suspend","why":" "}', "give a reason"],
   ['{"action":"approve","cluster":"prod-ap-008","id":"outdated"}', "not outdated"],
 ])("says what is wrong with the action %s", async (action, reason) => {
   expect(await call("/api/actions", {}, action)).toEqual({ status: 400, body: expect.stringContaining(reason) });
@@ -53,6 +56,12 @@ it.each([
 
 it("says that a port is taken", async () => {
   await expect(start(Number(new URL(dashboard.url).port))).rejects.toThrow("choose another with --port");
+});
+
+it("reads a large fleet in turns, and calls nothing Ready before it has read it", async () => {
+  const follower = new FleetFollower({ ports: stores.ports, damage: new Set() }, 15);
+  const unread = async () => (await follower.next()).clusters.filter(({ state }) => state === "Unread").length;
+  expect([await unread(), await unread(), await unread()]).toEqual([25, 10, 0]);
 });
 
 describe.skipIf(!CHROMIUM)("in a browser", () => {
@@ -68,14 +77,14 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
   const notice = (hasText) => page.getByRole("status").filter({ hasText }).waitFor();
 
   it("shows a large fleet as tiles, and one failure on many clusters once", async () => {
-    await expect.poll(() => page.locator(".tile").count()).toBe(80);
+    await expect.poll(() => page.locator(".tile").count()).toBe(40);
     expect(page.url()).not.toContain("token");
     expect(await page.getByRole("listitem").filter({ hasText: "checkout" }).allTextContents()).toEqual([
       expect.stringContaining("2 clusters"),
     ]);
     await page.getByText(HTML_ERROR).waitFor();
     await press("j", "l", "ArrowRight");
-    await expect.poll(() => page.locator(".peek strong").textContent()).toBe("canary-eu-000");
+    await expect.poll(() => page.locator(".peek strong").textContent()).toBe("canary-eu-003");
   });
 
   it("switches the theme, and remembers it", async () => {
@@ -99,6 +108,20 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await press("Tab", "Enter");
     await notice("Approved");
     expect(await read(heldListSlot("prod-ap-008"))).toMatchObject({ approved: true });
+  });
+
+  it("suspends and resumes the fleet, with who and why", async () => {
+    await press("1");
+    await page.getByRole("heading", { name: "Fleet" }).waitFor();
+    await press("p");
+    await page.getByRole("textbox").fill("a freeze");
+    await press("Enter");
+    await page.getByText("The fleet is suspended by ana: a freeze").waitFor();
+    await button("Resume").click();
+    await page.getByRole("textbox").fill("a thaw");
+    await press("Enter");
+    await button("Suspend").waitFor();
+    expect(await read(fleetSuspensionSlot)).toBeUndefined();
   });
 
   it("promotes a wave and pauses a rollout", async () => {

@@ -20,7 +20,7 @@ export async function openPage(url, options = {}) {
   });
   const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
   const complaints = [];
-  page.setDefaultTimeout(90_000);
+  page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.text().includes("Content Security") && complaints.push(message.text()));
   await page.goto(url);

@@ -27,7 +27,7 @@ const idOf = (name) => `Kustomization/flux-system/${name}`;
 export const HTML_ERROR = '<img src=x onerror="document.title=1"><b>denied</b>';
 
 function resultOf(unit, index) {
-  if (unit === "checkout" && index % 53 === 20)
+  if (unit === "checkout" && (index % 53 === 20 || index === 21))
     return { state: "Failed", message: `Deployment shop/checkout is not ready after 5m: ${index % 3} of 3 available` };
   if (unit === "monitoring" && index === 7) return { state: "Failed", message: HTML_ERROR };
   if (unit === "monitoring" && index === 8) return { state: "Held", message: "1 deletion waits for an approval" };

@@ -5,6 +5,7 @@ import type { ClusterView } from "../cluster-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
 import { Labels } from "./cluster-grid.tsx";
+import { IncidentButtons, isSuspended, Why } from "./incident.tsx";
 import { count, Filter, GLYPHS, Heading, Loaded, Panel, State, Table, UnitLink } from "./parts.tsx";
 import { UnitGraph } from "./unit-graph.tsx";
 
@@ -75,9 +76,15 @@ export function ClusterPage({ name }: { name: string }): JSX.Element {
             <Labels labels={cluster.labels} />
             <div class="actions">
               <ActionButton label="Sync" shortcut="s" action={{ action: "sync", cluster: name }} />
+              <IncidentButtons
+                scope={{ cluster: name }}
+                suspended={isSuspended(cluster.interventions)}
+                failed={cluster.state === "Failed"}
+              />
             </div>
           </Heading>
           {cluster.message && <pre class={`callout ${cluster.state}`}>{cluster.message}</pre>}
+          {cluster.state !== "Ready" && cluster.state !== "Progressing" && <Why cluster={name} />}
           {cluster.held && <HeldDeletions cluster={name} held={cluster.held} />}
           {cluster.units.length > 0 && (
             <Panel title="Dependencies" aside={<span class="quiet push">solid: comes before · dashed: declares</span>}>

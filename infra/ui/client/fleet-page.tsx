@@ -4,6 +4,7 @@ import type { ClusterSummary, FleetView, Trouble } from "../fleet-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
 import { Cards, Tiles } from "./cluster-grid.tsx";
+import { IncidentButtons } from "./incident.tsx";
 import { Bar, count, Filter, GLYPHS, Heading, Loaded, Mark, Panel } from "./parts.tsx";
 import { clusterLink, setQuery, unitLink } from "./routes.ts";
 
@@ -98,7 +99,11 @@ function Attention({ fleet, shown }: { fleet: FleetView; shown: ReadonlySet<stri
     .filter(({ clusters }) => clusters.length > 0);
   return (
     <Panel title="Needs attention">
-      {troubles.length + fleet.problems.length === 0 && <p class="empty">Nothing needs you.</p>}
+      {troubles.length + fleet.problems.length === 0 && (
+        <p class="empty">
+          {fleet.clusters.some(({ state }) => state === "Unread") ? "Still reading…" : "Nothing needs you."}
+        </p>
+      )}
       <ul class="troubles">
         {troubles.slice(0, MOST_TROUBLES).map((trouble) => (
           <TroubleItem key={`${trouble.unit}${trouble.clusters[0]}`} {...trouble} />
@@ -136,8 +141,14 @@ function Fleet({ fleet, query }: Query & { fleet: FleetView }): JSX.Element {
         <code class="quiet">{fleet.revision}</code>
         <div class="actions">
           <ActionButton label="Sync" shortcut="s" action={{ action: "sync" }} question="Sync every cluster now?" />
+          <IncidentButtons
+            scope={{}}
+            suspended={fleet.suspension !== undefined}
+            failed={fleet.clusters.some((one) => one.state === "Failed")}
+          />
         </div>
       </Heading>
+      {fleet.suspension && <p class="callout Held">The fleet is suspended {fleet.suspension}</p>}
       <div class="toolbar">
         <Filter label="Filter by name, label=value or error" value={filter} onChange={(to) => setQuery("filter", to)} />
         <StateChips clusters={matching} chosen={state} />

@@ -19,6 +19,7 @@ export const GLYPHS: Readonly<Record<string, string>> = {
   Suspended: "–",
   Ready: "✓",
   Passed: "✓",
+  Unread: "",
 };
 
 export function count(amount: number, noun: string): string {

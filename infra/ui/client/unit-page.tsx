@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { UnitDetail } from "../cluster-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
+import { IncidentButtons, isSuspended, Why } from "./incident.tsx";
 import { count, Filter, Heading, Loaded, Panel, State, Table, Time, UnitLink } from "./parts.tsx";
 import { clusterLink } from "./routes.ts";
 
@@ -25,6 +26,39 @@ function Objects({ objects }: UnitDetail): JSX.Element {
     <Panel title="Objects" aside={<Filter label="Filter objects" value={filter} onChange={setFilter} />}>
       <Table columns={["Kind", "Namespace", "Name", "Inventory"]} empty="No objects." rows={rows} />
       {matching.length > MOST_OBJECTS && <p class="empty">Filter to see {matching.length - MOST_OBJECTS} more.</p>}
+    </Panel>
+  );
+}
+
+function History({ history }: UnitDetail): JSX.Element {
+  const rows = history.map(({ number, time, revision, state, message, pinned }) => (
+    <tr key={number}>
+      <td class="quiet">{number}</td>
+      <td class="quiet">
+        <Time at={Date.parse(time)} />
+      </td>
+      <td>
+        <code>{revision}</code> {pinned && <span class="quiet">pinned</span>}
+      </td>
+      <td>
+        <State state={state} />
+      </td>
+      <td class="wide">
+        <span class="message" title={message}>
+          {message}
+        </span>
+      </td>
+    </tr>
+  ));
+  return (
+    <Panel title="History">
+      <div class="scroll history">
+        <Table
+          columns={["#", "Began", "Revision", "Result", "Message"]}
+          empty="It has not been deployed yet."
+          rows={rows}
+        />
+      </div>
     </Panel>
   );
 }
@@ -75,6 +109,13 @@ function Unit({ cluster, unit }: Shown): JSX.Element {
         </span>
         <div class="actions">
           <ActionButton label="Sync cluster" shortcut="s" action={{ action: "sync", cluster }} />
+          {!unit.isSource && (
+            <IncidentButtons
+              scope={{ cluster, unit: unit.id }}
+              suspended={isSuspended(unit.interventions, unit.id)}
+              failed={unit.state === "Failed"}
+            />
+          )}
         </div>
       </Heading>
       {unit.message && (
@@ -87,6 +128,9 @@ function Unit({ cluster, unit }: Shown): JSX.Element {
           )}
         </section>
       )}
+      {!unit.isSource && unit.state !== "Ready" && unit.state !== "Progressing" && (
+        <Why cluster={cluster} unit={unit.id} />
+      )}
       {unit.warnings.map((warning) => (
         <pre key={warning} class="callout Held">
           {warning}
@@ -94,6 +138,7 @@ function Unit({ cluster, unit }: Shown): JSX.Element {
       ))}
       <div class="split">
         <div class="stack">
+          <History {...unit} />
           <Objects {...unit} />
         </div>
         <Details cluster={cluster} unit={unit} />

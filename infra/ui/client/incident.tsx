@@ -1,0 +1,79 @@
+import type { JSX } from "preact";
+import type { InterventionReport } from "../../../shared/fleet/intervention-report.ts";
+import { describeUnit } from "../../../shared/model/unit-id.ts";
+import type { Cause } from "../../../shared/operate/causes.ts";
+import type { Scope } from "../../../shared/operate/scope.ts";
+import type { Explanation } from "../../../shared/operate/why.ts";
+import { ActionButton } from "./action-button.tsx";
+import { useLive } from "./api.ts";
+import { Mark, Panel } from "./parts.tsx";
+import { clusterLink, unitLink } from "./routes.ts";
+
+/** Whether the scope has a suspension of its own, which is the only kind that resuming it ends. */
+export function isSuspended(interventions: readonly InterventionReport[], unit?: string): boolean {
+  return interventions.some((one) => one.type === "suspend" && !one.fleet && one.unit === unit);
+}
+
+export function IncidentButtons(props: { scope: Scope; suspended: boolean; failed: boolean }): JSX.Element {
+  const { cluster, unit } = props.scope;
+  const subject = unit ? `${describeUnit(unit)} on ${cluster}` : (cluster ?? "the whole fleet");
+  const button = (label: string, action: "suspend" | "resume" | "retry", shortcut: string): JSX.Element => (
+    <ActionButton
+      label={label}
+      shortcut={shortcut}
+      question={`${label} ${subject}?`}
+      action={(why) => ({ action, cluster, unit, why })}
+    />
+  );
+  return (
+    <>
+      {props.failed && button("Retry", "retry", "r")}
+      {props.suspended ? button("Resume", "resume", "p") : button("Suspend", "suspend", "p")}
+    </>
+  );
+}
+
+function linkTo({ kind, cluster, name }: Cause): string {
+  return { cluster: clusterLink(cluster), unit: unitLink(cluster, name), mirror: "#/mirrors", wave: "#/rollouts" }[
+    kind
+  ];
+}
+
+function labelOf({ kind, name }: Cause): string {
+  if (kind === "wave") return "its wave";
+  return kind === "unit" ? describeUnit(name) : name;
+}
+
+/** What `fairlead why` says, less what the page shows already. */
+export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }): JSX.Element | null {
+  const { chain = [], fix } = useLive<Explanation>(`why?${new URLSearchParams({ cluster, unit })}`).value ?? {};
+  const behind = chain.slice(1);
+  const first = behind.at(-1);
+  if (fix === undefined) return null;
+  return (
+    <Panel title={first ? "First cause" : "What to do"}>
+      <div class="stack why">
+        {first && (
+          <>
+            <span class="links">
+              {behind.map((cause) => (
+                <a
+                  key={linkTo(cause)}
+                  href={linkTo(cause)}
+                  aria-keyshortcuts={cause === first ? "c" : undefined}
+                  data-item
+                >
+                  <Mark state={cause.state} /> {labelOf(cause)}
+                </a>
+              ))}
+              <kbd>c</kbd>
+            </span>
+            {!chain[0]?.message.endsWith(first.message) && <pre>{first.message}</pre>}
+          </>
+        )}
+        <p>{fix.advice.split("`").map((part, index) => (index % 2 === 1 ? <code key={part}>{part}</code> : part))}</p>
+        {fix.command && <pre class="quiet">{fix.command}</pre>}
+      </div>
+    </Panel>
+  );
+}
