@@ -8,11 +8,14 @@ import type { FleetReport } from "../../shared/fleet/status.ts";
 import { messageOf } from "../../shared/model/errors.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import { PROJECT_ROOT } from "../aws/stack.ts";
+import { operatorOf } from "../cli/operator.ts";
 import { progress } from "../cli/print.ts";
 import { formatStatus, readReport } from "../cli/status.ts";
 import { stopSignal } from "../cli/stop-signal.ts";
 import { openTarget, type Target } from "../cli/target.ts";
 import { installTools } from "../tools/install.ts";
+import { openBrowser } from "../ui/open-browser.ts";
+import { startDashboard } from "../ui/server.ts";
 import { type SandboxClusters, startSandboxClusters } from "./clusters.ts";
 import { startGitServer } from "./git-server.ts";
 import { sendPushWebhook } from "./push-webhook.ts";
@@ -89,6 +92,10 @@ async function demo(signal: AbortSignal): Promise<void> {
   const up = await startUp({ data, args, webhookSecret, logFile: join(directory, "fairlead.log") });
   onStop.defer(async () => void (await up.stop()));
   const target = await openTarget({ data, output: "text" });
+  const dashboard = await startDashboard(target, { title: "demo", who: await operatorOf({}) });
+  onStop.defer(dashboard.stop);
+  console.log(`The dashboard is at ${dashboard.url}`);
+  openBrowser(dashboard.url);
   await watchConvergence(target, first, signal);
 
   const greeting = (await readFile(join(repository.workTree, GREETING), "utf8")).replace("Hello", "Ahoy");
@@ -98,6 +105,7 @@ async function demo(signal: AbortSignal): Promise<void> {
   const report = await watchConvergence(target, second, signal);
   await printGreetings(clusters);
   console.log(`\n${formatStatus(report)}\n${instructions(directory, repository.url, clusters)}`);
+  console.log(`\nWatch it in the dashboard: ${dashboard.url}`);
   if (!signal.aborted) await once(signal, "abort");
   console.log("\nCleaning up…");
 }
