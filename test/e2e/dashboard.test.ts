@@ -38,7 +38,7 @@ it.skipIf(!CHROMIUM)("shows a failure, leads to its cause, and shows the fix arr
   await page.getByRole("region", { name: "First cause" }).getByText("Kustomization flux-system/database").waitFor();
   await page.keyboard.press("c");
   await state("Failed");
-  expect(await page.getByRole("region", { name: "Message" }).textContent()).toContain(HTML);
+  await expect.poll(() => page.getByRole("region", { name: "Message" }).textContent()).toContain(HTML);
   expect(await page.locator("main img").count()).toBe(0);
 
   await act("r", "once more");
@@ -46,10 +46,10 @@ it.skipIf(!CHROMIUM)("shows a failure, leads to its cause, and shows the fix arr
 
   const fix = await pipeline.push({ "database/settings.yaml": yaml(configMap("settings", { size: "small" })) });
   await state("Ready");
-  expect(await page.getByRole("region", { name: "Details" }).textContent()).toContain(fix.slice(0, 8));
-  expect(await page.getByRole("region", { name: "Objects" }).textContent()).toContain(
-    "ConfigMapdefaultsettingsapplied",
-  );
+  await expect.poll(() => page.getByRole("region", { name: "Details" }).textContent()).toContain(fix.slice(0, 8));
+  await expect
+    .poll(() => page.getByRole("region", { name: "Objects" }).textContent())
+    .toContain("ConfigMapdefaultsettingsapplied");
   await page
     .getByRole("region", { name: "History" })
     .getByRole("row", { name: /Failed.*onerror/ })

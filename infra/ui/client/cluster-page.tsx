@@ -76,11 +76,7 @@ export function ClusterPage({ name }: { name: string }): JSX.Element {
             <Labels labels={cluster.labels} />
             <div class="actions">
               <ActionButton label="Sync" shortcut="s" action={{ action: "sync", cluster: name }} />
-              <IncidentButtons
-                scope={{ cluster: name }}
-                suspended={isSuspended(cluster.interventions)}
-                failed={cluster.state === "Failed"}
-              />
+              <IncidentButtons scope={{ cluster: name }} suspended={isSuspended(cluster.interventions)} />
             </div>
           </Heading>
           {cluster.message && <pre class={`callout ${cluster.state}`}>{cluster.message}</pre>}

@@ -141,11 +141,7 @@ function Fleet({ fleet, query }: Query & { fleet: FleetView }): JSX.Element {
         <code class="quiet">{fleet.revision}</code>
         <div class="actions">
           <ActionButton label="Sync" shortcut="s" action={{ action: "sync" }} question="Sync every cluster now?" />
-          <IncidentButtons
-            scope={{}}
-            suspended={fleet.suspension !== undefined}
-            failed={fleet.clusters.some((one) => one.state === "Failed")}
-          />
+          <IncidentButtons scope={{}} suspended={fleet.suspension !== undefined} />
         </div>
       </Heading>
       {fleet.suspension && <p class="callout Held">The fleet is suspended {fleet.suspension}</p>}

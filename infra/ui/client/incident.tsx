@@ -14,7 +14,7 @@ export function isSuspended(interventions: readonly InterventionReport[], unit?:
   return interventions.some((one) => one.type === "suspend" && !one.fleet && one.unit === unit);
 }
 
-export function IncidentButtons(props: { scope: Scope; suspended: boolean; failed: boolean }): JSX.Element {
+export function IncidentButtons(props: { scope: Scope; suspended: boolean }): JSX.Element {
   const { cluster, unit } = props.scope;
   const subject = unit ? `${describeUnit(unit)} on ${cluster}` : (cluster ?? "the whole fleet");
   const button = (label: string, action: "suspend" | "resume" | "retry", shortcut: string): JSX.Element => (
@@ -27,7 +27,7 @@ export function IncidentButtons(props: { scope: Scope; suspended: boolean; faile
   );
   return (
     <>
-      {props.failed && button("Retry", "retry", "r")}
+      {!props.suspended && button("Retry", "retry", "r")}
       {props.suspended ? button("Resume", "resume", "p") : button("Suspend", "suspend", "p")}
     </>
   );

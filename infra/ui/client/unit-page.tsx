@@ -110,11 +110,7 @@ function Unit({ cluster, unit }: Shown): JSX.Element {
         <div class="actions">
           <ActionButton label="Sync cluster" shortcut="s" action={{ action: "sync", cluster }} />
           {!unit.isSource && (
-            <IncidentButtons
-              scope={{ cluster, unit: unit.id }}
-              suspended={isSuspended(unit.interventions, unit.id)}
-              failed={unit.state === "Failed"}
-            />
+            <IncidentButtons scope={{ cluster, unit: unit.id }} suspended={isSuspended(unit.interventions, unit.id)} />
           )}
         </div>
       </Heading>
