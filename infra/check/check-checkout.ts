@@ -41,7 +41,7 @@ function syncedPathsIn(documents: Documents): string[] {
 }
 
 /** The folders that `flux bootstrap` has written to, those that follow its convention, and the Flux Operator's. */
-function fluxRootsIn(source: Snapshot, documents: Documents): string[] {
+export function fluxRootsIn(source: Snapshot, documents: Documents): string[] {
   const root = /^(?:(.*)\/)?flux-system\/gotk-sync\.yaml$|^(clusters\/[^/]+)\/[^/]+\.ya?ml$/;
   const matches = [...source.keys()].map((file) => root.exec(file)).filter((match) => match !== null);
   const folders = matches.map(([, bootstrapped, conventional]) => bootstrapped ?? conventional ?? ".");

@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { messageOf } from "../../shared/model/errors.ts";
 import { command, duration, output, repeated, stateCommand, variable, wholeNumber } from "./define.ts";
+import { defineDiff } from "./diff-command.ts";
 import { addOperatingCommands } from "./operating-commands.ts";
 import { addSetupCommands } from "./setup-commands.ts";
 import { addUiCommand } from "./ui-command.ts";
@@ -73,9 +74,14 @@ checkoutCommand(
   "render . --path ./clusters/production",
 )
   .option("--path <path>", "the root's folder in the checkout", ".")
+  .addOption(new Option("--cluster <name>", "render this Cluster's roots, with its vars").conflicts("path"))
   .option("--offline", "fetch nothing: a unit that needs a remote has an error")
   .addOption(output("yaml", "json"))
   .action(async (directory, options) => (await import("./render.ts")).render(directory, options));
+
+defineDiff(
+  checkoutCommand("diff [dir]", "show what a working tree would change on each cluster", "diff --base origin/main"),
+);
 
 addOperatingCommands(program);
 

@@ -13,13 +13,15 @@ import { Builds } from "../../shared/render/builds.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
 import { type RenderedUnit, renderTree, type TreeOptions } from "../../shared/units/render-tree.ts";
 import { rewriteRemote } from "../../shared/units/source-spec.ts";
+import { readMember } from "../diff/fleet-side.ts";
 import { installTools } from "../tools/install.ts";
 import { type Checkout, readCheckout } from "./checkout.ts";
-import { readSettings } from "./fleet-settings.ts";
+import { findFleetPath, readSettings } from "./fleet-settings.ts";
 import { oneLine, printJson, progress } from "./print.ts";
 
 export interface RenderOptions {
   readonly path: string;
+  readonly cluster?: string;
   readonly fleetPath?: string;
   readonly var?: Record<string, string>;
   readonly charts: boolean;
@@ -96,7 +98,13 @@ export function rootAt(path: string): Manifest {
 export async function render(directory: string, options: RenderOptions): Promise<void> {
   const checkout = await readCheckout(directory);
   const rendering = await prepareRendering(checkout, readSettings(checkout.snapshot, options.fleetPath), options);
-  const units = await renderTree({ ...rendering, roots: [rootAt(options.path)], vars: options.var ?? {} });
+  const member =
+    options.cluster === undefined
+      ? undefined
+      : readMember(checkout.snapshot, options.fleetPath ?? findFleetPath(checkout.snapshot), options.cluster);
+  if (member?.hasOwnSource) progress("warning: spec.path is in another repository, and is not rendered");
+  const workload = member?.workload ?? { roots: [rootAt(options.path)], vars: {} };
+  const units = await renderTree({ ...rendering, ...workload, vars: { ...workload.vars, ...options.var } });
   if (units.some(({ error }) => error !== null)) process.exitCode = 1;
   if (options.output === "json") printJson({ units });
   else printYaml(units);

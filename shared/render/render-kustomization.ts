@@ -47,6 +47,8 @@ export interface RenderInput {
   readonly lenient?: boolean;
   /** Makes it a preview, which decrypts nothing, and warns of what a cluster would have to supply. */
   readonly warn?: (warning: string) => void;
+  /** In a preview, gives each encrypted Secret the digests of its ciphertexts. */
+  readonly digestsCiphertext?: boolean;
   /** Hears of the objects of Flux's own installation, which are left out. */
   readonly onInstallation?: (installation: Installation) => void;
 }
@@ -154,14 +156,14 @@ async function buildInClear(
 
 async function buildPreview(
   builds: Builds,
-  { unit, signal, warn }: RenderInput,
+  { unit, signal, warn, digestsCiphertext }: RenderInput,
   plan: BuildPlan,
 ): Promise<BuiltObject[]> {
   return (await builds.build(plan, signal)).map((object) => {
     if (!unit.spec.decryption && object.manifest.kind !== "SopsSecret" && isEncrypted(object.manifest)) {
       warn?.(`${describeObject(refOf(object.manifest))} is encrypted, and cannot be applied without spec.decryption`);
     }
-    return withPlaceholders(object);
+    return withPlaceholders(object, digestsCiphertext);
   });
 }
 

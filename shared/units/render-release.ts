@@ -17,6 +17,12 @@ import { isPlaceholder } from "../render/sops/objects.ts";
 /** The ConfigMaps and Secrets that have been rendered so far. They stand in for those of a cluster. */
 export class RenderedData {
   readonly #objects = new Map<string, Manifest>();
+  readonly #present: ReadonlyMap<string, Manifest>;
+
+  /** `present` are those of a real cluster. They fill in for what is not rendered, or is encrypted. */
+  constructor(present: readonly Manifest[] = []) {
+    this.#present = new Map(present.map((object) => [unitIdOf(refOf(object)), object]));
+  }
 
   /** `namespace` is for the objects that name none. */
   add(objects: readonly Manifest[], namespace: string): void {
@@ -26,7 +32,9 @@ export class RenderedData {
   }
 
   read(ref: UnitRef): Record<string, string> | undefined {
-    const object = this.#objects.get(unitIdOf(ref));
+    const [rendered, present] = [this.#objects, this.#present].map((objects) => objects.get(unitIdOf(ref)));
+    const isReadable = rendered !== undefined && !Object.values(dataOf(rendered)).some(isPlaceholder);
+    const object = isReadable ? rendered : (present ?? rendered);
     return object && dataOf(object);
   }
 

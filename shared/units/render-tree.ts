@@ -54,17 +54,24 @@ export interface TreeOptions {
   /** Gets the files of any other source, or of a remote resource. `subject` is what an error calls it. */
   readonly load: (subject: string, selection: RemoteSelection) => Promise<SourceFiles>;
   readonly signal: AbortSignal;
+  /** A cluster's ConfigMaps and Secrets, which are read where no unit renders them in clear. */
+  readonly present?: readonly Manifest[];
+  /** Lets several trees share their runs of Helm. */
+  readonly renderRelease?: typeof renderRelease;
+  /** Gives each encrypted Secret the digests of its ciphertexts. */
+  readonly digestsCiphertext?: boolean;
 }
 
 class Tree {
   readonly declared = new Map<string, Lifted>();
-  readonly #data = new RenderedData();
+  readonly #data: RenderedData;
   readonly #flags: ControllerFlag[] = [];
   readonly #options: TreeOptions;
   readonly #loaded = new Map<string, Promise<SourceFiles>>();
 
   constructor(options: TreeOptions) {
     this.#options = options;
+    this.#data = new RenderedData(options.present);
   }
 
   /** The lowest rank is rendered first, since its output may hold the sources and values that the others lack. */
@@ -144,6 +151,7 @@ class Tree {
       readData: async (ref) => this.#data.read(ref),
       loadRemote: async (resource) => (await this.#load("a remote resource", resource)).snapshot,
       warn: (warning) => warnings.push(warning),
+      digestsCiphertext: this.#options.digestsCiphertext ?? false,
       lenient: !this.#flagsOf(unit).strictSubstitution,
       onInstallation: (installation) => {
         warnings.push(...installationWarningsOf(installation.objects));
@@ -179,7 +187,7 @@ class Tree {
       return files.snapshot;
     });
     warnings.push(...chart.warnings);
-    return renderRelease(unit, chart, values, { builds, templating, signal });
+    return (this.#options.renderRelease ?? renderRelease)(unit, chart, values, { builds, templating, signal });
   }
 
   #sourceTreeOf(unit: SourcedUnit): SourceTree {

@@ -1,3 +1,4 @@
+import { digestOf } from "../../model/digest.ts";
 import { InputError, messageOf } from "../../model/errors.ts";
 import { type JsonObject, objectAt, stringAt, valueAt } from "../../model/json.ts";
 import { describeObject, hasMarker, isManifest, type Manifest, refOf } from "../../model/manifest.ts";
@@ -10,6 +11,8 @@ import { decryptTree } from "./values.ts";
 
 /** What `flux build` shows in place of an encrypted value. */
 const PLACEHOLDER = "**SOPS**";
+/** The field that tells, by key, whether two placeholders stand for the same ciphertext. */
+export const CIPHER_DIGESTS = "cipherDigests";
 const DOCKER_PLACEHOLDER = JSON.stringify({ mask: PLACEHOLDER });
 
 /** An encrypted `.env` file keeps its values as they are, once a generator has taken it apart. */
@@ -75,11 +78,15 @@ export async function decryptObject(keyring: Keyring, object: BuiltObject): Prom
 }
 
 /** For a preview without keys: a Secret with placeholders for its encrypted values. Other kinds stay as they are. */
-export function withPlaceholders(object: BuiltObject): BuiltObject {
+export function withPlaceholders(object: BuiltObject, withDigests = false): BuiltObject {
   const whole = isSecret(object.manifest) && isEncrypted(object.manifest);
   const files = new Set(encryptedFilesOf(object.manifest).map(([key]) => key));
   if (!whole && files.size === 0) return object;
   const { sops: _, ...manifest } = object.manifest;
+  if (withDigests) {
+    const entries = Object.entries({ ...objectAt(manifest, "data"), ...objectAt(manifest, "stringData") });
+    manifest[CIPHER_DIGESTS] = Object.fromEntries(entries.map(([key, value]) => [key, digestOf(value)]));
+  }
   const text =
     whole && stringAt(manifest, "type") === "kubernetes.io/dockerconfigjson" ? DOCKER_PLACEHOLDER : PLACEHOLDER;
   for (const [field, placeholder] of Object.entries({ data: btoa(text), stringData: text })) {

@@ -1,0 +1,28 @@
+# For .github/workflows of a fleet repository whose package.json depends on Fairlead.
+name: Fairlead diff
+on: pull_request
+permissions:
+  contents: read
+  pull-requests: write
+concurrency:
+  group: fairlead-diff-${{ github.event.number }}
+  cancel-in-progress: true
+jobs:
+  diff:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - run: npm ci
+      - run: npx --no-install fairlead diff --base "origin/$GITHUB_BASE_REF" -o markdown > "$RUNNER_TEMP/diff.md"
+      # Also after an error, which the comment then explains. A fork's token cannot comment.
+      - if: ${{ !cancelled() && !github.event.pull_request.head.repo.fork }}
+        run: gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/diff.md" --edit-last --create-if-none
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.number }}

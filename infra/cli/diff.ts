@@ -1,0 +1,37 @@
+import { InputError } from "../../shared/model/errors.ts";
+import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { type Baseline, diffFleet, type FleetOptions, revisionBaseline } from "../diff/diff-fleet.ts";
+import { formatText, jsonOf } from "../diff/format.ts";
+import { formatMarkdown } from "../diff/markdown.ts";
+import { errorCountOf, hasChanges } from "../diff/report.ts";
+import { readRevision, readWorkingTree } from "../diff/revisions.ts";
+import type { AccessOptions } from "./cluster-access.ts";
+import { printJson } from "./print.ts";
+
+export interface DiffOptions extends FleetOptions, Omit<AccessOptions, "output"> {
+  readonly base: string;
+  readonly live?: boolean;
+  readonly exitCode?: boolean;
+  readonly output: "text" | "json" | "markdown";
+}
+
+async function baselineOf(directory: string, head: Snapshot, options: DiffOptions): Promise<Baseline> {
+  if (options.live) {
+    if (options.kubeconfig !== undefined && options.cluster?.length !== 1) {
+      throw new InputError("--kubeconfig reaches one cluster; name it with --cluster");
+    }
+    return (await import("../diff/live.ts")).liveBaseline(head, { ...options, output: "text" });
+  }
+  const stray = (["data", "stage", "kubeconfig", "context"] as const).find((flag) => options[flag] !== undefined);
+  if (stray) throw new InputError(`--${stray} needs --live`);
+  return revisionBaseline(head, await readRevision(directory, options.base));
+}
+
+export async function diff(directory: string, options: DiffOptions): Promise<void> {
+  const head = await readWorkingTree(directory, options.base);
+  const report = await diffFleet(head, await baselineOf(directory, head.snapshot, options), options);
+  if (errorCountOf(report) > 0) process.exitCode = 1;
+  else if (options.exitCode && hasChanges(report)) process.exitCode = 2;
+  if (options.output === "json") printJson(jsonOf(report));
+  else console.log(options.output === "markdown" ? formatMarkdown(report) : formatText(report));
+}

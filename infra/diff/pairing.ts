@@ -1,0 +1,110 @@
+import pMap from "p-map";
+import { contentOf, OBJECT_CONCURRENCY } from "../../shared/cluster/apply.ts";
+import { type ClusterObjects, isObjectError } from "../../shared/cluster/objects.ts";
+import { previewApply } from "../../shared/cluster/preview.ts";
+import { judgePrune } from "../../shared/cluster/prune.ts";
+import { keepGenerated } from "../../shared/helm/generated/keep-generated.ts";
+import { renderedOf } from "../../shared/helm/release-objects.ts";
+import { ReleaseStorage } from "../../shared/helm/storage.ts";
+import { type HelmRelease, isLiftedKind } from "../../shared/model/flux-object.ts";
+import { releaseOf } from "../../shared/model/helm-release.ts";
+import type { Entry } from "../../shared/model/inventory.ts";
+import { objectAt, stringsIn } from "../../shared/model/json.ts";
+import { describeObject, isManifest, type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
+import { mask } from "../../shared/model/mask.ts";
+import { dataOf } from "../../shared/model/object-data.ts";
+import { unitRefOf } from "../../shared/model/unit-id.ts";
+import { isEncrypted, isPlaceholder } from "../../shared/render/sops/objects.ts";
+import { deployedWithoutGenerated } from "./generated.ts";
+import { keyed, keyOf, type SideUnit, secretTextsOf } from "./side.ts";
+
+/** A unit's objects, other than lifted ones, as the cluster has them and as it would. */
+export class Pairing {
+  readonly before = new Map<string, Manifest>();
+  readonly after = new Map<string, Manifest>();
+  readonly warnings: string[] = [];
+  readonly refusals: string[] = [];
+  readonly #objects: ClusterObjects;
+
+  constructor(objects: ClusterObjects) {
+    this.#objects = objects;
+  }
+
+  /** A dry run of each object, so that defaults and the fields of other managers are no difference. */
+  async addApplied({ objects, declared }: SideUnit): Promise<void> {
+    const own = [...objects].filter(([, object]) => !isLiftedKind(object));
+    for (const [key, object] of own) this.after.set(key, object);
+    await pMap(own, ([key, object]) => this.#preview(key, object, declared), { concurrency: OBJECT_CONCURRENCY });
+    this.warnings.sort();
+    this.refusals.sort();
+  }
+
+  /** The entries of the inventory that are no longer rendered, and that the cluster confirms as the unit's. */
+  async addStale(id: string, entries: readonly Entry[]): Promise<void> {
+    const guards = { owner: unitRefOf(id), wantedUids: new Set<string>(), claimed: new Set<string>() };
+    const stale = entries.filter((entry) => !this.after.has(objectIdOf(entry)));
+    const read = (entry: Entry): ReturnType<ClusterObjects["get"]> => this.#objects.get(entry);
+    const found = await pMap(stale, read, { concurrency: OBJECT_CONCURRENCY });
+    for (const [index, entry] of stale.entries()) {
+      const live = found[index];
+      if (!isManifest(live) || !["Delete", "Protected"].includes(judgePrune(entry, live, guards))) continue;
+      const metadata = {
+        ...objectAt(contentOf(live), "metadata"),
+        name: entry.name,
+        uid: undefined,
+        creationTimestamp: undefined,
+      };
+      this.before.set(objectIdOf(entry), { ...live, metadata });
+    }
+  }
+
+  /** Compares with what Helm stored, as an upgrade does. `crds/` is no part of that. */
+  async addRelease(deployed: HelmRelease | undefined, unit: SideUnit | undefined): Promise<void> {
+    const previous = deployed ? await this.#stored(deployed) : [];
+    for (const [key, object] of keyed(previous, deployed)) if (!isLiftedKind(object)) this.before.set(key, object);
+    if (unit?.release === undefined) return;
+    const { objects: rendered, again, values, crds } = unit.release;
+    const steady = await unit.release.steady();
+    const userStrings = new Set(stringsIn(values));
+    const { manifests } = await keepGenerated({ rendered, previous, again, userStrings, now: Date.now() });
+    for (const [index, object] of rendered.entries()) {
+      const [shown = object, kept = object] = [steady[index], manifests[index]];
+      const isCrd = object.kind === "CustomResourceDefinition" && crds.has(object.metadata.name);
+      if (isLiftedKind(object) || (isCrd && (await this.#objects.get(refOf(object))))) continue;
+      const [key, oldKey] = [keyOf(shown, unit.declared), keyOf(kept, unit.declared)];
+      const old = this.before.get(oldKey);
+      this.before.delete(oldKey);
+      if (old) this.before.set(key, deployedWithoutGenerated(old, { rendered: object, steady: shown, kept }));
+      this.after.set(key, shown);
+    }
+  }
+
+  async #stored(unit: HelmRelease): Promise<Manifest[]> {
+    const storage = new ReleaseStorage(this.#objects, releaseOf(unit));
+    const latest = (await storage.history()).findLast(({ status }) => status === "deployed");
+    const release = latest && (await storage.read(latest.revision));
+    return release ? renderedOf(release) : [];
+  }
+
+  async #preview(key: string, object: Manifest, declared: SideUnit["declared"]): Promise<void> {
+    const name = describeObject(refOf(object));
+    const spec = declared?.kind === "Kustomization" ? declared.spec : undefined;
+    try {
+      if (isEncrypted(object) || Object.values(dataOf(object)).some(isPlaceholder)) {
+        if ((await this.#objects.get(refOf(object))) === undefined) return;
+        this.before.set(key, object);
+        this.warnings.push(`${name} is encrypted, and not compared`);
+        return;
+      }
+      const { before, after } = await previewApply(this.#objects, object, spec?.ignore ?? []);
+      if (isManifest(before)) this.before.set(key, before);
+      if (isManifest(after)) this.after.set(key, after);
+    } catch (error) {
+      if (!isObjectError(error)) throw error;
+      this.before.set(key, object);
+      const message = `${name}: ${mask(error.message, secretTextsOf([object]))}`;
+      if (spec?.force && /immutable/.test(message)) this.warnings.push(`${message}; force would recreate it`);
+      else this.refusals.push(message);
+    }
+  }
+}

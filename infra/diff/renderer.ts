@@ -1,0 +1,97 @@
+import { availableParallelism } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import { crdsOf } from "../../shared/helm/crds.ts";
+import type { Templating } from "../../shared/helm/template.ts";
+import { digestOf } from "../../shared/model/digest.ts";
+import type { JsonObject } from "../../shared/model/json.ts";
+import type { Manifest } from "../../shared/model/manifest.ts";
+import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { renderRelease } from "../../shared/units/render-release.ts";
+import { renderTree, type TreeOptions } from "../../shared/units/render-tree.ts";
+import type { Workload } from "./fleet-side.ts";
+import { withoutGenerated } from "./generated.ts";
+import { type Side, sideOf } from "./side.ts";
+
+/** One render of a chart. Equal inputs give the same one, on every cluster and in both revisions. */
+export interface Release {
+  readonly objects: Manifest[];
+  readonly values: JsonObject;
+  /** The names of the CRDs in `crds/`, which Helm never deletes. */
+  readonly crds: ReadonlySet<string>;
+  /** The digest of what makes the engine upgrade, where the chart's files alone do not. */
+  readonly trigger: string | undefined;
+  again(): Promise<Manifest[]>;
+  /** The objects without the values that the chart generates. */
+  steady(): Promise<Manifest[]>;
+}
+
+/** What a cluster adds to a render. */
+export interface Surroundings extends Pick<TreeOptions, "present"> {
+  readonly capabilities?: Omit<Templating, "binDirectory"> | undefined;
+}
+
+export function remembered<T>(cache: Map<string, T>, key: string, make: () => T): T {
+  const value = cache.get(key) ?? make();
+  cache.set(key, value);
+  return value;
+}
+
+/** Renders any number of workloads from any revisions, and repeats no fetch, no build and no run of Helm. */
+export class Renderer {
+  readonly #options: Omit<TreeOptions, "roots" | "vars">;
+  readonly #loaded = new Map<string, ReturnType<TreeOptions["load"]>>();
+  readonly #rendering = new Map<string, Promise<Manifest[]>>();
+  readonly #releases = new WeakMap<readonly Manifest[], Release>();
+  readonly #limit = pLimit(availableParallelism());
+
+  constructor(options: Omit<TreeOptions, "roots" | "vars">) {
+    this.#options = options;
+  }
+
+  /** Every snapshot goes by the working tree's revision, so that a chart's version does not differ by that alone. */
+  async render(snapshot: Snapshot, workload: Workload, surroundings: Surroundings = {}): Promise<Side> {
+    const { checkout: own, load, templating } = this.#options;
+    const checkout = { snapshot, revision: own.revision };
+    const units = await renderTree({
+      ...this.#options,
+      present: surroundings.present ?? [],
+      templating: templating && { ...templating, ...surroundings.capabilities },
+      ...workload,
+      checkout,
+      digestsCiphertext: true,
+      renderRelease: (...args) => this.#release(...args),
+      load: async (subject, selection) => {
+        const files = await remembered(this.#loaded, digestOf([subject, selection]), () => load(subject, selection));
+        return files === own ? checkout : files;
+      },
+    });
+    return sideOf(snapshot, workload.roots, units, (objects) => this.#releases.get(objects));
+  }
+
+  #release(...args: Parameters<typeof renderRelease>): Promise<Manifest[]> {
+    const [unit, chart, { values }, { templating }] = args;
+    return remembered(this.#rendering, digestOf([unit, chart.digest, chart.version, values, templating]), async () => {
+      const again = (): Promise<Manifest[]> => this.#limit(() => renderRelease(...args));
+      const objects = await again();
+      const nextSecond = Math.ceil(Date.now() / 1000) * 1000;
+      let steady: Promise<Manifest[]> | undefined;
+      const followsVersion = unit.spec.chart?.spec.reconcileStrategy === "ChartVersion";
+      this.#releases.set(objects, {
+        objects,
+        values,
+        crds: new Set(crdsOf(chart, values).map(({ metadata }) => metadata.name)),
+        trigger: followsVersion ? digestOf([unit, values, chart.version]) : undefined,
+        again,
+        steady: () => {
+          // A time stamp is seen to vary only once the clock has moved on.
+          steady ??= sleep(Math.max(0, nextSecond - Date.now()))
+            .then(again)
+            .then((second) => withoutGenerated(objects, second));
+          return steady;
+        },
+      });
+      return objects;
+    });
+  }
+}

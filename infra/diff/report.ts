@@ -1,0 +1,70 @@
+import { digestOf } from "../../shared/model/digest.ts";
+import type { Change, UnitDiff } from "./compare.ts";
+
+export interface ClusterDiff {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly units: readonly UnitDiff[];
+}
+
+/** Clusters that would change in the same way. */
+export interface Group {
+  readonly clusters: readonly string[];
+  /** Labels that select exactly these clusters among those compared, if there are such. */
+  readonly labels: Readonly<Record<string, string>>;
+  readonly units: readonly UnitDiff[];
+}
+
+export interface Report {
+  /** The commit that was compared with. Null for the live clusters. */
+  readonly base: string | null;
+  /** The changes to the objects of the fleet path. */
+  readonly fleet: readonly Change[];
+  readonly groups: readonly Group[];
+  readonly unchanged: readonly string[];
+  /** Those of the fleet path, and clusters that could not be compared. */
+  readonly errors: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+function identityOf(units: readonly UnitDiff[]): string {
+  const essence = (change: Change): Change => ({ ...change, lines: change.lines.filter((line) => !line.incidental) });
+  return digestOf(units.map((unit) => ({ ...unit, changes: unit.changes.map(essence) })));
+}
+
+function labelsSelecting(members: readonly ClusterDiff[], all: readonly ClusterDiff[]): Record<string, string> {
+  const has = ({ labels }: ClusterDiff, [key, value]: [string, string]): boolean => labels[key] === value;
+  const telling = Object.entries(members[0]?.labels ?? {}).filter(
+    (label) => members.every((member) => has(member, label)) && !all.every((cluster) => has(cluster, label)),
+  );
+  const selected = all.filter((cluster) => telling.every((label) => has(cluster, label)));
+  return selected.length === members.length ? Object.fromEntries(telling) : {};
+}
+
+/** Each cluster is in one group at most. The largest group comes first. */
+export function groupClusters(diffs: readonly ClusterDiff[]): Pick<Report, "groups" | "unchanged"> {
+  const all = diffs.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const affected = all.filter(({ units }) => units.length > 0);
+  const groups = [...Map.groupBy(affected, ({ units }) => identityOf(units)).values()].map((members) => ({
+    clusters: members.map(({ name }) => name),
+    labels: labelsSelecting(members, all),
+    units: members[0]?.units ?? [],
+  }));
+  const isUntouched = ({ changes, errors }: UnitDiff): boolean => changes.length + errors.length === 0;
+  return {
+    groups: groups.sort((a, b) => b.clusters.length - a.clusters.length),
+    unchanged: all.filter(({ units }) => units.every(isUntouched)).map(({ name }) => name),
+  };
+}
+
+export function changesIn({ units }: Group): Change[] {
+  return units.flatMap(({ changes }) => changes);
+}
+
+export function hasChanges({ fleet, groups }: Report): boolean {
+  return fleet.length > 0 || groups.some((group) => changesIn(group).length > 0);
+}
+
+export function errorCountOf({ errors, groups }: Report): number {
+  return errors.length + groups.flatMap(({ units }) => units.flatMap((unit) => unit.errors)).length;
+}

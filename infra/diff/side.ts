@@ -1,0 +1,122 @@
+import { messageOf } from "../../shared/model/errors.ts";
+import { type FluxObject, isLiftedKind } from "../../shared/model/flux-object.ts";
+import { releaseOf } from "../../shared/model/helm-release.ts";
+import { inNamespace, type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
+import { dataOf } from "../../shared/model/object-data.ts";
+import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { type UnitRef, unitIdOf } from "../../shared/model/unit-id.ts";
+import { lift } from "../../shared/render/lift.ts";
+import { readingsOf } from "../../shared/render/secret-texts.ts";
+import { fleetDocumentsIn, manifestsOf, payloadOf, resourceKeyOf } from "../../shared/render/set-payload.ts";
+import { isPlaceholder } from "../../shared/render/sops/objects.ts";
+import { readManifest } from "../../shared/units/ledger.ts";
+import type { RenderedUnit } from "../../shared/units/render-tree.ts";
+import type { Release } from "./renderer.ts";
+
+export interface SideUnit {
+  /** Undefined if it is invalid, or sealed. */
+  readonly declared: FluxObject | undefined;
+  /** The unit that lifted it. A root has none. */
+  readonly parent: string | undefined;
+  /** By `keyOf`. */
+  readonly objects: ReadonlyMap<string, Manifest>;
+  readonly release?: Release | undefined;
+  /** Why its objects are not known. */
+  readonly error: string | null;
+  readonly warnings: readonly string[];
+  /** What the cluster would not take. */
+  readonly refusals?: readonly string[];
+}
+
+/** What one cluster runs, before or after the change, by unit id. */
+export type Side = ReadonlyMap<string, SideUnit>;
+
+/** A lifted object goes by its unit id. Any other may leave its namespace to its release. */
+export function keyOf(object: Manifest, owner: FluxObject | undefined): string {
+  if (isLiftedKind(object)) return unitIdOf(refOf(object));
+  return objectIdOf(refOf(owner?.kind === "HelmRelease" ? inNamespace(object, releaseOf(owner).namespace) : object));
+}
+
+export function keyed(objects: readonly Manifest[], owner: FluxObject | undefined): Map<string, Manifest> {
+  return new Map(objects.map((object) => [keyOf(object, owner), object]));
+}
+
+export function declaredBy(manifest: Manifest | undefined): FluxObject | undefined {
+  const object = manifest && readManifest(manifest);
+  return typeof object === "object" ? object : undefined;
+}
+
+/** The unit and those above it, nearest first. */
+export function lineageOf(side: Side, id: string): string[] {
+  const lineage = new Set([id]);
+  for (const known of lineage) lineage.add(side.get(known)?.parent ?? known);
+  return [...lineage];
+}
+
+function contentOfSet(snapshot: Snapshot, set: FluxObject | undefined): Manifest[] | undefined {
+  if (set?.kind !== "ClusterResourceSet") return undefined;
+  return Object.entries(set.spec.found).flatMap(([id, { file }]) =>
+    fleetDocumentsIn(file, snapshot.get(file)?.content ?? Buffer.alloc(0))
+      .filter(({ value }) => resourceKeyOf(value) === `${set.namespace}/${id}`)
+      .flatMap(({ value }) => manifestsOf(payloadOf(value))),
+  );
+}
+
+export function sideOf(
+  snapshot: Snapshot,
+  roots: readonly Manifest[],
+  units: readonly RenderedUnit[],
+  releaseOf: (objects: readonly Manifest[]) => Release | undefined,
+): Side {
+  const origins = new Map<string, { manifest?: Manifest; parent?: string }>(
+    roots.map((manifest) => [unitIdOf(refOf(manifest)), { manifest }]),
+  );
+  for (const unit of units) {
+    for (const lifted of lift(unit.objects).lifted) {
+      const parent = unitIdOf(unit);
+      if (!origins.has(lifted.id)) origins.set(lifted.id, { ...lifted, parent });
+      // The root's own fields, as in `gotk-sync.yaml`.
+      else if (lifted.id === parent && "manifest" in lifted) origins.set(parent, { ...origins.get(parent), ...lifted });
+    }
+  }
+  const sideUnitOf = (unit: RenderedUnit): SideUnit => {
+    const { manifest, parent } = origins.get(unitIdOf(unit)) ?? {};
+    const declared = declaredBy(manifest);
+    const known = { declared, parent, warnings: unit.warnings, release: releaseOf(unit.objects) };
+    try {
+      return {
+        ...known,
+        error: unit.error,
+        objects: keyed(contentOfSet(snapshot, declared) ?? unit.objects, declared),
+      };
+    } catch (error) {
+      return { ...known, error: messageOf(error), objects: new Map() };
+    }
+  };
+  return new Map(units.map((unit) => [unitIdOf(unit), sideUnitOf(unit)]));
+}
+
+/** The ConfigMaps and Secrets that units take values or variables from. */
+export function referencesIn(side: Side): UnitRef[] {
+  return [...side.values()].flatMap(({ declared }): UnitRef[] => {
+    if (declared?.kind !== "HelmRelease" && declared?.kind !== "Kustomization") return [];
+    const references =
+      declared.kind === "HelmRelease" ? declared.spec.valuesFrom : (declared.spec.postBuild?.substituteFrom ?? []);
+    return references.map(({ kind, name }) => ({ kind, namespace: declared.namespace, name }));
+  });
+}
+
+/** The texts that may have spread from the Secrets among these objects. */
+export function secretTextsOf(objects: readonly Manifest[]): string[] {
+  return objects
+    .filter(({ kind }) => kind === "Secret")
+    .flatMap((secret) => Object.values(dataOf(secret)))
+    .filter((text) => !isPlaceholder(text))
+    .flatMap(readingsOf);
+}
+
+/** Those of the rendered Secrets that units read. */
+export function secretTextsIn(side: Side): string[] {
+  const keys = referencesIn(side).map((ref) => objectIdOf({ ...ref, apiVersion: "v1" }));
+  return secretTextsOf([...side.values()].flatMap(({ objects }) => keys.flatMap((key) => objects.get(key) ?? [])));
+}
