@@ -72,9 +72,9 @@ export class FunctionPool {
     const { name, bundle, environment, scratch, log, onLine } = this.#options;
     mkdirSync(scratch, { recursive: true });
     const temporary = mkdtempSync(join(scratch, `${name}-`));
-    const worker = fork(join(import.meta.dirname, "worker.ts"), [bundle], {
+    const worker = fork(join(import.meta.dirname, "worker.js"), [bundle], {
       env: { ...environment, TMPDIR: temporary },
-      execArgv: ["--import", import.meta.resolve("../cli/strip-types.js")],
+      execArgv: [],
       detached: true,
       stdio: ["ignore", "pipe", "pipe", "ipc"],
     });

@@ -43,6 +43,11 @@ export interface Runtime {
 /** What a kubeconfig's `exec` plugin and TLS need of the user's environment. */
 const INHERITED = ["PATH", "HOME", "NODE_EXTRA_CA_CERTS"];
 
+/** Their workers are started ahead, so that the first push does not wait for one. */
+const WAY_OF_A_PUSH = ["webhook", "fetch", "plan", "apply"];
+/** There is one plan. A request is answered sooner than a further worker would start. */
+const MOST_WORKERS: ReadonlyMap<string, number> = new Map(Object.entries({ plan: 1, webhook: 2 }));
+
 function localEnvironment(options: RuntimeOptions): Record<string, string> {
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
   return {
@@ -86,7 +91,6 @@ async function runEvery(ticks: number, { ports, signal }: Wiring, pool: Function
 
 function connectEvents(wiring: Wiring, pool: FunctionPool, events: Stack["functions"][string]["events"]): void {
   const { stores, ports, workers, routes, signal } = wiring;
-  if (events.some((event) => !("schedule" in event))) pool.warm();
   for (const event of events) {
     if ("httpApi" in event) routes.set(`${event.httpApi.method} ${event.httpApi.path}`, pool);
     else if ("schedule" in event) void runEvery(event.schedule.ticks, wiring, pool);
@@ -152,13 +156,13 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
         FAIRLEAD_SECRETS_READABLE: readableSecrets(stack.policies.get(name) ?? [], stack.custom.secrets),
       },
       timeoutMs: definition.timeout * 1000,
-      // Answering a request takes a moment; a further worker would take longer to start.
-      concurrency: definition.events.some((event) => "httpApi" in event) ? 2 : options.workers,
+      concurrency: MOST_WORKERS.get(name) ?? options.workers,
       scratch,
       log: ports.log,
       onLine: (line) => keepLogLine(data, line),
     });
     onStop.defer(() => pool.stop());
+    if (WAY_OF_A_PUSH.includes(name)) pool.warm();
     connectEvents(wiring, pool, definition.events);
   }
   onStop.defer(() => stopping.abort());

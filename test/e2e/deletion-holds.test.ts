@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { approveDeletions } from "../../shared/fleet/approve.ts";
 import { under } from "../support/charts.ts";
-import { allowingDeletion, cluster, configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
+import { allowingDeletion, claim, cluster, configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { appChart, helmRelease } from "../support/releases.ts";
 import { useWorld } from "../support/world.ts";
 
