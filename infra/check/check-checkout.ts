@@ -5,7 +5,7 @@ import type { Snapshot } from "../../shared/model/snapshot.ts";
 import { resolveInside } from "../../shared/render/build-inputs.ts";
 import { foldersOf } from "../../shared/render/folder-index.ts";
 import { withoutIgnored } from "../../shared/render/source-ignore.ts";
-import { renderTree } from "../../shared/units/render-tree.ts";
+import { renderTree } from "../../shared/units/offline/render-tree.ts";
 import type { Checkout } from "../cli/checkout.ts";
 import { findFleetPath } from "../cli/fleet-settings.ts";
 import { prepareRendering, type RenderOptions, rootAt } from "../cli/render.ts";

@@ -4,7 +4,7 @@ import { suggestion } from "../../shared/model/nearest-name.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
 import { describeUnit, type UnitRef, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
 import { readManifest } from "../../shared/units/ledger.ts";
-import type { RenderedUnit } from "../../shared/units/render-tree.ts";
+import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import { cycleThrough, dependenciesOf } from "../../shared/units/unit-view.ts";
 import { RULED_OUT } from "../cli/render.ts";
 import type { Documents } from "./documents.ts";

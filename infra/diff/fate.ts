@@ -1,7 +1,7 @@
 import { isExcluded } from "../../shared/cluster/apply.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import { hasMarker, type Manifest } from "../../shared/model/manifest.ts";
-import { deletesOnRemoval } from "../../shared/units/kustomization-prune.ts";
+import { deletesOnRemoval } from "../../shared/units/kustomization/prune.ts";
 import { lineageOf, type Side, type SideUnit } from "./side.ts";
 
 /** `orphan`: it stays in the cluster, and is no longer looked after. */

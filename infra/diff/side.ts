@@ -10,7 +10,7 @@ import { readingsOf } from "../../shared/render/secret-texts.ts";
 import { fleetDocumentsIn, manifestsOf, payloadOf, resourceKeyOf } from "../../shared/render/set-payload.ts";
 import { isPlaceholder } from "../../shared/render/sops/objects.ts";
 import { readManifest } from "../../shared/units/ledger.ts";
-import type { RenderedUnit } from "../../shared/units/render-tree.ts";
+import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import type { Release } from "./renderer.ts";
 
 export interface SideUnit {

@@ -13,11 +13,11 @@ import { handoverSlot } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { interventionsSlot } from "../state/intervention-records.ts";
 import { ConflictError, type Records } from "../state/records.ts";
-import { forgetAlerts, runAlerts } from "./alerts.ts";
+import { forgetAlerts, runAlerts } from "./alerts/alerts.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { noteFailing } from "./failing.ts";
-import { Gate } from "./gate.ts";
 import { Ledger } from "./ledger.ts";
+import { Gate } from "./locating/gate.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { restraintOn } from "./restraint.ts";
 

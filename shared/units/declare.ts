@@ -10,7 +10,7 @@ import { secretsIn } from "../render/secret-texts.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Ledger } from "./ledger.ts";
-import { isWithin } from "./rights.ts";
+import { isWithin } from "./tenancy/rights.ts";
 
 /** Who declares something, and through which event. */
 export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds"> & {

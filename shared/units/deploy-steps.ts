@@ -1,8 +1,8 @@
 import { describeUnit } from "../model/unit-id.ts";
 import type { Report } from "../state/cluster-records.ts";
 import { lineageOf } from "./declare.ts";
+import { sourceIdOf } from "./locating/source-spec.ts";
 import { askReadyExpression } from "./ready-expression.ts";
-import { sourceIdOf } from "./source-spec.ts";
 import {
   cycleThrough,
   dependenciesOf,

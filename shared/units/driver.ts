@@ -6,12 +6,12 @@ import type { Lease } from "../scheduling/lease.ts";
 import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
-import type { Access } from "./access.ts";
-import type { Gate } from "./gate.ts";
 import type { Ledger } from "./ledger.ts";
-import type { Located } from "./locator.ts";
+import type { Gate } from "./locating/gate.ts";
+import type { Located } from "./locating/locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 import type { ApplyPorts } from "./ports.ts";
+import type { Access } from "./tenancy/access.ts";
 
 /** Objects that applying a unit's target would delete. */
 export interface Proposal {

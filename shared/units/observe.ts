@@ -11,7 +11,7 @@ import { mask } from "../model/mask.ts";
 import type { Change } from "../state/handover-records.ts";
 import { removeChildren } from "./declare.ts";
 import type { PruneRun, UnitRun } from "./driver.ts";
-import { claimedByOthers } from "./kustomization-prune.ts";
+import { claimedByOthers } from "./kustomization/prune.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 
 const MAX_CHANGES = 100;

@@ -4,7 +4,7 @@ import { shorten } from "../model/errors.ts";
 import { backoffMs, type Timing } from "../model/timing.ts";
 import type { Absence } from "../sources/subscriber.ts";
 import type { Attempt, UnitStatus } from "../state/cluster-records.ts";
-import type { Located } from "./locator.ts";
+import type { Located } from "./locating/locator.ts";
 
 /** How one run of a unit ended. */
 export type Outcome =

@@ -3,7 +3,7 @@ import { messageOf } from "../model/errors.ts";
 import { type JsonObject, objectAt } from "../model/json.ts";
 import { mask } from "../model/mask.ts";
 import { secretsIn } from "../render/secret-texts.ts";
-import { isWithin } from "./rights.ts";
+import { isWithin } from "./tenancy/rights.ts";
 import { dependenciesOf, healthOfUnit, isCurrent, isSuspended, locatedOf, type UnitView } from "./unit-view.ts";
 
 /** What a tenant may know of a unit that is declared outside it. */

@@ -5,7 +5,6 @@ import { mask } from "../model/mask.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
-import { KubeconfigError } from "./access.ts";
 import { chronicle } from "./chronicle.ts";
 import { maskOutcome, secretsOf } from "./concealment.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
@@ -13,7 +12,8 @@ import { driverOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
 import { readManifest } from "./ledger.ts";
 import { type Outcome, type Pace, Postponed, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
-import { rightsDigestOf } from "./rights.ts";
+import { KubeconfigError } from "./tenancy/access.ts";
+import { rightsDigestOf } from "./tenancy/rights.ts";
 import { locatedOf, type UnitView } from "./unit-view.ts";
 
 const MIN_INTERVAL_MS = 1000;

@@ -21,7 +21,7 @@ import {
 } from "../render/set-payload.ts";
 import { changeOf, declarableBy, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
-import { loadContent } from "./load-content.ts";
+import { loadContent } from "./locating/load-content.ts";
 import { type Outcome, summarise } from "./outcome.ts";
 
 type Run = UnitRun<SetRoot>;

@@ -2,7 +2,7 @@ import type { Health } from "../cluster/health-rules.ts";
 import type { Unit } from "../model/flux-object.ts";
 import { describeUnit, unitIdOf } from "../model/unit-id.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
-import type { Located, Location } from "./locator.ts";
+import type { Located, Location } from "./locating/locator.ts";
 
 /** All that the decisions about one unit rest on. */
 export interface UnitView {

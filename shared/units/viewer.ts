@@ -3,14 +3,14 @@ import { isUnit, isUnitKind, type Unit } from "../model/flux-object.ts";
 import { isNotifier } from "../model/notification.ts";
 import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
 import type { Declaration } from "../state/cluster-records.ts";
-import { isIntact } from "./kustomization-apply.ts";
+import { isIntact } from "./kustomization/apply.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
-import type { Locator } from "./locator.ts";
+import type { Locator } from "./locating/locator.ts";
+import { generatorsOf } from "./locating/source-tree.ts";
+import { WatchedCatalogue } from "./locating/watched-catalogue.ts";
 import { intervalOf } from "./run-unit.ts";
-import { generatorsOf } from "./source-tree.ts";
 import type { Sweeps } from "./sweeps.ts";
 import { healthOfUnit, isApplied, type UnitView } from "./unit-view.ts";
-import { WatchedCatalogue } from "./watched-catalogue.ts";
 
 /** What a pass knows beside the ledger. */
 export interface PassFacts {

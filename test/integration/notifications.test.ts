@@ -4,7 +4,7 @@ import { refOf } from "../../shared/model/manifest.ts";
 import { DEFAULT_SETTINGS } from "../../shared/model/settings.ts";
 import { unitIdOf } from "../../shared/model/unit-id.ts";
 import { deliverNotices } from "../../shared/notify/deliver.ts";
-import { runAlerts } from "../../shared/units/alerts.ts";
+import { runAlerts } from "../../shared/units/alerts/alerts.ts";
 import { Ledger } from "../../shared/units/ledger.ts";
 import { kustomization } from "../support/manifests.ts";
 import { alert, provider, startReceiver } from "../support/notifications.ts";

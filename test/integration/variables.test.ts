@@ -4,7 +4,7 @@ import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { writeFiles } from "../../shared/render/write-files.ts";
-import { renderTree } from "../../shared/units/render-tree.ts";
+import { renderTree } from "../../shared/units/offline/render-tree.ts";
 import { configMap, kustomization, yaml } from "../support/manifests.ts";
 import { renderApp, snapshotOf } from "../support/rendering.ts";
 import { ageKey, encrypt, SECRET_FIELDS } from "../support/sops.ts";

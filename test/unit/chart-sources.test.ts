@@ -4,7 +4,7 @@ import { decodeFleetObject } from "../../shared/model/fleet-object.ts";
 import { decodeFluxObject, RefusedError } from "../../shared/model/flux-object.ts";
 import { rewriteAddress } from "../../shared/model/url-rewrite.ts";
 import { loginFor } from "../../shared/sources/registry-login.ts";
-import { rewriteRemote, selectFrom } from "../../shared/units/source-spec.ts";
+import { rewriteRemote, selectFrom } from "../../shared/units/locating/source-spec.ts";
 import { yaml } from "../support/manifests.ts";
 import { helmRepository, ociRepository, settings } from "../support/sources.ts";
 

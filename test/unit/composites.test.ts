@@ -4,8 +4,8 @@ import { parseValues } from "../../shared/helm/values.ts";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { fileOf } from "../../shared/model/snapshot.ts";
 import { lift } from "../../shared/render/lift.ts";
-import { compose } from "../../shared/units/compose.ts";
-import { MissingSourceError, sourceTreeOf } from "../../shared/units/source-tree.ts";
+import { compose } from "../../shared/units/locating/compose.ts";
+import { MissingSourceError, sourceTreeOf } from "../../shared/units/locating/source-tree.ts";
 import { artifactGenerator, fromArtifact, helmChart } from "../support/composites.ts";
 import { gitRepository, kustomization } from "../support/manifests.ts";
 

@@ -3,9 +3,9 @@ import { ecrRegionOf } from "../../shared/model/ecr.ts";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { settingsSchema } from "../../shared/model/settings.ts";
-import { withAwsRole } from "../../shared/units/ecr-access.ts";
-import { RemoteLocator } from "../../shared/units/remote-locator.ts";
-import { mirrorOf, rewriteRemote, selectFrom } from "../../shared/units/source-spec.ts";
+import { withAwsRole } from "../../shared/units/locating/ecr-access.ts";
+import { RemoteLocator } from "../../shared/units/locating/remote-locator.ts";
+import { mirrorOf, rewriteRemote, selectFrom } from "../../shared/units/locating/source-spec.ts";
 import { ociRepository } from "../support/sources.ts";
 import { within } from "../support/tenants.ts";
 

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { decodeFluxObject, RefusedError } from "../../shared/model/flux-object.ts";
 import { hostKeysOf } from "../../shared/sources/known-hosts.ts";
 import { submodulesOf, submoduleUrl } from "../../shared/sources/submodules.ts";
-import { selectFrom } from "../../shared/units/source-spec.ts";
+import { selectFrom } from "../../shared/units/locating/source-spec.ts";
 import { helmChart } from "../support/composites.ts";
 import { gitRepository } from "../support/manifests.ts";
 import { helmRepository, ociRepository } from "../support/sources.ts";

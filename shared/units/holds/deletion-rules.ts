@@ -1,0 +1,69 @@
+import { judgePrune } from "../../cluster/prune.ts";
+import { goesWithRelease } from "../../helm/release-objects.ts";
+import { allowsDeletion } from "../../model/allow-deletion.ts";
+import { type HelmRelease, isUnit, type Unit } from "../../model/flux-object.ts";
+import { releaseOf } from "../../model/helm-release.ts";
+import type { Entry } from "../../model/inventory.ts";
+import type { JsonObject } from "../../model/json.ts";
+import { isProtected } from "../../render/lift.ts";
+import { deletesOnRemoval } from "../kustomization/prune.ts";
+import { type Ledger, readManifest } from "../ledger.ts";
+import { rivalsOf } from "../release/prune.ts";
+import { asLastRead } from "../run-unit.ts";
+import type { Owner } from "./pending-deletions.ts";
+
+/** What the units that stay still render. */
+export interface Wanted {
+  readonly claimed: ReadonlySet<string>;
+  readonly wantedUids: ReadonlySet<string | undefined>;
+}
+
+/** Foretells what a kind's driver deletes. */
+export interface DeletionRules extends Pick<Owner, "prunes" | "deletesOnRemoval"> {
+  /** Without `wanted`, the unit deletes the object in the course of an apply. */
+  wouldDelete(entry: Entry, live: JsonObject, wanted: Wanted | undefined): boolean;
+}
+
+const DELETES_NOTHING: DeletionRules = { prunes: false, deletesOnRemoval: false, wouldDelete: () => false };
+
+function releaseRules(ledger: Ledger, id: string, unit: HelmRelease): DeletionRules {
+  const ref = ledger.statuses.get(id)?.release?.ref ?? releaseOf(unit);
+  // A removed unit leaves its release to another that wants it.
+  const isHandedOver = (entry: Entry): boolean => !entry.stale && rivalsOf(ledger, id, ref).length > 0;
+  return {
+    prunes: !unit.spec.suspend,
+    deletesOnRemoval: !unit.spec.suspend,
+    wouldDelete: (entry, live, wanted) => goesWithRelease(live, ref) && !(wanted && isHandedOver(entry)),
+  };
+}
+
+function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
+  if (unit.kind === "HelmRelease") return releaseRules(ledger, id, unit);
+  if (unit.kind === "MachineGroup") {
+    return { prunes: false, deletesOnRemoval: !unit.spec.suspend, wouldDelete: ({ skipped }) => !skipped };
+  }
+  if (unit.kind !== "Kustomization") return DELETES_NOTHING;
+  return {
+    prunes: unit.spec.prune && !unit.spec.suspend,
+    deletesOnRemoval: deletesOnRemoval(unit),
+    wouldDelete: (entry, live, wanted) => !wanted || judgePrune(entry, live, { ...wanted, owner: unit }) === "Delete",
+  };
+}
+
+/** Every unit that has an inventory, by id. */
+export async function readOwners(ledger: Ledger): Promise<Map<string, Owner & DeletionRules>> {
+  const owners = new Map<string, Owner & DeletionRules>();
+  for (const [id, { parent, manifest, removed = false, refused }] of ledger.allInForce()) {
+    const unit = manifest && readManifest(manifest);
+    if (typeof unit !== "object" || !isUnit(unit)) continue;
+    owners.set(id, {
+      ...(refused ? DELETES_NOTHING : rulesOf(ledger, id, asLastRead(unit, ledger.statuses.get(id)))),
+      parent,
+      removed,
+      isProtected: isProtected(manifest),
+      allows: allowsDeletion(manifest),
+      inventory: await ledger.inventories.load(id),
+    });
+  }
+  return owners;
+}

@@ -1,0 +1,67 @@
+import { checkHealth, type HealthCheck, needsJudging } from "../../cluster/health.ts";
+import { digestOf } from "../../model/digest.ts";
+import { isLiftedKind, isUnitKind, type Kustomization } from "../../model/flux-object.ts";
+import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../../model/manifest.ts";
+import { unitIdOf } from "../../model/unit-id.ts";
+import { namesFluxInstallation } from "../../render/flux-installation.ts";
+import type { Inventory } from "../../state/inventories.ts";
+import type { UnitRun } from "../driver.ts";
+import { worstOfLifted } from "../lifted-health.ts";
+import { observed } from "../observe.ts";
+import type { Outcome } from "../outcome.ts";
+
+/** `wait` covers all that the unit renders, and overrides `healthChecks`. Flux's kinds are judged as lifted. */
+function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthCheck[]; lifted: string[] } {
+  const { wait, healthChecks, targetNamespace = unit.namespace } = unit.spec;
+  const entries = inventory.entries.filter(({ stale }) => !stale);
+  if (wait) {
+    return {
+      objects: entries.filter((entry) => !entry.skipped && needsJudging(entry, unit.spec.healthCheckExprs)),
+      lifted: inventory.children,
+    };
+  }
+  const refs = healthChecks.map(({ apiVersion = "apps/v1", kind, name, namespace = targetNamespace }) => ({
+    apiVersion,
+    kind,
+    namespace,
+    name,
+  }));
+  const isLifted = ({ apiVersion, kind }: ObjectRef): boolean =>
+    isLiftedKind({ apiVersion, kind }) || (apiVersion === "apps/v1" && isUnitKind(kind));
+  const vanishing = new Set(entries.filter(({ mayVanish }) => mayVanish).map(objectIdOf));
+  return {
+    objects: refs
+      .filter((ref) => !isLifted(ref) && !namesFluxInstallation(ref))
+      .map((ref) => ({ ...ref, mayVanish: vanishing.has(objectIdOf(ref)) })),
+    lifted: refs
+      .filter(isLifted)
+      .map(unitIdOf)
+      .filter((id) => id !== unitIdOf(unit)),
+  };
+}
+
+/** The outcome of a Kustomization whose objects are all applied. `written`: this run may have changed some. */
+export async function judgeKustomization(run: UnitRun<Kustomization>, written: boolean): Promise<Outcome> {
+  const { id, unit, status, ledger, ports } = run;
+  if (run.rights.observing) return observed(run);
+  const inventory = await ledger.inventories.load(id);
+  const stale = inventory.staleChildren.length > 0 || inventory.entries.some((entry) => entry.stale);
+  const { objects, lifted } = checksOf(unit, inventory);
+
+  const worst = await worstOfLifted(run, lifted);
+  if (worst) return { kind: "applied", ...worst, stale };
+
+  const checks = digestOf([objects.map(objectIdOf).sort(), unit.spec.healthCheckExprs]);
+  run.note({ checks });
+  const knownHealthy = !written && !run.sweep && status?.reached === "healthy" && status.checks === checks;
+  if (knownHealthy) return { kind: "applied", health: { state: "Ready" }, stale };
+  // A shared list may be older than this run's writes, or than the last look at a rollout.
+  const idle = !written && status?.reached === "healthy";
+  const health = await checkHealth(
+    objects,
+    idle ? run.survey(OWNER_NAME_LABEL, "whole") : run.objects,
+    ports.clock.now(),
+    unit.spec.healthCheckExprs,
+  );
+  return { kind: "applied", health, stale };
+}

@@ -1,0 +1,32 @@
+import { allowsDeletion } from "../../model/allow-deletion.ts";
+import { InputError } from "../../model/errors.ts";
+import type { Kustomization } from "../../model/flux-object.ts";
+import { type Manifest, type ObjectRef, refOf } from "../../model/manifest.ts";
+import type { UnitRun } from "../driver.ts";
+
+/** The objects that `force` would delete and create again in one apply. Deletion holds cover them too. */
+export class Recreations {
+  readonly #run: UnitRun<Kustomization>;
+  readonly #refs: ObjectRef[] = [];
+  readonly #holds: string[] = [];
+
+  constructor(run: UnitRun<Kustomization>) {
+    this.#run = run;
+  }
+
+  /** @throws InputError if the deletion is held. */
+  readonly beforeRecreating = async (manifest: Manifest): Promise<void> => {
+    if (allowsDeletion(manifest)) return;
+    const { id, located, holdOn } = this.#run;
+    this.#refs.push(refOf(manifest));
+    const hold = await holdOn(id, { target: located.target, refs: [...this.#refs] });
+    if (hold === undefined) return;
+    this.#holds.push(hold);
+    throw new InputError(`it has to be recreated, and ${hold}`);
+  };
+
+  /** Why the apply is held, if that is all that went wrong. */
+  onlyHeld(failures: readonly string[]): string | undefined {
+    return failures.length === this.#holds.length ? this.#holds.at(-1) : undefined;
+  }
+}

@@ -1,0 +1,16 @@
+import { usesRole } from "../../model/ecr.ts";
+import type { Source } from "../../model/flux-object.ts";
+import type { Mirror } from "../../model/mirror.ts";
+import type { Settings } from "../../model/settings.ts";
+
+/**
+ * The mirror with Fairlead's AWS role, if its source asks for that. As in Flux, a secret comes before the provider.
+ * @param url is the real one, where the mirror has a stand-in
+ * @throws InputError if the source may not have the role.
+ */
+export function withAwsRole(mirror: Mirror, source: Source, { ecrAccess }: Settings, url = mirror.url): Mirror {
+  const asks = mirror.kind === "oci" && source.spec.provider === "aws" && mirror.secret === undefined;
+  return asks && usesRole(source.namespace, { ...mirror, url }, ecrAccess, mirror.url)
+    ? { ...mirror, awsRole: true }
+    : mirror;
+}

@@ -1,0 +1,109 @@
+import pMap from "p-map";
+import { checkHealth } from "../../cluster/health.ts";
+import { type Health, isAlwaysHealthy } from "../../cluster/health-rules.ts";
+import type { ClusterObjects } from "../../cluster/objects.ts";
+import { Survey } from "../../cluster/survey.ts";
+import { isUnitKind } from "../../model/flux-object.ts";
+import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
+import type { Entry } from "../../model/inventory.ts";
+import { OWNER_NAME_LABEL } from "../../model/manifest.ts";
+import { mask } from "../../model/mask.ts";
+import { isNotifier } from "../../model/notification.ts";
+import { describeUnit, unitRefOf } from "../../model/unit-id.ts";
+import type { Finding } from "../../rollout/standing.ts";
+import type { Report } from "../../state/cluster-records.ts";
+import { secretsOf } from "../concealment.ts";
+import { lineageOf } from "../declare.ts";
+import type { Step } from "../deploy-steps.ts";
+import type { PassContext } from "../driver.ts";
+import { isolate, timeoutOf } from "../run-unit.ts";
+import { isCurrent, type UnitView } from "../unit-view.ts";
+
+type Verdict = Pick<Finding, "state" | "why">;
+
+const UNIT_CONCURRENCY = 4;
+
+/** A claim may stay unbound until something uses it, and a Pod that needs it speaks for it. */
+function isWorkload(entry: Entry): boolean {
+  return !entry.stale && !entry.skipped && !isAlwaysHealthy(entry) && entry.kind !== "PersistentVolumeClaim";
+}
+
+function verdictOfReport({ state, message }: Report, soon: boolean | undefined): Verdict {
+  return { state: state === "Progressing" || soon ? "moving" : "failed", why: message };
+}
+
+/** What the unit's own records say against it. Whatever will not end without a person counts as a failure. */
+function verdictOfUnit(view: UnitView, step: Step): Verdict | undefined {
+  const { declaration, status } = view;
+  const intervention = view.suspension ?? view.pin;
+  if (intervention) return { state: "failed", why: intervention };
+  if (declaration.invalid !== undefined && !declaration.removed) return { state: "failed", why: declaration.invalid };
+  if (step.do === "hold") return verdictOfReport(step, step.soon);
+  if (!declaration.removed) {
+    if (status === undefined || !isCurrent(view)) return { state: "moving", why: "not applied yet" };
+    if (status.state !== "Ready") return verdictOfReport(status, status.soon);
+  }
+  const pruning = status?.pruning;
+  return pruning && { state: pruning.state === "Progressing" ? "awaited" : "failed", why: pruning.message };
+}
+
+/** Only a Kustomization restores what has been deleted, so elsewhere an object that is gone is not held against it. */
+async function workloadsOf({ ledger }: PassContext, { id, unit, status }: UnitView): Promise<Entry[]> {
+  // Its own status is the health of its Machines.
+  if (unit?.kind === "MachineGroup") return [];
+  const entries =
+    status?.bound?.resources.flatMap(({ workloads }) => workloads ?? []) ?? (await ledger.inventories.load(id)).entries;
+  const workloads = entries.filter(isWorkload);
+  return unit?.kind === "Kustomization" ? workloads : workloads.map((entry) => ({ ...entry, mayVanish: true }));
+}
+
+async function verdictOfWorkloads(context: PassContext, view: UnitView, survey: Survey): Promise<Verdict> {
+  const spec = view.unit?.spec;
+  const custom = spec && "healthCheckExprs" in spec ? spec.healthCheckExprs : [];
+  const health = await checkHealth(await workloadsOf(context, view), survey, context.ports.clock.now(), custom).catch(
+    async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
+  );
+  if (health.state === "Ready") return { state: "ready", why: "" };
+  return { state: health.state === "Failed" ? "failed" : "awaited", why: health.why };
+}
+
+/** Judges every unit for a Rollout, to which a unit is healthy only if its workloads are, whatever its `wait` says. */
+export async function findingsOf(
+  context: PassContext,
+  turns: readonly { view: UnitView; step: Step }[],
+): Promise<Finding[]> {
+  const { declarations } = context.ledger;
+  // A list that the units share may be older than their writes.
+  const surveys = new Map<ClusterObjects, Map<string, Survey>>();
+  const surveyOf = ({ id, unit }: UnitView): Survey => {
+    const { objects } = context.accessOf(id);
+    const labelSelector = unit?.kind === "HelmRelease" ? RELEASE_NAME_LABEL : OWNER_NAME_LABEL;
+    const byLabel = surveys.get(objects) ?? new Map<string, Survey>();
+    const survey = byLabel.get(labelSelector) ?? new Survey(objects, { labelSelector, metadataOnly: false });
+    surveys.set(objects, byLabel.set(labelSelector, survey));
+    return survey;
+  };
+  const findingOf = (id: string, { state, why }: Verdict, view?: UnitView): Finding => ({
+    lineage: [id, ...lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)],
+    target: view?.status?.target ?? "",
+    timeoutMs: view?.unit ? timeoutOf(view.unit, view.status) : 0,
+    state,
+    why: `${describeUnit(id)}: ${mask(why, secretsOf(context.ledger, id))}`,
+  });
+  const sources = declarations
+    .entries()
+    .flatMap(([id, { invalid }]) =>
+      invalid === undefined || isNotifier(id) || isUnitKind(unitRefOf(id).kind)
+        ? []
+        : [findingOf(id, { state: "failed", why: invalid })],
+    );
+  const units = await pMap(
+    turns.filter(({ view, step }) => view.suspension || step.do !== "hold" || step.state !== "Suspended"),
+    async ({ view, step }) => {
+      const survey = surveyOf(view);
+      return findingOf(view.id, verdictOfUnit(view, step) ?? (await verdictOfWorkloads(context, view, survey)), view);
+    },
+    { concurrency: UNIT_CONCURRENCY },
+  );
+  return [...sources, ...units];
+}

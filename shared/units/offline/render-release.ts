@@ -1,0 +1,82 @@
+import type { Chart } from "../../helm/chart.ts";
+import { crdsOf } from "../../helm/crds.ts";
+import { postRender, withReleaseLabels } from "../../helm/post-render.ts";
+import { apiVersionsOf, type Templating, templateChart } from "../../helm/template.ts";
+import { type ComposedValues, composeValues } from "../../helm/values.ts";
+import { messageOf } from "../../model/errors.ts";
+import { type HelmRelease, isLiftedKind } from "../../model/flux-object.ts";
+import { releaseOf } from "../../model/helm-release.ts";
+import { stringAt } from "../../model/json.ts";
+import { describeObject, inNamespace, type Manifest, refOf } from "../../model/manifest.ts";
+import { mask } from "../../model/mask.ts";
+import { dataOf } from "../../model/object-data.ts";
+import { type UnitRef, unitIdOf } from "../../model/unit-id.ts";
+import type { Builds } from "../../render/builds.ts";
+import { isPlaceholder } from "../../render/sops/objects.ts";
+
+/** The ConfigMaps and Secrets that have been rendered so far. They stand in for those of a cluster. */
+export class RenderedData {
+  readonly #objects = new Map<string, Manifest>();
+  readonly #present: ReadonlyMap<string, Manifest>;
+
+  /** `present` are those of a real cluster. They fill in for what is not rendered, or is encrypted. */
+  constructor(present: readonly Manifest[] = []) {
+    this.#present = new Map(present.map((object) => [unitIdOf(refOf(object)), object]));
+  }
+
+  /** `namespace` is for the objects that name none. */
+  add(objects: readonly Manifest[], namespace: string): void {
+    for (const object of objects.filter(({ apiVersion }) => apiVersion === "v1")) {
+      this.#objects.set(unitIdOf(refOf(inNamespace(object, namespace))), object);
+    }
+  }
+
+  read(ref: UnitRef): Record<string, string> | undefined {
+    const [rendered, present] = [this.#objects, this.#present].map((objects) => objects.get(unitIdOf(ref)));
+    const isReadable = rendered !== undefined && !Object.values(dataOf(rendered)).some(isPlaceholder);
+    const object = isReadable ? rendered : (present ?? rendered);
+    return object && dataOf(object);
+  }
+
+  /** The objects that `valuesFrom` names and that cannot be read, each with the reason. */
+  lacking({ namespace, spec }: HelmRelease): string[] {
+    return [...new Set(spec.valuesFrom.flatMap((reference) => this.#lackOf(reference, namespace) ?? []))];
+  }
+
+  /** What is lacking is passed over, since a cluster may well have it. */
+  valuesOf({ namespace, spec }: HelmRelease): Promise<ComposedValues> {
+    const valuesFrom = spec.valuesFrom.filter((reference) => this.#lackOf(reference, namespace) === undefined);
+    return composeValues({ ...spec, valuesFrom }, async (kind, name) => this.read({ kind, namespace, name }));
+  }
+
+  #lackOf({ kind, name, valuesKey }: HelmRelease["spec"]["valuesFrom"][number], namespace: string): string | undefined {
+    const ref = { kind, namespace, name };
+    const data = this.read(ref);
+    if (data === undefined) return `${describeObject(ref)}, which no unit renders`;
+    return isPlaceholder(stringAt(data, valuesKey) ?? "") ? `${describeObject(ref)}, which is encrypted` : undefined;
+  }
+}
+
+/** What installing the release would apply or lift: its CRDs, its objects and its hooks. */
+export async function renderRelease(
+  unit: HelmRelease,
+  chart: Chart,
+  { values, secrets }: ComposedValues,
+  { builds, templating, signal }: { builds: Builds; templating: Templating; signal: AbortSignal },
+): Promise<Manifest[]> {
+  const { install } = unit.spec;
+  const release = releaseOf(unit);
+  const crds = install.skipCRDs || install.crds === "Skip" ? [] : crdsOf(chart, values);
+  const apiVersions = [...templating.apiVersions, ...crds.flatMap(apiVersionsOf)];
+  const input = { ...templating, apiVersions, chart, values, release, signal };
+  try {
+    const templated = await templateChart({ ...input, skipSchema: install.disableSchemaValidation });
+    const objects = await postRender(builds, templated, unit, signal);
+    return [
+      ...crds.map((crd) => withReleaseLabels(crd, unit)),
+      ...objects.map((object) => (isLiftedKind(object) ? inNamespace(object, release.namespace) : object)),
+    ];
+  } catch (error) {
+    throw new Error(mask(messageOf(error), secrets));
+  }
+}

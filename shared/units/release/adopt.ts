@@ -1,0 +1,44 @@
+import pMap from "p-map";
+import { OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { FLUX_HELM_MANAGER, HELM_MANAGER, handOverFields } from "../../cluster/field-managers.ts";
+import { changedPaths } from "../../cluster/preview.ts";
+import { appliedObjectsOf } from "../../helm/release-objects.ts";
+import type { StoredRelease } from "../../helm/storage.ts";
+import { chartOf, isDeployedFrom, isMadeByUs } from "../../helm/witness.ts";
+import { refOf } from "../../model/manifest.ts";
+import type { Change } from "../../state/handover-records.ts";
+import { noteChanges, observed } from "../observe.ts";
+import type { Outcome } from "../outcome.ts";
+import { trackRelease } from "./inventory.ts";
+import type { ReleaseJob } from "./job.ts";
+
+function changeOf({ ref, inputs, values }: ReleaseJob, latest: StoredRelease | undefined): Change[] {
+  const object = `release ${ref.storageNamespace}/${ref.name}`;
+  if (latest === undefined || latest.status === "uninstalled") return [{ object, action: "install", fields: [] }];
+  if (isDeployedFrom(latest, inputs)) return [];
+  const [from, to] = [chartOf(latest, inputs), inputs.chart].map(({ name, version }) => `${name} ${version}`);
+  const fields = [
+    ...(latest.status === "deployed" ? [] : [`its latest revision is ${latest.status}`]),
+    ...(from === to ? [] : [`chart ${from} to ${to}`]),
+    ...changedPaths(latest.values, values, "values"),
+  ];
+  return [{ object, action: "upgrade", fields }];
+}
+
+/** Notes whether the release would be installed or upgraded, and why. Helm is not started. */
+export async function observeRelease(job: ReleaseJob): Promise<Outcome> {
+  const last = (await job.storage.history()).at(-1);
+  const latest = last && (await job.storage.read(last.revision));
+  if (latest?.status === "deployed") await trackRelease(job, latest);
+  noteChanges(job.run, changeOf(job, latest));
+  return observed(job.run);
+}
+
+/** A field that Flux's controller still owned would survive the upgrade that drops it. */
+export async function takeOverRelease({ run: { objects }, ref }: ReleaseJob, latest: StoredRelease): Promise<void> {
+  const refs =
+    latest.serverSide && !isMadeByUs(latest) ? (await appliedObjectsOf(latest, ref, objects)).map(refOf) : [];
+  await pMap(refs, (object) => handOverFields(objects, object, FLUX_HELM_MANAGER, HELM_MANAGER), {
+    concurrency: OBJECT_CONCURRENCY,
+  });
+}

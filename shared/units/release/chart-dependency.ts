@@ -1,0 +1,39 @@
+import type { LoadDependency } from "../../helm/chart-assembly.ts";
+import type { FluxObject, HelmRepository } from "../../model/flux-object.ts";
+import { helmRepositorySpecSchema } from "../../model/helm-repository.ts";
+import { validate } from "../../model/validation.ts";
+import type { Declaration } from "../../state/cluster-records.ts";
+import { readManifest } from "../ledger.ts";
+import { isWithin } from "../tenancy/rights.ts";
+
+export type Dependency = Parameters<LoadDependency>[0];
+
+/**
+ * The declared HelmRepository, if a release that runs as `accounts` may take dependencies through it. As for a unit's own
+ * source, a tenant's serves no unit with more rights, and never logs in as Fairlead.
+ */
+export function dependencyLenderOf(
+  { manifest, refused, tenants = [] }: Pick<Declaration, "manifest" | "refused" | "tenants">,
+  accounts: readonly string[],
+): HelmRepository | undefined {
+  const source = manifest && !refused ? readManifest(manifest) : undefined;
+  if (typeof source !== "object" || source.kind !== "HelmRepository" || !isWithin(accounts, tenants)) return undefined;
+  return tenants.length > 0 && source.spec.provider === "aws" ? undefined : source;
+}
+
+/**
+ * The source of a chart's dependency. As in Flux, a HelmRepository with that URL lends its credentials, but only one in
+ * the namespace of the chart's own source.
+ */
+export function dependencySourceOf(
+  { repository, chart }: Dependency,
+  namespace: string,
+  declared: readonly FluxObject[],
+): HelmRepository {
+  const trimmed = (url: string): string => url.replace(/\/+$/, "");
+  const known = declared
+    .filter((object) => object.kind === "HelmRepository")
+    .find((source) => source.namespace === namespace && trimmed(source.spec.url) === trimmed(repository));
+  const spec = { url: repository, type: repository.startsWith("oci://") ? "oci" : "default", interval: "1h" };
+  return known ?? { kind: "HelmRepository", namespace, name: chart, spec: validate(helmRepositorySpecSchema, spec) };
+}

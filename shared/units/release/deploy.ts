@@ -1,0 +1,171 @@
+import pMap from "p-map";
+import { unless } from "../../cluster/api.ts";
+import { awaitDefinition, normalise, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import type { Chart } from "../../helm/chart.ts";
+import { appliesServerSide, deployArgs } from "../../helm/commands.ts";
+import { crdsOf } from "../../helm/crds.ts";
+import { keepGenerated } from "../../helm/generated/keep-generated.ts";
+import { hasHook } from "../../helm/hooks.ts";
+import { postRender, withReleaseLabels } from "../../helm/post-render.ts";
+import { manifestTextOf, renderedOf } from "../../helm/release-objects.ts";
+import { remediationOf } from "../../helm/remediation.ts";
+import { parseRendered } from "../../helm/rendered.ts";
+import { HelmError } from "../../helm/run-helm.ts";
+import type { StoredRelease } from "../../helm/storage.ts";
+import { labelsOf } from "../../helm/witness.ts";
+import { stringAt, stringsIn } from "../../model/json.ts";
+import { type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
+import { dataOf } from "../../model/object-data.ts";
+import type { ReleaseAction } from "../../state/release-record.ts";
+import { Postponed } from "../outcome.ts";
+import { command, ensureTimeFor, OverrunError } from "./command.ts";
+import { ensureMayUpgrade } from "./holds.ts";
+import type { ReleaseJob } from "./job.ts";
+
+const KEEP_ANNOTATION = "fairlead.dev/keep-generated";
+
+interface Deployment {
+  readonly job: ReleaseJob;
+  readonly action: ReleaseAction;
+  readonly chart: Chart;
+  readonly latest: StoredRelease | undefined;
+  readonly serverSide: boolean;
+  readonly args: (wait: boolean) => string[];
+}
+
+/** Ends a run of Helm from inside its post-renderer, before anything is written. */
+class Rendered extends Error {
+  readonly manifests: Manifest[];
+
+  constructor(manifests: Manifest[]) {
+    super("Helm was stopped after rendering");
+    this.manifests = manifests;
+  }
+}
+
+async function applyCrds({ job, action, chart, serverSide }: Deployment): Promise<void> {
+  const { objects, unit, ports } = job.run;
+  const policy = action === "install" && unit.spec.install.skipCRDs ? "Skip" : (unit.spec[action].crds ?? "Create");
+  const apply = async (crd: Manifest): Promise<void> => {
+    // As in Flux, Create also updates under server-side apply.
+    if (policy === "Create" && !serverSide && (await objects.get(refOf(crd)))) return;
+    await objects.apply(normalise(withReleaseLabels(crd, unit)), { lenient: true });
+    await awaitDefinition(objects, ports.clock, crd);
+  };
+  if (policy !== "Skip") await pMap(crdsOf(chart, job.values), apply, { concurrency: OBJECT_CONCURRENCY });
+}
+
+/** Under Flux the HelmRelease's namespace must exist to hold the object. Here only Helm's history needs it. */
+async function ensureOwnNamespace({ run: { objects, unit }, ref }: ReleaseJob): Promise<void> {
+  if (ref.storageNamespace !== unit.namespace) return;
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: unit.namespace } };
+  if (await unless([403], objects.get(refOf(namespace)))) return;
+  await unless([403, 409], objects.create(namespace, { dryRun: false }));
+}
+
+function finish({ job: { run } }: Deployment, rendered: Manifest[]): Promise<Manifest[]> {
+  return postRender(run.ports.builds, rendered, run.unit, run.lease.signal);
+}
+
+async function renderAgain(deployment: Deployment): Promise<Manifest[]> {
+  const { job, chart, args } = deployment;
+  const stop = (text: string): Promise<never> => Promise.reject(new Rendered(parseRendered(text)));
+  const rendering = { chart, values: job.values, postRender: stop };
+  const error = await command(job.run, job.ref, [...args(false), "--dry-run=server"], rendering).catch(
+    (e: unknown) => e,
+  );
+  if (error instanceof Rendered) return finish(deployment, error.manifests);
+  throw error ?? new Error("Helm did not call its post-renderer");
+}
+
+/** A revision that failed may never have deleted the objects that it lacks, so those of the deployed one still count. */
+async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, rendered: Manifest[]): Promise<Manifest[]> {
+  const objects = renderedOf(latest);
+  if (latest.status === "deployed") return objects;
+  const last = (await storage.history()).findLast(({ status }) => status === "deployed");
+  const deployed = last && (await storage.read(last.revision));
+  const idOf = (manifest: Manifest): string => objectIdOf(refOf(manifest));
+  const returning = new Set(rendered.map(idOf)).difference(new Set(objects.map(idOf)));
+  return [...objects, ...(deployed ? renderedOf(deployed) : []).filter((object) => returning.has(idOf(object)))];
+}
+
+async function withGeneratedValues(deployment: Deployment, rendered: Manifest[]): Promise<Manifest[]> {
+  const { job, latest } = deployment;
+  const isOff = stringAt(job.run.declaration.manifest, "metadata", "annotations", KEEP_ANNOTATION) === "false";
+  job.note({ doubts: undefined });
+  if (isOff || latest === undefined || latest.status === "uninstalled") return rendered;
+  const { manifests, warnings } = await keepGenerated({
+    rendered,
+    previous: await previousOf(job, latest, rendered),
+    again: () => renderAgain(deployment),
+    userStrings: new Set(stringsIn(job.values)),
+    now: job.run.ports.clock.now(),
+  });
+  job.note({ doubts: warnings });
+  return manifests;
+}
+
+async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
+  const { job, action, chart, latest, args } = deployment;
+  const { disableWait, disableHooks } = job.run.unit.spec[action];
+  const render = async (text: string): Promise<string> => {
+    const rendered = parseRendered(text);
+    if (!wait && !disableWait && !disableHooks && hasHook(rendered, `post-${action}`)) throw new Rendered(rendered);
+    const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
+    if (action === "upgrade" && latest) await ensureMayUpgrade(job, latest, manifests);
+    for (const secret of manifests.filter(({ kind }) => kind === "Secret")) {
+      for (const value of Object.values(dataOf(secret))) job.secrets.add(value);
+    }
+    return manifestTextOf(manifests);
+  };
+  try {
+    await command(job.run, job.ref, args(wait), { chart, values: job.values, postRender: render });
+  } catch (error) {
+    if (!(error instanceof Rendered)) throw error;
+    // A hook that follows the action expects ready workloads, and only Helm can wait in between.
+    await runAction(deployment, true);
+  }
+}
+
+/** Helm calls a revision deployed before we find it unready, and so would drop the one that a rollback needs. */
+function maxHistoryFor({ run: { unit }, record: { good } }: ReleaseJob, revision: number): number {
+  const { maxHistory } = unit.spec;
+  const mayRollBack = good !== undefined && remediationOf(unit.spec, "upgrade", 1).remedy === "rollback";
+  return mayRollBack && maxHistory > 0 ? Math.max(maxHistory, revision - good + 1) : maxHistory;
+}
+
+/**
+ * Installs or upgrades. If Helm stores a revision, that revision tells how it went.
+ * @throws if Helm fails before it has stored one, in which case only CRDs may have changed.
+ */
+export async function deployRelease(
+  job: ReleaseJob,
+  action: ReleaseAction,
+  latest: StoredRelease | undefined,
+): Promise<void> {
+  const { run, ref, inputs, storage, record } = job;
+  const { spec } = run.unit;
+  const chart = await job.chart.open();
+  ensureTimeFor(run, action);
+  const revision = (latest?.revision ?? 0) + 1;
+  // Of a release that we have no record of, Helm's word must do.
+  const assumedGood = run.status?.release === undefined && latest?.status === "deployed" ? latest.revision : undefined;
+  const good = action === "install" ? undefined : (record.good ?? assumedGood);
+  await job.begin({ ref, good, attempt: { action, revision } });
+
+  const serverSide = appliesServerSide(spec, action, latest?.serverSide ?? true);
+  const options = { action, serverSide, labels: labelsOf(inputs, revision), maxHistory: maxHistoryFor(job, revision) };
+  const args = (wait: boolean): string[] => deployArgs(spec, ref, { ...options, wait });
+  const deployment = { job, action, chart, latest, serverSide, args };
+  if (latest === undefined) await ensureOwnNamespace(job);
+  await applyCrds(deployment);
+  try {
+    await runAction(deployment, false);
+  } catch (error) {
+    if (error instanceof OverrunError) await storage.markFailed(revision, error.message);
+    if (error instanceof HelmError && (await storage.read(revision))?.status === "failed") return;
+    if (error instanceof HelmError || error instanceof Postponed)
+      job.note({ attempt: record.attempt, doubts: record.doubts });
+    throw error;
+  }
+}

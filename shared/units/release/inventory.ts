@@ -1,0 +1,116 @@
+import pMap from "p-map";
+import { deletesItself, isUnmoved, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { isObjectError, uidOf } from "../../cluster/objects.ts";
+import { markOf } from "../../cluster/survey.ts";
+import { checkDrift } from "../../helm/drift.ts";
+import { earliestExpiry } from "../../helm/generated/expiry.ts";
+import { appliedObjectsOf, liftedObjectsOf, renderedOf } from "../../helm/release-objects.ts";
+import type { StoredRelease } from "../../helm/storage.ts";
+import { digestOf } from "../../model/digest.ts";
+import { messageOf } from "../../model/errors.ts";
+import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
+import type { Entry } from "../../model/inventory.ts";
+import { stringsIn } from "../../model/json.ts";
+import { describeObject, type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
+import { lift } from "../../render/lift.ts";
+import { changeOf, declareChildren } from "../declare.ts";
+import { isIntact } from "../kustomization/apply.ts";
+import { summarise } from "../outcome.ts";
+import { admitChildren } from "../tenancy/tenant-lifting.ts";
+import type { ReleaseJob } from "./job.ts";
+
+/**
+ * Brings the inventory up to the latest revision, and lifts what a deployed one holds. The objects of earlier revisions
+ * stay as stale entries, since Helm forgets those that only a failed revision had. Answers what could not be lifted.
+ */
+export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Promise<string[]> {
+  const { id, ledger, objects, declaration, located, assignment, unit } = job.run;
+  const before = await ledger.inventories.load(id);
+  const hash = digestOf([job.ref, latest.revision, latest.startedAt, latest.status, unit.spec.driftDetection]);
+  if (before.hash === hash && isIntact(ledger, before)) return [];
+
+  const manifests = await appliedObjectsOf(latest, job.ref, objects);
+  const wanted = manifests.map(
+    (object): Entry => ({ ...refOf(object), mayVanish: deletesItself(object) || undefined }),
+  );
+  const ids = new Set(wanted.map(objectIdOf));
+  const stale = before.entries
+    .filter((entry) => !ids.has(objectIdOf(entry)))
+    .map((entry) => ({ ...entry, stale: true }));
+  const entries = [...wanted, ...stale];
+  if (latest.status !== "deployed") {
+    await ledger.inventories.save(id, { ...before, hash, entries });
+    return [];
+  }
+
+  const { lifted, failures, warnings: leftOut } = lift(liftedObjectsOf(latest));
+  const { children, warnings, refusals } = await admitChildren(job.run, lifted);
+  const childIds = children.map((child) => child.id);
+  const former = [...before.children, ...before.staleChildren].filter((child) => !childIds.includes(child));
+  const inventory = { entries, children: childIds, staleChildren: former };
+  if (children.length > 0) await ledger.inventories.save(id, inventory);
+  const change = digestOf([
+    declaration.change,
+    located.artifact.revision,
+    located.artifact.since,
+    changeOf(assignment),
+  ]);
+  await declareChildren(ledger, children, {
+    parent: id,
+    tenants: [...job.run.rights.accounts],
+    change,
+    viaFleet: false,
+    secrets: job.secrets,
+  });
+  if (failures.length + refusals.length > 0) return [...failures, ...refusals];
+  await ledger.inventories.save(id, { ...inventory, hash });
+  job.note({ leftOut: [...leftOut, ...warnings] });
+  return [];
+}
+
+export function noteExpiry(job: ReleaseJob, latest: StoredRelease): void {
+  job.note({ expiry: earliestExpiry(renderedOf(latest), new Set(stringsIn(job.values))) });
+}
+
+export interface DriftReport {
+  readonly warnings: string[];
+  readonly failures: string[];
+  readonly repaired: string[];
+}
+
+/** Looks closer only at the objects whose metadata moved since they last matched the revision. */
+export async function watchDrift(job: ReleaseJob, revision: number): Promise<DriftReport> {
+  const { id, ledger, objects, unit, ports } = job.run;
+  const report: DriftReport = { warnings: [], failures: [], repaired: [] };
+  if (unit.spec.driftDetection.mode === "disabled") return report;
+  const inventory = await ledger.inventories.load(id);
+  const survey = job.run.survey(RELEASE_NAME_LABEL, "metadata");
+  let stored: Promise<Map<string, Manifest>> | undefined;
+  const readStored = async (): Promise<Map<string, Manifest>> => {
+    const release = await job.storage.read(revision);
+    const manifests = release?.status === "deployed" ? await appliedObjectsOf(release, job.ref, objects) : [];
+    return new Map(manifests.map((manifest) => [objectIdOf(refOf(manifest)), manifest]));
+  };
+
+  const check = async (entry: Entry): Promise<Entry> => {
+    if (entry.stale || entry.unwatched || (await isUnmoved(survey, entry))) return entry;
+    stored ??= readStored();
+    const manifest = (await stored).get(objectIdOf(entry));
+    try {
+      const { found, exempt, live } = manifest ? await checkDrift(objects, unit.spec.driftDetection, manifest) : {};
+      if (found && live) report.repaired.push(describeObject(entry));
+      if (found && !live) report.warnings.push(`${describeObject(entry)} has drifted from the release`);
+      return { ...entry, unwatched: exempt, uid: live && uidOf(live), mark: live && markOf(live) };
+    } catch (error) {
+      if (!isObjectError(error)) throw error;
+      report.failures.push(`the drift of ${describeObject(entry)} was not repaired: ${messageOf(error)}`);
+      return entry;
+    }
+  };
+  const entries = await pMap(inventory.entries, check, { concurrency: OBJECT_CONCURRENCY });
+  if (stored) await ledger.inventories.save(id, { ...inventory, entries });
+  if (report.repaired.length > 0) {
+    ports.log.info("applied", { cluster: ledger.cluster, unit: id, objects: summarise(report.repaired) });
+  }
+  return report;
+}

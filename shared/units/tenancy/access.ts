@@ -1,0 +1,130 @@
+import type { ClusterApi } from "../../cluster/api.ts";
+import { impersonate } from "../../cluster/impersonate.ts";
+import { ClusterObjects } from "../../cluster/objects.ts";
+import { readOnly } from "../../cluster/read-only.ts";
+import { Survey } from "../../cluster/survey.ts";
+import { InputError, messageOf } from "../../model/errors.ts";
+import { dataOf } from "../../model/object-data.ts";
+import type { ApplyPorts } from "../ports.ts";
+import type { Rights } from "./rights.ts";
+
+/** How one unit reaches its clusters. */
+export interface Access {
+  readonly rights: Rights;
+  /** Where its objects are. */
+  readonly objects: ClusterObjects;
+  /** Its own cluster, which holds its values, variables and keys. */
+  readonly home: ClusterObjects;
+  /** A recent look at the objects that carry the label, shared by all units with the same access. */
+  survey(label: string, detail: "metadata" | "whole"): Survey;
+}
+
+type Remote = NonNullable<Rights["remote"]>;
+
+const SURVEY_LIFE_MS = 10_000;
+const USUAL_KEYS = ["value", "value.yaml"];
+
+/** The Secret may yet be written or mended, so the unit is tried again, which an InputError would prevent. */
+export class KubeconfigError extends Error {
+  readonly isMissing: boolean;
+
+  constructor({ namespace, name }: Remote, fault: string, isMissing = false) {
+    super(`spec.kubeConfig: Secret ${namespace}/${name} ${fault}`);
+    this.isMissing = isMissing;
+  }
+}
+
+async function readKubeconfig(home: ClusterObjects, remote: Remote): Promise<string> {
+  const { namespace, name, key } = remote;
+  const secret = await home.get({ apiVersion: "v1", kind: "Secret", namespace, name });
+  if (secret === undefined) throw new KubeconfigError(remote, "does not exist", true);
+  const data = new Map(Object.entries(dataOf(secret)));
+  const keys = key ? [key] : USUAL_KEYS;
+  const text = keys.map((one) => data.get(one)).find(Boolean);
+  if (text === undefined) throw new KubeconfigError(remote, `has no key ${keys.join(" or ")}`);
+  return text;
+}
+
+/** Opens at the first call, and again at the next one if that failed. */
+function lazily(open: () => Promise<ClusterApi>): ClusterApi {
+  let opening: Promise<ClusterApi> | undefined;
+  let opened: ClusterApi | undefined;
+  const api = async (): Promise<ClusterApi> => {
+    opening ??= open().finally(() => {
+      opening = undefined;
+    });
+    opened = await opening;
+    return opened;
+  };
+  return {
+    request: async (request) => (opened ?? (await api())).request(request),
+    forward: async (request) => (opened ?? (await api())).forward(request),
+    close: () => opened?.close(),
+  };
+}
+
+/** The connections and surveys of one pass. Units with the same accounts and kubeconfig share them. */
+export class Accesses {
+  readonly #ports: Pick<ApplyPorts, "clock" | "connectTo">;
+  readonly #signal: AbortSignal;
+  readonly #own: ClusterObjects;
+  readonly #objects = new Map<string, ClusterObjects>();
+  readonly #surveys = new Map<string, { at: number; survey: Survey }>();
+  readonly #remotes: ClusterApi[] = [];
+
+  constructor(ports: Pick<ApplyPorts, "clock" | "connectTo">, own: ClusterObjects, signal: AbortSignal) {
+    this.#ports = ports;
+    this.#own = own;
+    this.#signal = signal;
+  }
+
+  of(rights: Rights): Access {
+    const { accounts, remote } = rights;
+    const home =
+      accounts.length === 0 ? this.#own : this.#shared(accounts.join(), () => impersonate(this.#own.api, accounts));
+    const site = JSON.stringify([accounts, remote]);
+    const reached = remote ? this.#shared(site, () => this.#connect(home, remote)) : home;
+    const objects = rights.observing ? this.#shared(`observing ${site}`, () => readOnly(reached.api)) : reached;
+    return { rights, objects, home, survey: (label, detail) => this.#survey(site, objects, label, detail) };
+  }
+
+  /** Later calls look at the cluster afresh, and read each kubeconfig again. */
+  refresh(): void {
+    this.#surveys.clear();
+    this.#objects.clear();
+  }
+
+  close(): void {
+    for (const api of this.#remotes) api.close();
+  }
+
+  #shared(id: string, open: () => ClusterApi): ClusterObjects {
+    const objects = this.#objects.get(id) ?? new ClusterObjects(open());
+    this.#objects.set(id, objects);
+    return objects;
+  }
+
+  #connect(home: ClusterObjects, remote: Remote): ClusterApi {
+    const api = lazily(async () => {
+      const kubeconfig = await readKubeconfig(home, remote);
+      try {
+        return this.#ports.connectTo(kubeconfig, this.#signal);
+      } catch (error) {
+        throw error instanceof InputError ? new KubeconfigError(remote, `is refused: ${messageOf(error)}`) : error;
+      }
+    });
+    this.#remotes.push(api);
+    return impersonate(api, remote.accounts);
+  }
+
+  #survey(site: string, objects: ClusterObjects, labelSelector: string, detail: "metadata" | "whole"): Survey {
+    const id = `${site} ${labelSelector} ${detail}`;
+    const now = this.#ports.clock.now();
+    let entry = this.#surveys.get(id);
+    if (entry === undefined || now - entry.at > SURVEY_LIFE_MS) {
+      entry = { at: now, survey: new Survey(objects, { labelSelector, metadataOnly: detail === "metadata" }) };
+      this.#surveys.set(id, entry);
+    }
+    return entry.survey;
+  }
+}
