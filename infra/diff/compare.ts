@@ -101,13 +101,26 @@ function remarksOf(
   };
 }
 
+/** What a secret replaces may be its earlier value, which is no longer known, so that goes too. */
+function maskedLines(lines: readonly Line[], hide: (text: string) => string): Line[] {
+  const keyOf = (text: string): string => /^[\s-]*(?:[\w./-]+(?::\s|=))?/.exec(text)?.[0] ?? "";
+  const secretKeys = new Set(
+    lines.filter(({ mark, text }) => mark === "+" && hide(text) !== text).map(({ text }) => keyOf(text)),
+  );
+  return lines.map((line) => {
+    const text = hide(line.text);
+    const isReplaced = line.mark === "-" && text === line.text && secretKeys.has(keyOf(text));
+    return { ...line, text: isReplaced ? `${keyOf(text)}***` : text };
+  });
+}
+
 function masked(unit: UnitDiff, secrets: readonly string[]): UnitDiff {
   if (secrets.length === 0) return unit;
   const hide = (text: string): string => mask(text, secrets);
   const changes = unit.changes.map((change) => ({
     ...change,
     name: hide(change.name),
-    lines: change.lines.map((line) => ({ ...line, text: hide(line.text) })),
+    lines: maskedLines(change.lines, hide),
   }));
   return { ...unit, changes, errors: unit.errors.map(hide), warnings: unit.warnings.map(hide) };
 }

@@ -116,6 +116,7 @@ async function compareLive(
   secrets: string[],
 ): Promise<UnitDiff[]> {
   const [before, after] = [new Map(declared), new Map(rendered)];
+  const hidden = [...secrets];
   const compareUnit = async (id: string): Promise<void> => {
     const [old, unit] = [declared.get(id), rendered.get(id)];
     if (unit?.error) return;
@@ -125,6 +126,7 @@ async function compareLive(
       ? "not compared, since its spec holds secret text"
       : obstacleOf(unit ? rendered : declared, id);
     const pairing = obstacle ? new Pairing(cluster.objects) : await pair(cluster, id, old, unit);
+    hidden.push(...pairing.secrets);
     if (unit) addLifted(cluster, unit, old, pairing);
     const origin = old ?? unit;
     if (origin) {
@@ -135,7 +137,7 @@ async function compareLive(
     if (unit) after.set(id, { ...unit, objects: pairing.after, warnings, refusals: pairing.refusals });
   };
   await pMap(new Set([...declared.keys(), ...rendered.keys()]), compareUnit, { concurrency: 4 });
-  return compareSides(before, after, secrets);
+  return compareSides(before, after, hidden);
 }
 
 /** The clusters as they are now. Nothing is written, to them or to Fairlead's state. */

@@ -24,6 +24,8 @@ export class Pairing {
   readonly after = new Map<string, Manifest>();
   readonly warnings: string[] = [];
   readonly refusals: string[] = [];
+  /** The values in the Secrets of a deployed release, which its other objects may repeat. */
+  readonly secrets: string[] = [];
   readonly #objects: ClusterObjects;
 
   constructor(objects: ClusterObjects) {
@@ -61,6 +63,7 @@ export class Pairing {
   /** Compares with what Helm stored, as an upgrade does. `crds/` is no part of that. */
   async addRelease(deployed: HelmRelease | undefined, unit: SideUnit | undefined): Promise<void> {
     const previous = deployed ? await this.#stored(deployed) : [];
+    this.secrets.push(...secretTextsOf(previous));
     for (const [key, object] of keyed(previous, deployed)) if (!isLiftedKind(object)) this.before.set(key, object);
     if (unit?.release === undefined) return;
     const { objects: rendered, again, values, crds } = unit.release;

@@ -61,6 +61,19 @@ it("masks a Secret's value where it was substituted, and still shows the change"
   expect(JSON.stringify(units)).not.toContain("-password");
 });
 
+it("masks the value that a rotated secret replaces", () => {
+  const [before, after] = ["rotated-away", "current-one"].map((password) =>
+    side({}, unit("root", [configMap("map", { plain: password.slice(0, 3), url: `db://${password}` })])),
+  );
+  expect(shown(compareSides(before, after, ["current-one"])[0].changes[0].lines)).toEqual([
+    " data:",
+    "-  plain: rot",
+    "+  plain: cur",
+    "-  url: ***",
+    "+  url: db://***",
+  ]);
+});
+
 it("tells which encrypted value changed", () => {
   const [before, after] = ["1", "2"].map(
     (b) =>
