@@ -1,6 +1,9 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { FAIRLEAD_BIN } from "../../infra/sandbox/up-process.ts";
 import { installTools } from "../../infra/tools/install.ts";
 import { writeChart } from "../../shared/helm/chart.ts";
 import { snapshotOf, under } from "../support/charts.ts";
@@ -155,5 +158,12 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   ]);
   expect((await inFlux("apps/v1/~/deployments/helm-controller")).spec.replicas).toBe(1);
 
+  // An adoption that is cut off once Flux has been told to stop writes nothing, and is resumed.
+  const cutOff = spawn(process.execPath, [FAIRLEAD_BIN, "adopt", "a", "--yes", "--data", pipeline.data]);
+  cutOff.stderr.on("data", (text) => String(text).includes("Stopping Flux") && cutOff.kill("SIGKILL"));
+  await once(cutOff, "exit");
+  await pipeline.sync();
+  expect(await pipeline.cluster("a")).toMatchObject({ state: "Held", restraint: "adopting" });
+  expect(await managersOf("settings")).toEqual(["kustomize-controller"]);
   await adoptAndDrop({ a: "1" }, ["superseded", "deployed"]);
 });

@@ -9,6 +9,7 @@ import { openTarget } from "../../infra/cli/target.ts";
 import { accessKeyOf } from "../../infra/local/guard.ts";
 import { findRuntime } from "../../infra/local/runtime-file.ts";
 import { installTools } from "../../infra/tools/install.ts";
+import { historiesOf } from "../../shared/state/history-records.ts";
 import { cfnLint } from "../support/cfn-lint.ts";
 import { under } from "../support/charts.ts";
 import { configMap, kustomization, yaml } from "../support/manifests.ts";
@@ -169,12 +170,15 @@ it.runIf(canRunArtifacts)("runs the artifacts with only the layer on PATH and on
   }
   expect(JSON.parse(ofType("CloudWatch::Dashboard")[0].DashboardBody["Fn::Sub"]).widgets).not.toEqual([]);
 
-  // With so short a tick, every snapshot is old. The first commit's then goes as soon as no unit runs it.
+  // With so short a tick, every snapshot is old. The first commit's then goes as soon as no unit and no history has it.
   const collected = async () => (await invoke(runtime, "collect", { FAIRLEAD_TICK: "1ms" }))[0].snapshots;
   expect(await collected()).toBe(0);
   await repository.commit({ "root/all.yaml": yaml(configMap("plain", { v: "2" })) });
   await expect.poll(states).toEqual({ "flux-system": "Ready" });
   await logged({ message: "cluster recovered", cluster: "a" });
+  expect(await collected()).toBe(0);
+  const { records } = target.ports;
+  for (const item of await records.partition(historiesOf("a").pk)) await records.delete(item);
   expect(await collected()).toBe(1);
   expect(lines().filter(({ message }) => message === "access denied")).toEqual([]);
 });

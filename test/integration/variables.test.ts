@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { rootAt } from "../../infra/cli/render.ts";
 import { installTools } from "../../infra/tools/install.ts";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
@@ -86,7 +87,13 @@ it("takes variables from anywhere in the rendered tree, and warns of those that 
     "settings/b.yaml": await encrypted(secret("locked", { stringData: { b: "hidden", c: "hidden" } })),
   });
   const builds = new Builds(await installTools("engine"));
-  const units = await renderTree({ builds, checkout: { snapshot }, path: "root", vars: { c: "given" }, signal });
+  const units = await renderTree({
+    builds,
+    checkout: { snapshot },
+    roots: [rootAt("root")],
+    vars: { c: "given" },
+    signal,
+  });
   expect(units.find(({ name }) => name === "app")).toMatchObject({
     error: null,
     objects: [{ data: { all: "found ${b} given ${d}" } }],
