@@ -227,12 +227,12 @@ describe("the launcher", () => {
 
   beforeEach(async () => {
     await write("package.json", '{"type": "module"}');
-    await cp(join(checkout, "infra/cli/fairlead.js"), join(root, "fairlead.js"));
+    for (const file of ["fairlead.js", "strip-types.js"]) await cp(join(checkout, "infra/cli", file), join(root, file));
     await symlink(join(checkout, "node_modules"), join(root, "node_modules"));
   });
 
   async function launch(main: string, nodeFlags = AS_NODE_20): Promise<ChildProcessWithoutNullStreams> {
-    await write("main.ts", main);
+    await write("main.ts", `export async function main() {${main}\n}`);
     const launcher = spawn(process.execPath, [...nodeFlags, join(root, "fairlead.js"), "up", "two words"]);
     onTestFinished(() => void launcher.kill("SIGKILL"));
     return launcher;
@@ -278,6 +278,6 @@ describe("the launcher", () => {
     await rm(join(root, "node_modules"));
     // The test runner points NODE_PATH at the checkout's packages.
     vi.stubEnv("NODE_PATH", undefined);
-    expect(await text((await launch("")).stderr)).toContain('Run "npm ci"');
+    expect(await text((await launch("")).stderr)).toContain('install again ("npm ci"');
   });
 });

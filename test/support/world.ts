@@ -31,7 +31,7 @@ class Pipeline {
   async start() {
     const { tick = "2s", url = this.repository.url } = this.options;
     const args = ["--repo", url, "--branch", "main", "--path", "./fleet", "--tick", tick];
-    args.push("--kubeconfig", this.world.clusters.kubeconfig, "--workers", String(this.world.names.length));
+    args.push("--kubeconfig", this.world.clusters.kubeconfig, "--workers", String(this.world.names.length || 1));
     this.up = await startUp({ data: this.data, args, webhookSecret: WEBHOOK_SECRET, logFile: this.logFile });
     this.target = await openTarget({ data: this.data, output: "json" });
   }
