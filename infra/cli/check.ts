@@ -1,3 +1,4 @@
+import { counted } from "../../shared/model/counted.ts";
 import { type CheckOptions, checkCheckout } from "../check/check-checkout.ts";
 import type { Finding } from "../check/finding.ts";
 import { readCheckout } from "./checkout.ts";
@@ -7,10 +8,6 @@ import { oneLine, printJson } from "./print.ts";
 function format({ severity, place, object, message, unreached }: Finding): string {
   const parts = [place && `${place.file}:${place.line}`, severity, object, message];
   return oneLine(`${parts.filter(Boolean).join(": ")}${unreached ? " (no root reaches this file)" : ""}`);
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export async function check(

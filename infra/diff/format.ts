@@ -1,4 +1,5 @@
 import { styleText } from "node:util";
+import { counted } from "../../shared/model/counted.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import { oneLine } from "../cli/print.ts";
 import type { Change, UnitDiff } from "./compare.ts";
@@ -6,10 +7,6 @@ import { changesIn, errorCountOf, type Group, hasChanges, type Report } from "./
 
 export const ACTIONS = ["create", "update", "move", "delete", "orphan"] as const;
 const NAMES_SHOWN = 8;
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 /** The lines of a change, as in a unified diff. A control character is shown, so that it cannot drive the terminal. */
 export function diffLinesOf({ lines }: Change): string[] {

@@ -1,7 +1,8 @@
+import { counted } from "../../shared/model/counted.ts";
 import { shorten } from "../../shared/model/errors.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import type { Change } from "./compare.ts";
-import { ACTIONS, counted, diffLinesOf, headingOf, remarksOf, summaryOf, titleOf } from "./format.ts";
+import { ACTIONS, diffLinesOf, headingOf, remarksOf, summaryOf, titleOf } from "./format.ts";
 import { changesIn, type Group, type Report } from "./report.ts";
 
 /** GitHub takes 65,536 characters in a comment. */

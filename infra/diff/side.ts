@@ -9,6 +9,7 @@ import { lift } from "../../shared/render/lift.ts";
 import { readingsOf } from "../../shared/render/secret-texts.ts";
 import { fleetDocumentsIn, manifestsOf, payloadOf, resourceKeyOf } from "../../shared/render/set-payload.ts";
 import { isPlaceholder } from "../../shared/render/sops/objects.ts";
+import { lineageOf as lineageBy } from "../../shared/units/declare.ts";
 import { readManifest } from "../../shared/units/ledger.ts";
 import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import type { Release } from "./renderer.ts";
@@ -48,9 +49,7 @@ export function declaredBy(manifest: Manifest | undefined): FluxObject | undefin
 
 /** The unit and those above it, nearest first. */
 export function lineageOf(side: Side, id: string): string[] {
-  const lineage = new Set([id]);
-  for (const known of lineage) lineage.add(side.get(known)?.parent ?? known);
-  return [...lineage];
+  return lineageBy(id, (at) => side.get(at)?.parent);
 }
 
 function contentOfSet(snapshot: Snapshot, set: FluxObject | undefined): Manifest[] | undefined {

@@ -1,3 +1,4 @@
+import { counted } from "../model/counted.ts";
 import { messageOf } from "../model/errors.ts";
 import { type JsonObject, listAt, stringAt, valueAt } from "../model/json.ts";
 import { groupOf, type ObjectRef } from "../model/manifest.ts";
@@ -7,10 +8,6 @@ import type { ClusterObjects } from "./objects.ts";
 
 const CLAIMS: Resource = { apiVersion: "v1", plural: "persistentvolumeclaims", namespaced: true };
 const EVERYTHING = { labelSelector: "", metadataOnly: true };
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
 
 /** Tells what data the deletion of an object would destroy. It lists the cluster's claims once, so do not keep it. */
 export class DataAtRisk {

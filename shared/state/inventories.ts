@@ -29,6 +29,11 @@ const INLINE_LENGTH = 16_000;
 const CHUNK_LENGTH = 300_000;
 const EMPTY: Inventory = { children: [], staleChildren: [], entries: [] };
 
+/** Whether an object or a lifted child waits to be pruned. */
+export function hasStale({ entries, staleChildren }: Inventory): boolean {
+  return staleChildren.length > 0 || entries.some((entry) => entry.stale);
+}
+
 export function inventoriesOf(cluster: string): Shelf<InventoryRecord> {
   return new Shelf(`inventory/${cluster}`, "unit", recordSchema);
 }

@@ -4,6 +4,7 @@ import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { stringAt } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
+import type { Head } from "../model/mirror.ts";
 import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import { isProtected, type Lifted } from "../render/lift.ts";
 import { secretsIn } from "../render/secret-texts.ts";
@@ -63,6 +64,15 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
 /** The event that an assignment stands for. */
 export function changeOf({ artifact }: Assignment): string {
   return digestOf([artifact.revision, artifact.since]);
+}
+
+/** The event that a unit's run stands for, to the objects that it lifts. */
+export function liftingChangeOf(
+  declaration: Declaration,
+  { revision, since }: Pick<Head, "revision" | "since">,
+  assignment: Assignment,
+): string {
+  return digestOf([declaration.change, revision, since, changeOf(assignment)]);
 }
 
 export async function declareRoots({ declarations }: Ledger, assignment: Assignment): Promise<void> {

@@ -104,16 +104,8 @@ it("takes a chart once its file matches the index, and pays a 304 for that index
   const files = chartFiles("web", "1.0.0");
   repository.publish(files);
   repository.put("/web-1.0.0.tgz", "a stale copy");
-  const release = {
-    apiVersion: "helm.toolkit.fluxcd.io/v2",
-    kind: "HelmRelease",
-    metadata: { name: "web", namespace: "flux-system" },
-    spec: {
-      interval: "1h",
-      storageNamespace: "default",
-      chart: { spec: { chart: "web", sourceRef: { kind: "HelmRepository", name: "charts" } } },
-    },
-  };
+  const chart = { spec: { chart: "web", sourceRef: { kind: "HelmRepository", name: "charts" } } };
+  const release = helmRelease("web", { storageNamespace: "default", chart }, { namespace: "flux-system" });
   const root = yaml(helmRepository("charts", repository.url, { interval: "1s" }), release);
   const pipeline = await world.pipeline({ ...fleet([]), "root/all.yaml": root });
   await pipeline.unitIs("a", "web", { state: "Failed", message: expect.stringContaining("has the digest") });

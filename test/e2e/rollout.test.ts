@@ -2,6 +2,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { chartFiles } from "../support/charts.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
+import { helmRelease } from "../support/releases.ts";
 import { payloadMap, resourceSet } from "../support/set-manifests.ts";
 import { helmRepository } from "../support/sources.ts";
 import { useWorld } from "../support/world.ts";
@@ -85,18 +86,9 @@ it("stops a bad chart version within a range, and a bad remote base, at the cana
   const publish = (version, image) =>
     charts.publish(chartFiles("shop", { version }, { "templates/shop.yaml": yaml(deployment("shop", image)) }));
   publish("1.0.0", "shop:1");
-  const release = {
-    apiVersion: "helm.toolkit.fluxcd.io/v2",
-    kind: "HelmRelease",
-    metadata: { name: "shop", namespace: "flux-system" },
-    spec: {
-      interval: "1h",
-      targetNamespace: "default",
-      storageNamespace: "default",
-      upgrade: { disableWait: true },
-      chart: { spec: { chart: "shop", version: "1.x", sourceRef: { kind: "HelmRepository", name: "charts" } } },
-    },
-  };
+  const chart = { spec: { chart: "shop", version: "1.x", sourceRef: { kind: "HelmRepository", name: "charts" } } };
+  const spec = { targetNamespace: "default", storageNamespace: "default", upgrade: { disableWait: true }, chart };
+  const release = helmRelease("shop", spec, { namespace: "flux-system" });
   const files = {
     "fleet/rest.yaml": yaml(rollout(), placement("shop")),
     "shop/kustomization.yaml": yaml({ resources: ["all.yaml", `${base.url}?ref=main`] }),

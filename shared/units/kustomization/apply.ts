@@ -10,7 +10,7 @@ import type { Installation } from "../../render/controller-flags.ts";
 import { lift } from "../../render/lift.ts";
 import { type Prepared, prepareRendering } from "../../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../../state/inventories.ts";
-import { changeOf, declareChildren } from "../declare.ts";
+import { declareChildren, liftingChangeOf } from "../declare.ts";
 import type { UnitRun } from "../driver.ts";
 import { type Ledger, readManifest } from "../ledger.ts";
 import { loadContent } from "../locating/load-content.ts";
@@ -95,7 +95,7 @@ async function deploy(
     secrets: run.secrets,
     isInGit,
     tenants: [...run.rights.accounts],
-    change: digestOf([declaration.change, located.artifact.revision, located.artifact.since, changeOf(assignment)]),
+    change: liftingChangeOf(declaration, located.artifact, assignment),
     viaFleet: declaration.viaFleet && located.assigned,
     succeeds: stale.length + staleChildren.length > 0 ? [id] : undefined,
   });

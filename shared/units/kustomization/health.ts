@@ -4,7 +4,7 @@ import { isLiftedKind, isUnitKind, type Kustomization } from "../../model/flux-o
 import { type ObjectRef, OWNER_NAME_LABEL, objectIdOf } from "../../model/manifest.ts";
 import { unitIdOf } from "../../model/unit-id.ts";
 import { namesFluxInstallation } from "../../render/flux-installation.ts";
-import type { Inventory } from "../../state/inventories.ts";
+import { hasStale, type Inventory } from "../../state/inventories.ts";
 import type { UnitRun } from "../driver.ts";
 import { worstOfLifted } from "../lifted-health.ts";
 import { observed } from "../observe.ts";
@@ -45,7 +45,7 @@ export async function judgeKustomization(run: UnitRun<Kustomization>, written: b
   const { id, unit, status, ledger, ports } = run;
   if (run.rights.observing) return observed(run);
   const inventory = await ledger.inventories.load(id);
-  const stale = inventory.staleChildren.length > 0 || inventory.entries.some((entry) => entry.stale);
+  const stale = hasStale(inventory);
   const { objects, lifted } = checksOf(unit, inventory);
 
   const worst = await worstOfLifted(run, lifted);

@@ -10,6 +10,7 @@ import type { HelmRelease } from "../../model/flux-object.ts";
 import { isSameHistory, type ReleaseRef } from "../../model/helm-release.ts";
 import { mask } from "../../model/mask.ts";
 import { describeUnit } from "../../model/unit-id.ts";
+import { hasStale } from "../../state/inventories.ts";
 import type { UnitRun } from "../driver.ts";
 import { isIntact } from "../kustomization/apply.ts";
 import type { LiftedHealth } from "../lifted-health.ts";
@@ -40,8 +41,7 @@ function noteWarnings({ run, record, chart }: ReleaseJob, more: readonly string[
 }
 
 async function applied({ run }: ReleaseJob, health: LiftedHealth): Promise<Outcome> {
-  const { entries, staleChildren } = await run.ledger.inventories.load(run.id);
-  return { kind: "applied", ...health, stale: staleChildren.length > 0 || entries.some((entry) => entry.stale) };
+  return { kind: "applied", ...health, stale: hasStale(await run.ledger.inventories.load(run.id)) };
 }
 
 /** The outcome for a revision that is known to be good. Nothing that happens to it now is remediated. */

@@ -13,7 +13,7 @@ import type { Entry } from "../../model/inventory.ts";
 import { stringsIn } from "../../model/json.ts";
 import { describeObject, type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
 import { lift } from "../../render/lift.ts";
-import { changeOf, declareChildren } from "../declare.ts";
+import { declareChildren, liftingChangeOf } from "../declare.ts";
 import { isIntact } from "../kustomization/apply.ts";
 import { summarise } from "../outcome.ts";
 import { admitChildren } from "../tenancy/tenant-lifting.ts";
@@ -49,12 +49,7 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
   const former = [...before.children, ...before.staleChildren].filter((child) => !childIds.includes(child));
   const inventory = { entries, children: childIds, staleChildren: former };
   if (children.length > 0) await ledger.inventories.save(id, inventory);
-  const change = digestOf([
-    declaration.change,
-    located.artifact.revision,
-    located.artifact.since,
-    changeOf(assignment),
-  ]);
+  const change = liftingChangeOf(declaration, located.artifact, assignment);
   await declareChildren(ledger, children, {
     parent: id,
     tenants: [...job.run.rights.accounts],
