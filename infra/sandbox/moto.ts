@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { installTools } from "../tools/install.ts";
@@ -10,10 +10,30 @@ export interface Moto {
   stop(): Promise<void>;
 }
 
+/** moto's own server checks a condition and writes in separate steps, on many threads. DynamoDB does both as one. */
+const ONE_REQUEST_AT_A_TIME = `
+import threading
+import moto.server as server
+
+lock, serve = threading.Lock(), server.run_simple
+
+def serve_in_turn(host, port, app, **options):
+    def in_turn(environ, respond):
+        with lock:
+            return list(app(environ, respond))
+    serve(host, port, in_turn, **options)
+
+server.run_simple = serve_in_turn
+server.main()
+`;
+
 /** Starts moto, a stand-in for most of AWS, on 127.0.0.1. It checks neither signatures nor permissions. */
 export async function startMoto(): Promise<Moto> {
-  const command = join(await installTools("sops"), "moto_server");
+  const python = join(await installTools("sops"), "python");
   const directory = await mkdtemp(join(tmpdir(), "fairlead-moto-"));
+  const command = join(directory, "serve");
+  await writeFile(`${command}.py`, ONE_REQUEST_AT_A_TIME);
+  await writeFile(command, `#!/bin/sh\nexec "${python}" "${command}.py" "$@"\n`, { mode: 0o700 });
   return retryIfPortTaken(async () => {
     const port = await freePort();
     const server = await startServerProcess({
