@@ -24,6 +24,7 @@ async function dropOldest(cache: string): Promise<void> {
 
 /** Puts the functions' bundles into `directory`. Bundling takes seconds, so it is done once for each state of the source. */
 export async function provideBundles(functionNames: readonly string[], directory: string): Promise<void> {
+  await rm(directory, { recursive: true, force: true });
   const files = (await Array.fromAsync(glob(INPUTS, { cwd: PROJECT_ROOT }))).sort();
   const cache = join(cacheDirectory(), "bundles");
   const cached = join(

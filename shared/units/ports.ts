@@ -9,5 +9,5 @@ export interface ApplyPorts extends SourcePorts {
   readonly builds: Builds;
   readonly connect: (connection: Connection, signal: AbortSignal) => Promise<ClusterApi>;
   /** For a kubeconfig that a cluster holds. */
-  readonly connectTo: (untrusted: string, signal: AbortSignal) => ClusterApi;
+  readonly connectTo: (untrusted: string, signal: AbortSignal) => Promise<ClusterApi>;
 }

@@ -83,7 +83,7 @@ it("fits Lambda's limits", async () => {
   };
   const layer = await sizeOf(at("opt", "bin", "*"));
   for (const { Handler, Layers } of ofType("Lambda::Function")) {
-    const code = await sizeOf(at("task", Handler.replace(/\.handler$/, ".mjs")));
+    const code = await sizeOf(at("task", Handler.replace(/index\.handler$/, "*.mjs")));
     expect(code + (Layers ? layer : 0)).toBeLessThan(250 * MB);
   }
   for (const { Policies } of ofType("IAM::Role")) expect(JSON.stringify(Policies).length).toBeLessThan(10_240);

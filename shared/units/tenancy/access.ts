@@ -108,7 +108,7 @@ export class Accesses {
     const api = lazily(async () => {
       const kubeconfig = await readKubeconfig(home, remote);
       try {
-        return this.#ports.connectTo(kubeconfig, this.#signal);
+        return await this.#ports.connectTo(kubeconfig, this.#signal);
       } catch (error) {
         throw error instanceof InputError ? new KubeconfigError(remote, `is refused: ${messageOf(error)}`) : error;
       }
