@@ -1,11 +1,18 @@
 import type { HeldReport } from "../../shared/fleet/held-report.ts";
 import { describeIntervention } from "../../shared/fleet/intervention-report.ts";
-import { type ClusterFilter, type ClusterReport, type FleetReport, readStatus } from "../../shared/fleet/status.ts";
+import {
+  type ClusterFilter,
+  type ClusterReport,
+  type FleetReport,
+  readClusterStatus,
+  readStatus,
+} from "../../shared/fleet/status.ts";
 import { stringifyJson } from "../../shared/model/json.ts";
 import { matchesLabels } from "../../shared/model/label-selector.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
 import { parseSelector } from "../../shared/model/selector-text.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
+import type { ClusterState } from "../../shared/model/unit-id.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
 import { formatTable, oneLine, printJson } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
@@ -13,7 +20,7 @@ import { watch } from "./watch.ts";
 
 export interface StatusOptions extends TargetOptions {
   readonly selector?: string;
-  readonly state?: readonly string[];
+  readonly state?: readonly ClusterState[];
   readonly watch?: boolean;
 }
 
@@ -63,9 +70,13 @@ export function formatStatus({ clusters, problems }: FleetReport, ifEmpty = "No 
   ].join("\n");
 }
 
-export async function readReport({ ports, damage }: Target, selects?: ClusterFilter): Promise<FleetReport> {
+export async function readReport(
+  { ports, damage }: Target,
+  selects?: ClusterFilter,
+  states?: readonly ClusterState[],
+): Promise<FleetReport> {
   damage.clear();
-  const report = await readStatus(ports, selects);
+  const report = await readStatus(ports, selects, states);
   return { ...report, problems: [...report.problems, ...[...damage].map((message) => ({ message }))] };
 }
 
@@ -80,11 +91,10 @@ export async function status(names: readonly string[], options: StatusOptions): 
   const selects: ClusterFilter = (name, labels) =>
     (names.length === 0 || names.includes(name)) && (selector === undefined || matchesLabels(selector, labels));
   const look = async (): Promise<string> => {
-    const read = await readReport(target, selects);
+    const report = await readReport(target, selects, options.state);
     // A name that selected nothing may be misspelt.
-    for (const cluster of names.filter((name) => !read.clusters.some((one) => one.name === name)))
-      await resolveScope(target.ports, { cluster });
-    const report = { ...read, clusters: read.clusters.filter(({ state }) => options.state?.includes(state) ?? true) };
+    for (const cluster of names.filter((name) => !report.clusters.some((one) => one.name === name)))
+      if (!(await readClusterStatus(target.ports, cluster))) await resolveScope(target.ports, { cluster });
     if (options.output === "json") return stringifyJson(report, options.watch ? undefined : 2);
     return formatStatus(report, selector || options.state ? "No cluster matches." : undefined);
   };

@@ -71,13 +71,9 @@ export async function sync(names: readonly string[], options: SyncOptions): Prom
     return;
   }
   const ended = await syncInOrder(ports, names, ports.clock.now() + options.timeout);
-  const whole = await readReport(target);
-  const report = {
-    ...whole,
-    clusters: whole.clusters.filter(({ name }) => names.length === 0 || names.includes(name)),
-  };
+  const report = await readReport(target, (name) => names.length === 0 || names.includes(name));
   printReport(report, options);
   if (!ended) progress(`Still under way after ${formatDuration(options.timeout)}.`);
-  const ready = report.clusters.every(({ state }) => state === "Ready") && whole.current;
+  const ready = report.clusters.every(({ state }) => state === "Ready") && report.current;
   if (!ended || !ready) process.exitCode = 1;
 }

@@ -1,5 +1,4 @@
 import type { HeldReport } from "../../shared/fleet/held-report.ts";
-import type { InterventionReport } from "../../shared/fleet/intervention-report.ts";
 import { readClusterStatus, type UnitReport } from "../../shared/fleet/status.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import { decodeFluxObject, isUnit, isUnitKind } from "../../shared/model/flux-object.ts";
@@ -12,9 +11,10 @@ import { type HistoryEntry, readHistory } from "../../shared/operate/history.ts"
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { declarationsOf, unitStatusesOf } from "../../shared/state/cluster-records.ts";
 import { assignments } from "../../shared/state/fleet-records.ts";
+import type { InterventionReport } from "../../shared/state/intervention-records.ts";
 import { Inventories } from "../../shared/state/inventories.ts";
 import { dependenciesOf } from "../../shared/units/unit-view.ts";
-import { type ClusterSummary, summarise } from "./fleet-view.ts";
+import { type ClusterSummary, glanceOf, summarise } from "./fleet-view.ts";
 
 export interface UnitNode extends UnitReport {
   readonly id: string;
@@ -83,7 +83,7 @@ export async function readClusterView(ports: Ports, name: string): Promise<Clust
     return { ...unit, id, revision: shortRevision(unit.revision), parent, dependsOn: dependenciesIn(manifest) };
   });
   return {
-    ...summarise(report, assignment?.value),
+    ...summarise(glanceOf(report), assignment?.value),
     units,
     held: report.held,
     interventions: report.interventions ?? [],

@@ -1,31 +1,34 @@
-import { readAssignments } from "../../shared/fleet/rollouts.ts";
-import type { ClusterReport } from "../../shared/fleet/status.ts";
+import pMap from "p-map";
+import { clusterStateOf, type Orders } from "../../shared/fleet/cluster-state.ts";
+import { type Planned, StatusReader } from "../../shared/fleet/status.ts";
 import { digestOf } from "../../shared/model/digest.ts";
+import { clusterKey, PLAN_KEY } from "../../shared/model/key.ts";
+import { deadLetters } from "../../shared/state/dead-letter-records.ts";
 import { fleetSuspensionSlot } from "../../shared/state/intervention-records.ts";
-import { readReport } from "../cli/status.ts";
+import { readSummaries, tallyOf } from "../../shared/state/summary-records.ts";
 import type { Target } from "../cli/target.ts";
-import { type FleetView, fleetViewOf } from "./fleet-view.ts";
+import { type FleetView, fleetViewOf, type Glance, glanceOf } from "./fleet-view.ts";
 
-interface Sighting {
-  readonly report: ClusterReport;
-  readonly turn: number;
-  /** The digest of the assignment and of the fleet's suspension at the time. */
-  readonly orders: string;
+/** Something that is read again only when it is old, or when its stamp changes. */
+interface Kept<T> {
+  readonly value: T;
+  readonly at: number;
+  readonly stamp: string;
 }
 
-const CLUSTERS_PER_TURN = 150;
-/** How many times as often a cluster that is not at rest is read. */
-const RESTLESS_WEIGHT = 4;
-/** After so long without a viewer, what is known is too old to show. */
-const MAX_PAUSE_MS = 60_000;
+/** Of those without a summary, so that a turn is quick at any size. */
+const CLUSTERS_PER_TURN = 40;
+const MIRRORS_KEPT_MS = 10_000;
+/** Bounds the effect of a lost wake-up, and of a time without a viewer. */
+const KEPT_MS = 60_000;
 
-/** Keeps a picture of the fleet, and renews a bounded part of it at each turn, so a turn is quick at any size. */
+/** Keeps a picture of the fleet from the clusters' summaries. It reads a cluster's own records only if it has none. */
 export class FleetFollower {
   readonly #target: Target;
   readonly #clustersPerTurn: number;
-  readonly #sightings = new Map<string, Sighting>();
-  #turn = 0;
-  #endedAt = 0;
+  #planned: Kept<{ planned: Planned; problems: Set<string> }> | undefined;
+  #surroundings: Kept<Set<string>> | undefined;
+  #sightings = new Map<string, Kept<Glance>>();
 
   constructor(target: Target, clustersPerTurn = CLUSTERS_PER_TURN) {
     this.#target = target;
@@ -33,31 +36,73 @@ export class FleetFollower {
   }
 
   async next(): Promise<FleetView> {
-    const { records, clock } = this.#target.ports;
-    if (clock.now() - this.#endedAt > MAX_PAUSE_MS) this.#sightings.clear();
-    const turn = ++this.#turn;
-    const [all, suspension] = await Promise.all([readAssignments(records), records.read(fleetSuspensionSlot)]);
-    const assigned = new Map([...all].flatMap(([name, one]) => ("roots" in one ? [[name, one] as const] : [])));
-    const orders = new Map(assigned.entries().map(([name, one]) => [name, digestOf([one, suspension?.value])]));
-    const due = this.#mostDue(orders);
-    // A Cluster that has never been valid has no assignment, and costs nothing to read.
-    const report = await readReport(this.#target, (name) => due.has(name) || !assigned.has(name));
-    for (const name of this.#sightings.keys()) if (!assigned.has(name)) this.#sightings.delete(name);
-    for (const one of report.clusters)
-      this.#sightings.set(one.name, { report: one, turn, orders: orders.get(one.name) ?? "" });
-    this.#endedAt = clock.now();
-    const clusters = [...this.#sightings.values()].map((sighting) => sighting.report);
-    return fleetViewOf({ ...report, clusters }, assigned, suspension?.value);
+    const { ports, damage } = this.#target;
+    const reader = new StatusReader(ports);
+    const [surroundings, { planned, problems }, summaries, letters, fleetSuspension] = await Promise.all([
+      this.#readSurroundings(),
+      this.#readPlanned(),
+      readSummaries(ports.records),
+      reader.values(ports.records.list(deadLetters)),
+      reader.read(fleetSuspensionSlot),
+    ]);
+    const glances = new Map<string, Glance>();
+    const unsummarised = new Map<string, Orders>();
+    for (const [name, cluster] of planned.clusters) {
+      const [summary, orders] = [summaries.get(name), { ...cluster.orders, fleetSuspension }];
+      const failure = letters.get(clusterKey(name))?.reason;
+      if (summary) glances.set(name, { ...summary, name, ...clusterStateOf(name, summary, orders, failure) });
+      else unsummarised.set(name, orders);
+    }
+    await this.#sight(unsummarised);
+    for (const name of unsummarised.keys())
+      glances.set(name, this.#sightings.get(name)?.value ?? { name, state: "Unread", message: "", ...tallyOf([]) });
+    return fleetViewOf(
+      planned,
+      glances,
+      [...problems, ...reader.problems, ...surroundings, ...damage],
+      fleetSuspension,
+    );
   }
 
-  #mostDue(orders: ReadonlyMap<string, string>): Set<string> {
-    const ranked = [...orders].map(([name, now]) => {
-      const last = this.#sightings.get(name);
-      if (last?.orders !== now) return { name, urgency: Number.MAX_SAFE_INTEGER };
-      const rests = ["Ready", "Waiting", "Suspended"].includes(last.report.state);
-      return { name, urgency: (this.#turn - last.turn) * (rests ? 1 : RESTLESS_WEIGHT) };
-    });
-    ranked.sort((a, b) => b.urgency - a.urgency);
-    return new Set(ranked.slice(0, this.#clustersPerTurn).map(({ name }) => name));
+  #isFresh<T>(kept: Kept<T> | undefined, stamp: string, keptMs = KEPT_MS): kept is Kept<T> {
+    return kept?.stamp === stamp && this.#target.ports.clock.now() < kept.at + keptMs;
+  }
+
+  /** Assignments and Rollouts change only under the plan's lease, and a cluster whose standing changes wakes the plan. */
+  async #readPlanned(): Promise<{ planned: Planned; problems: Set<string> }> {
+    const { ports } = this.#target;
+    const key = await ports.keys.get(PLAN_KEY);
+    const stamp = digestOf(key);
+    if (key?.leaseToken === undefined && this.#isFresh(this.#planned, stamp)) return this.#planned.value;
+    const reader = new StatusReader(ports);
+    const value = { planned: await reader.planned(), problems: reader.problems };
+    this.#planned = { value, stamp, at: ports.clock.now() };
+    return value;
+  }
+
+  async #readSurroundings(): Promise<Set<string>> {
+    const { ports, damage } = this.#target;
+    if (this.#isFresh(this.#surroundings, "", MIRRORS_KEPT_MS)) return this.#surroundings.value;
+    damage.clear();
+    const reader = new StatusReader(ports);
+    await reader.surroundings();
+    this.#surroundings = { value: reader.problems, stamp: "", at: ports.clock.now() };
+    return reader.problems;
+  }
+
+  /** Reads those that were read longest ago. What was seen under other orders no longer counts. */
+  async #sight(clusters: ReadonlyMap<string, Orders>): Promise<void> {
+    const { ports } = this.#target;
+    const sightings = new Map(
+      this.#sightings.entries().filter(([name, kept]) => this.#isFresh(kept, digestOf(clusters.get(name)))),
+    );
+    const readAt = (name: string): number => sightings.get(name)?.at ?? 0;
+    const due = [...clusters].sort(([a], [b]) => readAt(a) - readAt(b)).slice(0, this.#clustersPerTurn);
+    const read = async ([name, orders]: [string, Orders]): Promise<void> => {
+      const value = glanceOf(await new StatusReader(ports).cluster(name, orders));
+      sightings.set(name, { value, stamp: digestOf(orders), at: ports.clock.now() });
+    };
+    await pMap(due, read, { concurrency: 16 });
+    this.#sightings = sightings;
   }
 }

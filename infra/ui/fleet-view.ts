@@ -1,8 +1,9 @@
-import type { ClusterReport, FleetReport } from "../../shared/fleet/status.ts";
+import { type ClusterReport, type Planned, resultsOf } from "../../shared/fleet/status.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
-import { type ClusterState, describeUnit, unitIdOf } from "../../shared/model/unit-id.ts";
-import type { Assignment, AssignmentRecord } from "../../shared/state/fleet-records.ts";
+import type { ClusterState } from "../../shared/model/unit-id.ts";
+import type { AssignmentRecord } from "../../shared/state/fleet-records.ts";
 import { type Act, describeAct } from "../../shared/state/intervention-records.ts";
+import { type Tally, TROUBLED, tallyOf } from "../../shared/state/summary-records.ts";
 
 export interface ClusterSummary {
   readonly name: string;
@@ -35,34 +36,32 @@ export interface FleetView {
   readonly suspension: string | undefined;
 }
 
-const TROUBLED: readonly ClusterState[] = ["Unreachable", "Invalid", "Failed", "Held"];
+/** What the fleet page needs to know of a cluster. */
+export type Glance = Pick<ClusterSummary, "name" | "state" | "message"> & Tally;
 
-type Known = Pick<ClusterSummary, "name" | "state" | "message"> & Pick<ClusterReport, "units">;
-
-export function summarise(report: Known, record: AssignmentRecord | undefined): ClusterSummary {
-  const { name, state, message, units } = report;
-  const assignment = record && "roots" in record ? record : undefined;
-  return {
-    name,
-    state,
-    message,
-    labels: assignment?.labels ?? {},
-    revision: shortRevision(assignment?.artifact.revision ?? ""),
-    ready: units.filter((unit) => unit.state === "Ready").length,
-    total: units.length,
-  };
+export function glanceOf({ name, state, message, units }: ClusterReport): Glance {
+  return { name, state, message, ...tallyOf(resultsOf(units)) };
 }
 
-function troublesOn({ name, state, message, units }: ClusterReport): Trouble[] {
-  const troubled = units.filter((unit) => TROUBLED.includes(unit.state));
+export function summarise(
+  { name, state, message, ready, total }: Glance,
+  record: AssignmentRecord | undefined,
+): ClusterSummary {
+  const assignment = record && "roots" in record ? record : undefined;
+  const revision = shortRevision(assignment?.artifact.revision ?? "");
+  return { name, state, message, labels: assignment?.labels ?? {}, revision, ready, total };
+}
+
+function troublesOn({ name, state, message, troubled }: Glance): Trouble[] {
+  if (state === "Unread") return [];
   const isOwnFault =
     state === "Unreachable" || state === "Invalid" || (TROUBLED.includes(state) && troubled.length === 0);
   if (isOwnFault) return [{ state, unit: undefined, message, clusters: [name] }];
-  return troubled.map((unit) => ({ state: unit.state, unit: unitIdOf(unit), message: unit.message, clusters: [name] }));
+  return troubled.map((unit) => ({ state: unit.state, unit: unit.id, message: unit.message, clusters: [name] }));
 }
 
 /** Widest first. Messages that differ only in numbers or in the cluster's name count as one. */
-function troublesOf(clusters: readonly ClusterReport[]): Trouble[] {
+function troublesOf(clusters: readonly Glance[]): Trouble[] {
   const groups = Map.groupBy(clusters.flatMap(troublesOn), ({ state, unit, message, clusters: [name = ""] }) =>
     [state, unit, message.replaceAll(name, "").replace(/\d+/g, "")].join("\n"),
   );
@@ -74,26 +73,21 @@ function troublesOf(clusters: readonly ClusterReport[]): Trouble[] {
 }
 
 export function fleetViewOf(
-  report: FleetReport,
-  assigned: ReadonlyMap<string, Assignment>,
+  { plan, clusters: assigned }: Planned,
+  glances: ReadonlyMap<string, Glance>,
+  problems: Iterable<string>,
   suspension: Act | undefined,
 ): FleetView {
-  const byName = (a: Known, b: Known): number => (a.name < b.name ? -1 : 1);
-  const read = new Set(report.clusters.map(({ name }) => name));
-  const unread = [...assigned.keys()]
-    .filter((name) => !read.has(name))
-    .map((name): Known => ({ name, state: "Unread", message: "", units: [] }));
-  const told = new Set(
-    report.clusters.flatMap(({ message, units }) => [
-      message,
-      ...units.map((unit) => `${describeUnit(unitIdOf(unit))}: ${unit.message}`),
-    ]),
-  );
+  const all = new Map(glances);
+  for (const { cluster: name, message } of plan?.problems ?? [])
+    if (name !== undefined) all.set(name, { ...tallyOf([]), ...all.get(name), name, state: "Invalid", message });
+  const clusters = [...all.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  const told = new Set(clusters.map(({ message }) => message));
   return {
-    revision: shortRevision(report.revision),
-    clusters: [...report.clusters, ...unread].sort(byName).map((one) => summarise(one, assigned.get(one.name))),
-    troubles: troublesOf(report.clusters.toSorted(byName)),
-    problems: report.problems.map(({ message }) => message).filter((message) => !told.has(message)),
+    revision: shortRevision(plan?.revision ?? ""),
+    clusters: clusters.map((one) => summarise(one, assigned.get(one.name)?.given)),
+    troubles: troublesOf(clusters),
+    problems: [...new Set(problems)].filter((message) => !told.has(message)),
     suspension: suspension && describeAct(suspension),
   };
 }

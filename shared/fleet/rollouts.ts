@@ -62,6 +62,12 @@ async function readRecords(records: Records): Promise<RolloutRecords> {
   };
 }
 
+/** Without the other clusters' standings, of which there may be thousands. */
+async function readRecordsOf(records: Records, cluster: string): Promise<Omit<RolloutRecords, "controls">> {
+  const [standing, progress] = await Promise.all([records.read(standings.slot(cluster)), records.list(progresses)]);
+  return { standings: new Map(standing && [[cluster, standing.value]]), progress: valuesOf(progress) };
+}
+
 export async function readAssignments(records: Records): Promise<Map<string, AssignmentRecord>> {
   return valuesOf(await records.list(assignments));
 }
@@ -78,8 +84,9 @@ export async function readOutlooks(
   assigned: ReadonlyMap<string, AssignmentRecord>,
 ): Promise<Map<string, Outlook>> {
   const seated = seatedAmong(assigned);
-  if (seated.length === 0) return new Map();
-  const stored = await readRecords(records);
+  const [first, second] = seated;
+  if (first === undefined) return new Map();
+  const stored = await (second ? readRecords(records) : readRecordsOf(records, first.name));
   return new Map(
     seated.map(({ name, seat, fleetId }) => [
       name,

@@ -5,15 +5,7 @@ import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { clusterKey, PLAN_KEY } from "../model/key.ts";
 import { mirrorIdOf } from "../model/mirror.ts";
 import type { Binding } from "../model/resource-set.ts";
-import {
-  type ClusterState,
-  describeUnit,
-  type UnitRef,
-  type UnitState,
-  unitIdOf,
-  unitRefOf,
-} from "../model/unit-id.ts";
-import { type Outlook, withOutlook } from "../rollout/outlook.ts";
+import { type ClusterState, describeUnit, type UnitRef, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import {
   clusterStatusSlot,
@@ -23,18 +15,24 @@ import {
   type UnitStatus,
   unitStatusesOf,
 } from "../state/cluster-records.ts";
-import { type Assignment, assignments, planSlot } from "../state/fleet-records.ts";
+import { deadLetters } from "../state/dead-letter-records.ts";
+import { type Assignment, assignments, type PlanRecord, planSlot } from "../state/fleet-records.ts";
 import type { Observation, Restraint } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
-import { type Act, fleetSuspensionSlot, interventionsSlot } from "../state/intervention-records.ts";
+import {
+  fleetSuspensionSlot,
+  type InterventionReport,
+  interventionReportsOf,
+  interventionsSlot,
+} from "../state/intervention-records.ts";
 import { inventoriesOf } from "../state/inventories.ts";
 import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
+import { readSummaries } from "../state/summary-records.ts";
 import type { Item } from "../state/table.ts";
-import { reportOf } from "../state/unit-report.ts";
+import { reportOf, type UnitResult, worstOf } from "../state/unit-report.ts";
+import { clusterStateOf, type Orders } from "./cluster-state.ts";
 import { type HeldReport, heldReportOf } from "./held-report.ts";
-import { type InterventionReport, intervenedReport, interventionReportsOf } from "./intervention-report.ts";
-import { restrainedReport } from "./restrained-report.ts";
 import { readOutlooks } from "./rollouts.ts";
 
 export interface UnitReport extends UnitRef, Report {
@@ -71,7 +69,6 @@ export interface FleetReport {
 
 /** How long a damaged record is reported after it was set aside. */
 const QUARANTINE_REPORT_MS = 86_400_000;
-const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Held", "Waiting"];
 
 /** Sources are listed only while something is wrong with them. */
 function unitReportOf(id: string, declaration: Declaration, status: UnitStatus | undefined): UnitReport[] {
@@ -95,13 +92,8 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
   ];
 }
 
-function summaryOf(units: readonly UnitReport[], caughtUp: boolean): Report {
-  for (const state of WORST_FIRST) {
-    const worst = units.find((unit) => unit.state === state);
-    const message = worst && `${describeUnit(unitIdOf(worst))}: ${worst.message}`;
-    if (message) return { state: state === "Invalid" ? "Failed" : state, message };
-  }
-  return caughtUp ? { state: "Ready", message: "" } : { state: "Progressing", message: "taking up a new assignment" };
+export function resultsOf(units: readonly UnitReport[]): UnitResult[] {
+  return units.map((unit) => ({ id: unitIdOf(unit), state: unit.state, message: unit.message }));
 }
 
 function asInvalid(name: string, message: string, report: ClusterReport | undefined): ClusterReport {
@@ -109,7 +101,19 @@ function asInvalid(name: string, message: string, report: ClusterReport | undefi
   return { name, state: "Invalid", message, units, ...(interventions && { interventions }) };
 }
 
-class StatusReader {
+/** What the plan has decided. It changes only while the plan's key does. */
+export interface Planned {
+  readonly plan: PlanRecord | undefined;
+  readonly clusters: ReadonlyMap<
+    string,
+    { readonly given: Assignment; readonly orders: Omit<Orders, "fleetSuspension"> }
+  >;
+  /** The newest revision of every source in a Rollout is known. */
+  readonly resolved: boolean;
+}
+
+/** Reads parts of the fleet's state, and gathers the problems that it meets. */
+export class StatusReader {
   readonly problems = new Set<string>();
   readonly #ports: Ports;
 
@@ -135,12 +139,25 @@ class StatusReader {
     return new Map([...found].map(([id, { value }]) => [id, value]));
   }
 
-  async cluster(
-    name: string,
-    assignment: Assignment,
-    outlook: Outlook | undefined,
-    fleetSuspension: Act | undefined,
-  ): Promise<ClusterReport> {
+  async planned(): Promise<Planned> {
+    const [plan, records] = await Promise.all([
+      this.read(planSlot),
+      this.values(this.#ports.records.list(assignments)),
+    ]);
+    for (const { message } of plan?.problems ?? []) this.problems.add(message);
+    if (plan?.waiting && !plan.waiting.soon) this.problems.add(plan.waiting.message);
+    const outlooks = await readOutlooks(this.#ports, records);
+    const unresolved = [...outlooks.values()].flatMap(({ errors }) => errors);
+    for (const error of unresolved) this.problems.add(`a source's newest revision cannot be had: ${error}`);
+    const clusters = [...records].flatMap(([name, given]) =>
+      "removed" in given
+        ? []
+        : [[name, { given, orders: { assignment: digestOf(given), outlook: outlooks.get(name) } }] as const],
+    );
+    return { plan, clusters: new Map(clusters), resolved: unresolved.length === 0 };
+  }
+
+  async cluster(name: string, orders: Orders): Promise<ClusterReport> {
     const { records, keys } = this.#ports;
     // Read first: if it says that the pass is over, the units' records are that pass's or newer.
     const status = await this.read(clusterStatusSlot(name));
@@ -156,16 +173,12 @@ class StatusReader {
       this.problems.add(`${describeUnit(unitIdOf(unit))}: ${unit.message}`);
     }
     const held = units.some(({ state }) => state === "Held") ? await this.read(heldListSlot(name)) : undefined;
-    const summary = summaryOf(units, status?.assignment === digestOf(assignment));
-    const failure = key?.failure === undefined ? undefined : { state: "Failed" as const, message: key.failure };
-    const interventions = interventionReportsOf(fleetSuspension, await this.read(interventionsSlot(name), items));
+    const own = await this.read(interventionsSlot(name), items);
+    const interventions = interventionReportsOf(orders.fleetSuspension, own);
+    const intervention = interventions.find(({ fleet }) => !fleet);
     return {
       name,
-      ...(status?.fault ??
-        failure ??
-        restrainedReport(name, status?.restraint, summary) ??
-        intervenedReport(interventions, summary) ??
-        withOutlook(summary, outlook)),
+      ...clusterStateOf(name, { ...status, worst: worstOf(resultsOf(units)), intervention }, orders, key?.failure),
       ...(status?.restraint && { restraint: status.restraint }),
       units,
       ...(held && !held.approved && { held: heldReportOf(held) }),
@@ -196,46 +209,59 @@ export async function readClusterStatus(ports: Ports, name: string): Promise<Clu
   const [plan, record] = await Promise.all([reader.read(planSlot), reader.read(assignments.slot(name))]);
   const assignment = record && "roots" in record ? record : undefined;
   const outlooks = await readOutlooks(ports, new Map(assignment && [[name, assignment]]));
-  const suspension = await reader.read(fleetSuspensionSlot);
-  const report = assignment && (await reader.cluster(name, assignment, outlooks.get(name), suspension));
+  const orders = { outlook: outlooks.get(name), fleetSuspension: await reader.read(fleetSuspensionSlot) };
+  const report = assignment && (await reader.cluster(name, { ...orders, assignment: digestOf(assignment) }));
   const problem = plan?.problems.findLast(({ cluster }) => cluster === name);
   return problem ? asInvalid(name, problem.message, report) : report;
 }
 
 export type ClusterFilter = (name: string, labels: Readonly<Record<string, string>>) => boolean;
 
-/** The state of the fleet, from the table alone. Clusters that `selects` turns down are not read. */
-export async function readStatus(ports: Ports, selects: ClusterFilter = () => true): Promise<FleetReport> {
-  const reader = new StatusReader(ports);
-  const plan = await reader.read(planSlot);
-  for (const { message } of plan?.problems ?? []) reader.problems.add(message);
-  if (plan?.waiting && !plan.waiting.soon) reader.problems.add(plan.waiting.message);
+/** Whether the cluster may be in one of the states. A summary is exact while every unit is well, and may lag otherwise. */
+async function sieveFor(
+  { records }: Ports,
+  states: readonly ClusterState[],
+): Promise<(name: string, orders: Orders) => boolean> {
+  const [summaries, { found: letters }] = await Promise.all([readSummaries(records), records.list(deadLetters)]);
+  return (name, orders) => {
+    const summary = summaries.get(name);
+    const isExact = summary?.assignment === orders.assignment && !summary.worst && !summary.fault && !summary.restraint;
+    return (
+      !isExact ||
+      letters.has(clusterKey(name)) ||
+      states.includes(clusterStateOf(name, summary, orders, undefined).state)
+    );
+  };
+}
 
-  const records = await reader.values(ports.records.list(assignments));
-  const outlooks = await readOutlooks(ports, records);
-  const unresolved = [...outlooks.values()].flatMap(({ errors }) => errors);
-  for (const error of unresolved) reader.problems.add(`a source's newest revision cannot be had: ${error}`);
-  const assigned = [...records].flatMap(([name, assignment]) =>
-    "removed" in assignment || !selects(name, assignment.labels) ? [] : [{ name, assignment }],
-  );
-  const suspension = await reader.read(fleetSuspensionSlot);
-  const reports = await pMap(
-    assigned,
-    ({ name, assignment }) => reader.cluster(name, assignment, outlooks.get(name), suspension),
-    {
-      concurrency: 16,
-    },
-  );
+/** The state of the fleet, from the table alone. Clusters that `selects` turns down are not read, nor well ones outside `states`. */
+export async function readStatus(
+  ports: Ports,
+  selects: ClusterFilter = () => true,
+  states?: readonly ClusterState[],
+): Promise<FleetReport> {
+  const reader = new StatusReader(ports);
+  const { plan, clusters: assigned, resolved } = await reader.planned();
+  const fleetSuspension = await reader.read(fleetSuspensionSlot);
+  const mayShow = states && (await sieveFor(ports, states));
+  const invalid = new Set(plan?.problems.map(({ cluster }) => cluster));
+  const chosen = [...assigned]
+    .filter(([name, { given }]) => selects(name, given.labels))
+    .map(([name, { orders }]) => ({ name, orders: { ...orders, fleetSuspension } }))
+    .filter(({ name, orders }) => invalid.has(name) || (mayShow?.(name, orders) ?? true));
+  const reports = await pMap(chosen, ({ name, orders }) => reader.cluster(name, orders), { concurrency: 16 });
   const clusters = new Map(reports.map((report) => [report.name, report]));
   for (const { cluster: name, message } of plan?.problems ?? []) {
-    if (name !== undefined && (clusters.has(name) || selects(name, {})))
+    if (name !== undefined && selects(name, assigned.get(name)?.given.labels ?? {}))
       clusters.set(name, asInvalid(name, message, clusters.get(name)));
   }
-  const working = (await reader.surroundings()) && unresolved.length === 0;
+  const working = (await reader.surroundings()) && resolved;
   return {
     revision: plan?.revision ?? "",
     current: working && plan !== undefined && plan.waiting === undefined && plan.problems.length === 0,
-    clusters: [...clusters.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
+    clusters: [...clusters.values()]
+      .filter(({ state }) => states?.includes(state) ?? true)
+      .sort((a, b) => (a.name < b.name ? -1 : 1)),
     problems: [...reader.problems].map((message) => ({ message })),
   };
 }

@@ -9,7 +9,7 @@ import type { Ports } from "../scheduling/ports.ts";
 import { wakeAll } from "../scheduling/wake.ts";
 import { declarationsOf, type UnitStatus, unitStatusesOf } from "../state/cluster-records.ts";
 import { type Act, describeAct, fleetSuspensionSlot, withUnits } from "../state/intervention-records.ts";
-import { actOf, type By, changeInterventions, readInterventions, recordCommand } from "./intervene.ts";
+import { actOf, type By, changeInterventions, changeRequests, readInterventions, recordCommand } from "./intervene.ts";
 import { argumentsOf, describeScope, resolveScope, type Scope } from "./scope.ts";
 
 const CONCURRENCY = 16;
@@ -84,7 +84,7 @@ async function requestOn(ports: Ports, cluster: string, unit: string | undefined
     return isUnitKind(unitRefOf(id).kind) && status?.hold?.state !== "Suspended" && (force || hasFailed(status));
   });
   const id = randomUUID();
-  await changeInterventions(ports, cluster, (before) =>
+  await changeRequests(ports, cluster, (before) =>
     ids.reduce((all, one) => {
       const { suspended = all.suspended, request } = all.units[one] ?? {};
       return suspended ? all : withUnits(all, [one], { request: { id, force: force || request?.force === true } });

@@ -9,6 +9,7 @@ import {
   unlessEmpty,
 } from "../state/intervention-records.ts";
 import { fitsRecord } from "../state/records.ts";
+import { outdateSummary } from "../state/summary-records.ts";
 import type { Scope } from "./scope.ts";
 
 export interface By {
@@ -41,7 +42,8 @@ export async function readInterventions({ records }: Ports, cluster: string): Pr
   return (await records.read(interventionsSlot(cluster)))?.value ?? NO_INTERVENTIONS;
 }
 
-export async function changeInterventions(
+/** Only for requests, which do not change the cluster's state. */
+export async function changeRequests(
   { records }: Ports,
   cluster: string,
   change: (before: Interventions) => Interventions,
@@ -53,4 +55,15 @@ export async function changeInterventions(
       `the pins on ${cluster} are too large to add to; unpin a unit, or roll back the whole cluster`,
     );
   });
+}
+
+/** The summary is outdated before, in case this process dies, and after, in case a pass has ended in between. */
+export async function changeInterventions(
+  ports: Ports,
+  cluster: string,
+  change: (before: Interventions) => Interventions,
+): Promise<void> {
+  await outdateSummary(ports.records, cluster);
+  await changeRequests(ports, cluster, change);
+  await outdateSummary(ports.records, cluster);
 }

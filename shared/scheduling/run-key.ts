@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { messageOf, shorten } from "../model/errors.ts";
-import { type QueueName, queueOf } from "../model/key.ts";
+import { type QueueName, queueOf, subjectOf } from "../model/key.ts";
 import { backoffMs } from "../model/timing.ts";
 import type { Delivery } from "../queues/batch.ts";
 import { parseMessage } from "../queues/queues.ts";
 import { deadLetters } from "../state/dead-letter-records.ts";
 import type { Claim } from "../state/keys.ts";
+import { outdateUnlessFaulty } from "../state/summary-records.ts";
 import { Lease } from "./lease.ts";
 import type { Ports } from "./ports.ts";
 
@@ -47,7 +48,10 @@ async function finish(ports: Ports, { claim, lease }: Run, next: NextRun): Promi
   return true;
 }
 
-function fail({ keys, clock, timing }: Ports, run: Run, error: unknown): Promise<boolean> {
+async function fail({ keys, records, clock, timing }: Ports, run: Run, error: unknown): Promise<boolean> {
+  const { key } = run.claim;
+  // If this fails too, the backoff must still be set. The dead letter then tells what the summary does not.
+  if (queueOf(key) === "apply") await outdateUnlessFaulty(records, subjectOf(key)).catch(() => undefined);
   return keys.release(run.claim, {
     // The redelivery is the retry. The due time only matters if that message is lost.
     dueAt: clock.now() + run.retryMs + timing.slowRetryMs,

@@ -49,3 +49,37 @@ export function unlessEmpty(all: Interventions): Interventions | undefined {
 export function describeAct({ who, why }: Pick<Act, "who" | "why">): string {
   return `by ${who}: ${why}`;
 }
+
+export const interventionReportSchema = z.object({
+  type: z.enum(["suspend", "rollback"]),
+  /** It is the whole fleet's. */
+  fleet: z.literal(true).optional(),
+  /** The id of its unit, unless it covers the cluster. */
+  unit: z.string().optional(),
+  /** What a rollback has pinned. */
+  revision: z.string().optional(),
+  who: z.string(),
+  why: z.string(),
+  /** In ISO 8601. */
+  time: z.string(),
+});
+/** A suspension or a pin that is in force on a cluster. */
+export type InterventionReport = z.output<typeof interventionReportSchema>;
+
+function signed({ who, why, at }: Act): Pick<InterventionReport, "who" | "why" | "time"> {
+  return { who, why, time: new Date(at).toISOString() };
+}
+
+/** The widest first. */
+export function interventionReportsOf(fleet: Act | undefined, own: Interventions | undefined): InterventionReport[] {
+  const scopes = own ? [[undefined, own] as const, ...Object.entries(own.units)] : [];
+  return [
+    ...(fleet ? [{ type: "suspend", fleet: true, ...signed(fleet) } as const] : []),
+    ...scopes.flatMap(([unit, { suspended, pinned }]): InterventionReport[] => [
+      ...(suspended ? [{ type: "suspend", unit, ...signed(suspended) } as const] : []),
+      ...(pinned
+        ? [{ type: "rollback", unit, revision: pinned.to.artifact.revision, ...signed(pinned.by) } as const]
+        : []),
+    ]),
+  ];
+}

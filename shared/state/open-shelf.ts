@@ -8,6 +8,8 @@ export interface Codec<T> {
 
 /** A shelf that the holder of a lease has read whole, and keeps in step with its own conditional writes. */
 export class OpenShelf<T> {
+  /** Each write waits for it, and fails with it. */
+  beforeWrite: ((id: string, value: T) => Promise<void>) | undefined;
   readonly #records: Records;
   readonly #shelf: Shelf<T>;
   readonly #listing: Listing<T>;
@@ -54,6 +56,7 @@ export class OpenShelf<T> {
       const previous = found.get(id);
       const value = change(this.get(id));
       if (value !== undefined) {
+        await this.beforeWrite?.(id, value);
         const stored = (await this.#codec?.store(id, value)) ?? value;
         const written = await this.#records.write(this.#shelf.slot(id), stored, previous);
         found.set(id, written);

@@ -1,5 +1,18 @@
+import type { UnitState } from "../model/unit-id.ts";
 import type { Declaration, Report, UnitStatus } from "./cluster-records.ts";
 import type { Observation } from "./handover-records.ts";
+
+export interface UnitResult extends Report {
+  readonly id: string;
+}
+
+const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Held", "Waiting"];
+
+/** The unit that gives its cluster its state: the first of the worst. */
+export function worstOf(units: readonly UnitResult[]): UnitResult | undefined {
+  const state = WORST_FIRST.find((one) => units.some((unit) => unit.state === one));
+  return units.find((unit) => unit.state === state);
+}
 
 function observedReport({ count, uncompared }: Observation): Report {
   const found = count === 0 ? "nothing would change" : `${count} ${count === 1 ? "change" : "changes"} would be made`;

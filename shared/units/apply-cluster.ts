@@ -13,6 +13,7 @@ import { handoverSlot } from "../state/handover-records.ts";
 import { heldListSlot } from "../state/held-deletions.ts";
 import { interventionsSlot } from "../state/intervention-records.ts";
 import { ConflictError, type Records } from "../state/records.ts";
+import { summarySlot } from "../state/summary-records.ts";
 import { forgetAlerts, runAlerts } from "./alerts/alerts.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { noteFailing } from "./failing.ts";
@@ -20,11 +21,13 @@ import { Ledger } from "./ledger.ts";
 import { Gate } from "./locating/gate.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { restraintOn } from "./restraint.ts";
+import { SummaryKeeper } from "./summary-keeper.ts";
 
 /** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
 async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): Promise<void> {
   const { records } = ports;
   const { cluster, status, declarations, statuses, inventories, flags } = ledger;
+  await records.delete(summarySlot(cluster));
   for (const mirrorId of status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
   await forgetAlerts({ ports, ledger }, () => true);
   for (const id of inventories.ids()) await inventories.delete(id);
@@ -70,7 +73,12 @@ async function reportFault(ports: ApplyPorts, cluster: string, error: Error, beg
   await (await Gate.open(ports, cluster, assignment))?.reportFault(messageOf(error), begun);
 }
 
-async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment: Assignment): Promise<NextRun> {
+async function visit(
+  ports: ApplyPorts,
+  lease: Lease,
+  on: { ledger: Ledger; summary: SummaryKeeper; assignment: Assignment },
+): Promise<NextRun> {
+  const { ledger, summary, assignment } = on;
   const objects = new ClusterObjects(await ports.connect(assignment.connection, lease.signal));
   try {
     const uid = await objects.probe();
@@ -80,7 +88,7 @@ async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment
     if (twin)
       throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
     const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
-    await ledger.updateStatus({ fault: undefined, restraint });
+    await summary.updateStatus(ledger, { fault: undefined, restraint });
     const gate = await Gate.open(ports, ledger.cluster, assignment);
     if (assignment.seat?.withheld) {
       await gate?.reportIdle();
@@ -104,10 +112,12 @@ async function visit(ports: ApplyPorts, lease: Lease, ledger: Ledger, assignment
 export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<NextRun> {
   const { records, clock, timing } = ports;
   const cluster = subjectOf(lease.key);
+  const summary = await SummaryKeeper.open(records, cluster);
   const [stored, ledger] = await Promise.all([records.read(assignments.slot(cluster)), Ledger.open(ports, cluster)]);
   if (stored === undefined) {
     if (ledger.declarations.entries().length === 0) {
       await records.delete(failingClusters.slot(cluster));
+      await records.delete(summarySlot(cluster));
       return "never";
     }
     // The assignment was lost, which says nothing about the cluster. The plan writes it again.
@@ -119,16 +129,19 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     await records.delete(assignments.slot(cluster), stored);
     return "never";
   }
+  summary.follow(ledger);
   try {
-    const next = await visit(ports, lease, ledger, stored.value);
-    await noteFailing(ports, ledger);
+    const next = await visit(ports, lease, { ledger, summary, assignment: stored.value });
+    if (!summary.isQuiet(ledger)) await noteFailing(ports, ledger);
+    await summary.settle(ledger);
     await runAlerts(ports, ledger, stored.value);
     return next;
   } catch (error) {
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
     const state = error instanceof InputError ? "Invalid" : "Unreachable";
-    await ledger.updateStatus({ fault: { state, message: shorten(messageOf(error)) } });
+    await summary.updateStatus(ledger, { fault: { state, message: shorten(messageOf(error)) } });
     await noteFailing(ports, ledger);
+    await summary.settle(ledger);
     await runAlerts(ports, ledger, stored.value);
     if (stored.value.seat) await reportFault(ports, cluster, error, false);
     if (state === "Unreachable") throw error;

@@ -5,7 +5,9 @@ import {
   type Act,
   describeAct,
   fleetSuspensionSlot,
+  type InterventionReport,
   type Interventions,
+  interventionReportsOf,
   interventionsSlot,
   NO_INTERVENTIONS,
   unlessEmpty,
@@ -37,6 +39,11 @@ export class Overrides {
       items ? records.pickSlot(slot, items) : records.read(slot),
     ]);
     return new Overrides(records, cluster, fleet?.value, own?.value);
+  }
+
+  /** Of the cluster's own. */
+  get widest(): InterventionReport | undefined {
+    return interventionReportsOf(undefined, this.#own)[0];
   }
 
   get pinsCluster(): boolean {

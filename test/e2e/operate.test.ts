@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { FleetFollower } from "../../infra/ui/fleet-follower.ts";
 import { pinsInUse } from "../../shared/fleet/snapshot-users.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { force, resume, retry, suspend } from "../../shared/operate/actions.ts";
@@ -43,7 +44,11 @@ it("explains, retries, suspends, rolls back and forces, also while Git is down",
   const { ports } = pipeline.target;
   const json = async (...args) => JSON.parse((await pipeline.cli(...args, "-o", "json")).stdout);
   const states = async (id) => (await readHistory(ports, "a", id)).map(({ state }) => state);
-  const clusterIs = (fields) => expect.poll(() => pipeline.cluster("a")).toMatchObject(fields);
+  const fromSummary = async () => (await new FleetFollower(pipeline.target, 0).next()).clusters[0].state;
+  const clusterIs = async (fields) => {
+    await expect.poll(() => pipeline.cluster("a")).toMatchObject(fields);
+    await expect.poll(fromSummary).toBe(fields.state);
+  };
 
   // A release that has no retries left rests until it is asked.
   await pipeline.unitIs("a", "web", { state: "Failed", message: expect.stringContaining("no retries are left") });
@@ -52,6 +57,7 @@ it("explains, retries, suspends, rolls back and forces, also while Git is down",
     chain: [{ name: "Kustomization/flux-system/last" }, { name: WEB, state: "Failed" }],
     fix: { command: `fairlead retry a ${WEB} --reason REASON` },
   });
+  await clusterIs({ state: "Failed" });
   await create("namespaces", namespace("later"));
   await retry(ports, { cluster: "a", unit: WEB }, BY);
   await pipeline.ready(pipeline.repository.first);

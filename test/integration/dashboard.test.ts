@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { FleetFollower } from "../../infra/ui/fleet-follower.ts";
 import { startDashboard } from "../../infra/ui/server.ts";
 import { syncRequestSlot } from "../../shared/state/cluster-records.ts";
 import { heldListSlot } from "../../shared/state/held-deletions.ts";
@@ -56,12 +55,6 @@ it.each([
 
 it("says that a port is taken", async () => {
   await expect(start(Number(new URL(dashboard.url).port))).rejects.toThrow("choose another with --port");
-});
-
-it("reads a large fleet in turns, and calls nothing Ready before it has read it", async () => {
-  const follower = new FleetFollower({ ports: stores.ports, damage: new Set() }, 15);
-  const unread = async () => (await follower.next()).clusters.filter(({ state }) => state === "Unread").length;
-  expect([await unread(), await unread(), await unread()]).toEqual([25, 10, 0]);
 });
 
 describe.skipIf(!CHROMIUM)("in a browser", () => {

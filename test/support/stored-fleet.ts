@@ -8,6 +8,7 @@ import { assignments, lastGoodObjects, planSlot } from "../../shared/state/fleet
 import { updateHeldList } from "../../shared/state/held-deletions.ts";
 import { mirrorStateSlot, mirrorsOf } from "../../shared/state/mirror-records.ts";
 import { progresses, standings } from "../../shared/state/rollout-records.ts";
+import { summarySlot, tallyOf } from "../../shared/state/summary-records.ts";
 import { kustomization } from "./manifests.ts";
 
 const mirror = { kind: "git", url: "https://git.example.com/fleet.git" };
@@ -54,12 +55,10 @@ async function storeCluster(records, index, size) {
   const streams = { [streamId]: { stream, floors: {}, runs: pin, state: "healthy" } };
   await records.overwrite(assignments.slot(name), assignment);
   await records.overwrite(standings.slot(name), { streams, unready: {} });
-  await records.overwrite(clusterStatusSlot(name), {
-    assignment: digestOf(assignment),
-    sweptAt: 0,
-    mirrors: [],
-    fault,
-  });
+  const status = { assignment: digestOf(assignment), fault };
+  const results = Object.keys(UNITS).map((unit) => ({ id: idOf(unit), ...resultOf(unit, index) }));
+  await records.overwrite(clusterStatusSlot(name), { ...status, sweptAt: 0, mirrors: [] });
+  await records.overwrite(summarySlot(name), { ...status, ...tallyOf(results) });
   for (const [unit, before] of Object.entries(UNITS)) {
     const manifest = kustomization(unit, { dependsOn: before.map((one) => ({ name: one })) });
     const parent = unit === "flux-system" ? undefined : idOf("flux-system");

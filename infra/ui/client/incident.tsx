@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
-import type { InterventionReport } from "../../../shared/fleet/intervention-report.ts";
 import { describeUnit } from "../../../shared/model/unit-id.ts";
 import type { Cause } from "../../../shared/operate/causes.ts";
 import type { Scope } from "../../../shared/operate/scope.ts";
 import type { Explanation } from "../../../shared/operate/why.ts";
+import type { InterventionReport } from "../../../shared/state/intervention-records.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
 import { Mark, Panel } from "./parts.tsx";

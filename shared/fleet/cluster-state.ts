@@ -1,0 +1,42 @@
+import { type ClusterState, describeUnit } from "../model/unit-id.ts";
+import { type Outlook, withOutlook } from "../rollout/outlook.ts";
+import type { Report } from "../state/cluster-records.ts";
+import { type Act, type InterventionReport, interventionReportsOf } from "../state/intervention-records.ts";
+import type { Summary } from "../state/summary-records.ts";
+import { intervenedReport } from "./intervention-report.ts";
+import { restrainedReport } from "./restrained-report.ts";
+
+/** What bears on a cluster's state from outside its own records. */
+export interface Orders {
+  /** The digest of its assignment. */
+  readonly assignment: string;
+  readonly outlook: Outlook | undefined;
+  readonly fleetSuspension: Act | undefined;
+}
+
+type Own = Pick<Summary, "assignment" | "fault" | "restraint" | "intervention" | "worst">;
+
+function reportOfUnits({ worst }: Own, caughtUp: boolean): Report {
+  if (worst === undefined)
+    return caughtUp ? { state: "Ready", message: "" } : { state: "Progressing", message: "taking up a new assignment" };
+  const { id, state, message } = worst;
+  return { state: state === "Invalid" ? "Failed" : state, message: `${describeUnit(id)}: ${message}` };
+}
+
+/** The one rule for a cluster's state, from its records or from their summary. `failure` is that of its last pass. */
+export function clusterStateOf(
+  name: string,
+  own: Own,
+  { assignment, outlook, fleetSuspension }: Orders,
+  failure: string | undefined,
+): { state: ClusterState; message: string } {
+  const units = reportOfUnits(own, own.assignment === assignment);
+  const interventions: InterventionReport[] = interventionReportsOf(fleetSuspension, undefined);
+  return (
+    own.fault ??
+    (failure === undefined ? undefined : { state: "Failed", message: failure }) ??
+    restrainedReport(name, own.restraint, units) ??
+    intervenedReport(interventions.concat(own.intervention ?? []), units) ??
+    withOutlook(units, outlook)
+  );
+}
