@@ -1,6 +1,7 @@
 import { tmpdir } from "node:os";
 import { z } from "zod";
 import { connect, connectTo } from "../shared/cluster/connect.ts";
+import { runHelm } from "../shared/helm/run-helm.ts";
 import { removeAbandonedFolders } from "../shared/model/abandoned-folders.ts";
 import { Builds } from "../shared/render/builds.ts";
 import { applyCluster } from "../shared/units/apply-cluster.ts";
@@ -15,7 +16,7 @@ const sources = sourcePorts("apply");
 const kubeconfigs = { secrets: sources.secrets, records: sources.records, file: env.FAIRLEAD_KUBECONFIG };
 const ports: ApplyPorts = {
   ...sources,
-  binDirectory: env.FAIRLEAD_TOOLS,
+  runHelm: (site, ...rest) => runHelm({ ...site, binDirectory: env.FAIRLEAD_TOOLS }, ...rest),
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
   async connect(connection, signal) {
     if (connection.eks) requireAwsRole("spec.connection.eks", "use a kubeconfig");

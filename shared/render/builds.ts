@@ -21,16 +21,27 @@ function unpack(packed: Buffer | undefined): string | undefined {
   }
 }
 
+/** Answers kustomize's output. @throws InputError if the plan does not build. */
+export type Kustomize = (plan: Omit<BuildPlan, "key">, signal: AbortSignal) => Promise<string>;
+
+function kustomizeIn(binDirectory: string): Kustomize {
+  const limit = pLimit(availableParallelism());
+  return (plan, signal) =>
+    limit(() =>
+      runKustomize(plan, { binDirectory, signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]) }),
+    );
+}
+
 /** Kustomize builds by their inputs, before substitution, so that all clusters share them. */
 export class Builds {
-  readonly #binDirectory: string;
+  readonly #kustomize: Kustomize;
   readonly #bucket: Bucket | undefined;
   readonly #recent = new Recent<readonly BuiltObject[]>(MEMORY_CHARACTERS);
   readonly #building = new SharedCalls<readonly BuiltObject[]>();
-  readonly #limit = pLimit(availableParallelism());
 
-  constructor(binDirectory: string, bucket?: Bucket) {
-    this.#binDirectory = binDirectory;
+  /** `kustomize` is the folder that holds the binary, or what runs in its place. */
+  constructor(kustomize: string | Kustomize, bucket?: Bucket) {
+    this.#kustomize = typeof kustomize === "string" ? kustomizeIn(kustomize) : kustomize;
     this.#bucket = bucket;
   }
 
@@ -41,12 +52,7 @@ export class Builds {
 
   /** kustomize's own output, kept nowhere: for files that may hold secrets. */
   buildUncached(plan: Omit<BuildPlan, "key">, signal: AbortSignal): Promise<string> {
-    return this.#limit(() =>
-      runKustomize(plan, {
-        binDirectory: this.#binDirectory,
-        signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]),
-      }),
-    );
+    return this.#kustomize(plan, signal);
   }
 
   async #fetchOrBuild(plan: BuildPlan, signal: AbortSignal): Promise<readonly BuiltObject[]> {

@@ -11,17 +11,24 @@ import type { Bucket } from "../state/bucket.ts";
 const indexSchema = z.array(z.tuple([z.string(), z.string(), z.number()]));
 const MEMORY_BYTES = 128 * 2 ** 20;
 
-/** Gzip of: the index's length in four bytes, the index as JSON (path, digest and size of each file), the contents. */
-function pack(snapshot: Snapshot): Promise<Buffer> {
+export interface Compression {
+  compress(bytes: Buffer): Promise<Buffer>;
+  expand(bytes: Buffer): Promise<Buffer>;
+}
+
+/** It runs on other threads, so that a large snapshot does not hold up a lease's heartbeat. */
+const GZIP: Compression = { compress: (bytes) => promisify(gzip)(bytes, { level: 1 }), expand: promisify(gunzip) };
+
+/** The index's length in four bytes, the index as JSON (path, digest and size of each file), the contents. */
+function pack(snapshot: Snapshot): Buffer {
   const files = [...snapshot];
   const index = Buffer.from(JSON.stringify(files.map(([path, file]) => [path, file.digest, file.content.length])));
   const length = Buffer.alloc(4);
   length.writeUInt32BE(index.length);
-  return promisify(gzip)(Buffer.concat([length, index, ...files.map(([, file]) => file.content)]), { level: 1 });
+  return Buffer.concat([length, index, ...files.map(([, file]) => file.content)]);
 }
 
-async function unpack(packed: Buffer): Promise<Snapshot> {
-  const bytes = await promisify(gunzip)(packed);
+function unpack(bytes: Buffer): Snapshot {
   let end = 4 + bytes.readUInt32BE();
   const index = indexSchema.parse(JSON.parse(bytes.toString("utf8", 4, end)));
   return new Map(
@@ -40,11 +47,13 @@ function nameOf(mirror: Mirror, pin: Selector): string {
 /** Snapshots in the bucket, with the most recent ones in memory. */
 export class Snapshots {
   readonly #bucket: Bucket;
+  readonly #compression: Compression;
   readonly #recent = new Recent<Snapshot>(MEMORY_BYTES);
   readonly #loading = new SharedCalls<Snapshot | undefined>();
 
-  constructor(bucket: Bucket) {
+  constructor(bucket: Bucket, compression = GZIP) {
     this.#bucket = bucket;
+    this.#compression = compression;
   }
 
   /** Undefined if the snapshot is missing or damaged, and has to be fetched again. */
@@ -67,13 +76,19 @@ export class Snapshots {
 
   async store(mirror: Mirror, pin: Selector, snapshot: Snapshot): Promise<void> {
     const name = nameOf(mirror, pin);
-    await this.#bucket.put(name, await pack(snapshot));
+    await this.#bucket.put(name, await this.#compression.compress(pack(snapshot)));
     this.#remember(name, snapshot);
   }
 
   async #read(name: string): Promise<Snapshot | undefined> {
     const packed = await this.#bucket.get(name);
-    return packed && unpack(packed).catch(() => undefined);
+    return (
+      packed &&
+      this.#compression
+        .expand(packed)
+        .then(unpack)
+        .catch(() => undefined)
+    );
   }
 
   #remember(name: string, snapshot: Snapshot): void {

@@ -1,11 +1,15 @@
 import type { ClusterApi } from "../cluster/api.ts";
+import type { HelmSite, Rendering } from "../helm/run-helm.ts";
 import type { Connection } from "../model/fleet-object.ts";
 import type { Builds } from "../render/builds.ts";
 import type { SourcePorts } from "../sources/ports.ts";
 
 export interface ApplyPorts extends SourcePorts {
-  /** Where `helm` is. */
-  readonly binDirectory: string;
+  readonly runHelm: (
+    site: Omit<HelmSite, "binDirectory">,
+    args: readonly string[],
+    rendering?: Rendering,
+  ) => Promise<void>;
   readonly builds: Builds;
   readonly connect: (connection: Connection, signal: AbortSignal) => Promise<ClusterApi>;
   /** For a kubeconfig that a cluster holds. */
