@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { z } from "zod";
 import { codeOf, InputError } from "../../shared/model/errors.ts";
+import { LIMITS } from "../../shared/model/limits.ts";
 import type { FunctionPool } from "./function-pool.ts";
 import { listenOnLoopback } from "./listen.ts";
 
@@ -10,9 +11,6 @@ const answerSchema = z.object({
   body: z.string(),
 });
 type Answer = z.output<typeof answerSchema>;
-
-/** Lambda's limit on a request. */
-const MAX_BODY_BYTES = 6 * 2 ** 20;
 
 /** API Gateway's part: passes requests to functions by `METHOD /path`, and answers `GET /healthz` itself. */
 export class Gateway {
@@ -57,10 +55,10 @@ export class Gateway {
     const chunks: Buffer[] = [];
     let bytes = 0;
     for await (const chunk of request) {
+      // The function refuses a body past the limit, and needs to see no more of it.
+      if (bytes <= LIMITS.webhook.max) chunks.push(chunk);
       bytes += chunk.length;
-      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
     }
-    if (bytes > MAX_BODY_BYTES) return { statusCode: 413, body: "the request is larger than 6 MiB\n" };
     const body = Buffer.concat(chunks).toString("base64");
     return answerSchema.parse(await pool.invoke({ headers: request.headers, body, isBase64Encoded: true }));
   }

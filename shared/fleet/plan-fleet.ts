@@ -2,6 +2,7 @@ import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
 import { shorten } from "../model/errors.ts";
 import { clusterKey, type Key, mirrorKey, PLAN_KEY, queueOf, subjectOf } from "../model/key.ts";
+import { LIMITS, overLimit } from "../model/limits.ts";
 import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
 import { FLEET_KEYS } from "../model/verify.ts";
 import type { Lease } from "../scheduling/lease.ts";
@@ -20,7 +21,7 @@ import {
 } from "../state/fleet-records.ts";
 import { mirrorDirectory } from "../state/mirror-records.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
-import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
+import { fitsRecord } from "../state/records.ts";
 import { type AssignInput, assign, objectsInForce, rolloutsAmong } from "./assign.ts";
 import { EarlierRevisions } from "./earlier-revisions.ts";
 import { type FaultyRollout, standInsFor } from "./faulty-rollouts.ts";
@@ -74,7 +75,7 @@ function dropOversized(next: Map<string, AssignmentRecord>): PlanRecord["problem
   for (const name of oversized) next.delete(name);
   return oversized.map((cluster) => ({
     cluster,
-    message: `Cluster ${cluster}: its variables and roots exceed ${MAX_RECORD_BYTES / 1000} kB; move patches into their folders`,
+    message: `Cluster ${cluster}: ${overLimit("the sum of its variables and roots", LIMITS.fleetObject)}`,
   }));
 }
 

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { messageOf } from "../model/errors.ts";
 import { decodeFleetObject, FLEET_API_VERSION, isFleetKind } from "../model/fleet-object.ts";
 import { type Json, stringAt } from "../model/json.ts";
+import { LIMITS, overLimit } from "../model/limits.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { nameSchema } from "../model/names.ts";
 import { SET_NAMESPACE } from "../model/resource-set.ts";
@@ -9,7 +10,7 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { FLUX_SYSTEM } from "../model/unit-id.ts";
 import { fleetDocumentsIn, resourceKeyOf } from "../render/set-payload.ts";
 import type { PlanRecord } from "../state/fleet-records.ts";
-import { fitsRecord, MAX_RECORD_BYTES } from "../state/records.ts";
+import { fitsRecord } from "../state/records.ts";
 import { type FaultyRollout, faultyRolloutIn, faultyRolloutOf } from "./faulty-rollouts.ts";
 import { findResources, type ResourceDocument } from "./set-resources.ts";
 
@@ -64,7 +65,7 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
     if (places.has(id)) throw new Error(`it is also defined at ${places.get(id)}; remove one`);
     places.set(id, place);
     decodeFleetObject(value);
-    if (!fitsRecord(value)) throw new Error(`it is larger than the limit of ${MAX_RECORD_BYTES / 1000} kB`);
+    if (!fitsRecord(value)) throw new Error(overLimit("it", LIMITS.fleetObject));
     files.valid.set(id, value);
   } catch (error) {
     const identified =

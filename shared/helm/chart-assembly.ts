@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { InputError } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { resolveInside } from "../render/build-inputs.ts";
 import { extractArchiveSync } from "../sources/archive.ts";
@@ -19,9 +20,8 @@ export interface Found {
   readonly folder?: string;
 }
 
-/** Of a chart with all its subcharts. The size is Helm's own limit. */
-const LIMITS = { files: 50_000, bytes: 100 * 2 ** 20 };
-const MAX_NESTING = 12;
+/** Of a chart with all its subcharts. */
+const CHART_LIMITS = { files: LIMITS.chartFiles, bytes: LIMITS.chartBytes };
 const PACKAGED_SUBCHART = /^((?:charts\/[^/_.][^/]*\/)*charts\/[^/_.][^/]*)\.tgz$/;
 
 export function findInArchive(archive: Snapshot, subject: string): Found {
@@ -30,7 +30,7 @@ export function findInArchive(archive: Snapshot, subject: string): Found {
 }
 
 function unpackChart(packed: Buffer, file: string): Snapshot {
-  return findInArchive(extractArchiveSync(packed, file, LIMITS), file).files;
+  return findInArchive(extractArchiveSync(packed, file, CHART_LIMITS), file).files;
 }
 
 /** A folder or a packaged chart. As in Flux, a leading slash means the repository's root. */
@@ -60,7 +60,7 @@ export class ChartAssembly {
   /** `trail` holds the places of the charts that include this one. */
   async assemble(found: Found, trail: readonly string[] = []): Promise<Map<string, SnapshotFile>> {
     const { place, folder } = found;
-    if (trail.length > MAX_NESTING) throw new InputError(`${trail[0]}: subcharts are nested too deeply`);
+    assertWithin(LIMITS.subchartDepth, trail.length, `the nesting of subcharts in ${trail[0] || "./"}`);
     const files = new Map(folder === undefined ? found.files : withoutHelmIgnored(found.files, place));
     this.#count(files, trail[0] ?? place);
     for (const [path, { content }] of [...files]) {
@@ -77,11 +77,9 @@ export class ChartAssembly {
   #count(files: Snapshot, place: string): void {
     this.#files += files.size;
     this.#bytes += files.values().reduce((sum, { content }) => sum + content.length, 0);
-    if (this.#files <= LIMITS.files && this.#bytes <= LIMITS.bytes) return;
-    const limit = `${LIMITS.files} files or ${LIMITS.bytes / 2 ** 20} MiB`;
-    throw new InputError(
-      `the chart ${place || "./"} holds more than ${limit}; list what it does not need in .helmignore`,
-    );
+    const subject = `the chart ${place || "./"}`;
+    assertWithin(CHART_LIMITS.files, this.#files, subject);
+    assertWithin(CHART_LIMITS.bytes, this.#bytes, subject);
   }
 
   async #addDependencies(files: Map<string, SnapshotFile>, parent: Required<Found>, trail: string[]): Promise<void> {

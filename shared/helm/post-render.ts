@@ -1,6 +1,7 @@
 import { InputError } from "../model/errors.ts";
 import { type HelmReleaseSpec, RELEASE_NAME_LABEL, RELEASE_NAMESPACE_LABEL } from "../model/helm-release.ts";
 import { type JsonObject, stringAt, stringifyJson } from "../model/json.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { describeObject, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { stringifyYaml } from "../model/yaml.ts";
 import type { Builds } from "../render/builds.ts";
@@ -78,7 +79,7 @@ export function withReleaseLabels(manifest: Manifest, { namespace, name }: Omit<
 /**
  * Flux's post-rendering: each post-renderer, `commonMetadata`, then the labels that name the HelmRelease. Hooks are
  * treated as `postRenderStrategy` says. kustomize runs only for patches and images, and nothing of it is cached.
- * @throws InputError if a patch does not apply.
+ * @throws InputError if a patch does not apply, or there are too many objects.
  */
 export async function postRender(
   builds: Builds,
@@ -86,6 +87,7 @@ export async function postRender(
   release: Release,
   signal: AbortSignal,
 ): Promise<Manifest[]> {
+  assertWithin(LIMITS.objectsPerUnit, manifests.length, "the release");
   const { postRenderStrategy, commonMetadata = {} } = release.spec;
   const finish = async (group: Manifest[]): Promise<Manifest[]> =>
     (await patched(builds, group, release, signal)).map((manifest) =>

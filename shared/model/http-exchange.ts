@@ -2,6 +2,7 @@ import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp 
 import { type RequestOptions, request as requestHttps } from "node:https";
 import { formatDuration } from "./duration.ts";
 import { codeOf, InputError } from "./errors.ts";
+import { type Limit, overLimit } from "./limits.ts";
 
 export interface HttpAnswer {
   readonly status: number;
@@ -12,7 +13,8 @@ export interface HttpAnswer {
 export interface ExchangeLimits {
   /** The longest silence, while connecting or at any later point. */
   readonly idleMs: number;
-  readonly maxBytes: number;
+  /** One of the stated limits, where users can reach it. */
+  readonly maxBytes: number | Limit;
   /** Reads the body of a 200 answer as it arrives, under limits of its own. The answer's `body` is then empty. */
   readonly consume?: ((response: IncomingMessage) => Promise<void>) | undefined;
 }
@@ -52,6 +54,16 @@ export async function openExchange(url: URL, options: RequestOptions, body?: Buf
   }
 }
 
+function assertFits(response: IncomingMessage, bytes: number, limit: number | Limit): void {
+  if (!(bytes > (typeof limit === "number" ? limit : limit.max))) return;
+  response.destroy();
+  throw new InputError(
+    typeof limit === "number"
+      ? `the answer is larger than the limit of ${Math.round(limit / 2 ** 20)} MiB`
+      : overLimit("the download", limit),
+  );
+}
+
 /**
  * One request that is safe to repeat, and its whole answer.
  * @throws InputError past the size limit, and the socket's own error otherwise.
@@ -67,13 +79,13 @@ export async function exchange(
     await consume(response).finally(() => response.destroy());
     return { status: 200, headers: response.headers, body: Buffer.alloc(0) };
   }
+  if (options.method !== "HEAD") assertFits(response, Number(response.headers["content-length"]), maxBytes);
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of response) {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > maxBytes)
-      throw new InputError(`the answer is larger than the limit of ${Math.round(maxBytes / 2 ** 20)} MiB`);
+    assertFits(response, bytes, maxBytes);
   }
   return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
 }

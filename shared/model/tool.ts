@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
-import { InputError } from "./errors.ts";
+import { assertWithin, LIMITS, type Limit } from "./limits.ts";
 
 export interface ToolOptions {
   readonly binDirectory: string;
@@ -15,7 +15,7 @@ export interface ToolOptions {
   readonly env?: Record<string, string>;
   readonly input?: string;
   /** Of both output streams together. */
-  readonly maxOutputBytes?: number;
+  readonly outputLimit?: Limit;
 }
 
 export interface ToolResult {
@@ -25,17 +25,16 @@ export interface ToolResult {
   readonly stderr: string;
 }
 
-const DEFAULT_MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 /** An empty PATH could mean the working directory, which holds a repository's files. */
 const NO_PATH = "/dev/null";
 
 /**
  * Runs a tool with none of this process's environment. It settles only once the tool has exited.
  * @throws the signal's reason if it aborts, which kills the tool.
- * @throws InputError if the tool writes more than `maxOutputBytes`.
+ * @throws InputError if the tool writes more than `outputLimit`.
  */
 export async function runTool(options: ToolOptions): Promise<ToolResult> {
-  const { tool, directory, signal, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
+  const { tool, directory, signal, outputLimit = LIMITS.toolOutput } = options;
   signal.throwIfAborted();
   const child = spawn(join(options.binDirectory, tool), options.args, {
     cwd: directory,
@@ -53,7 +52,7 @@ export async function runTool(options: ToolOptions): Promise<ToolResult> {
   let outputBytes = 0;
   const collectInto = (chunks: Buffer[]) => (chunk: Buffer) => {
     outputBytes += chunk.length;
-    if (outputBytes > maxOutputBytes) kill();
+    if (outputBytes > outputLimit.max) kill();
     else chunks.push(chunk);
   };
   child.stdout.on("data", collectInto(stdout));
@@ -68,7 +67,7 @@ export async function runTool(options: ToolOptions): Promise<ToolResult> {
   }).finally(() => signal.removeEventListener("abort", kill));
 
   signal.throwIfAborted();
-  if (outputBytes > maxOutputBytes) throw new InputError(`${tool} wrote more than ${maxOutputBytes} bytes`);
+  assertWithin(outputLimit, outputBytes, `the output of ${tool}`);
   return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
 }
 

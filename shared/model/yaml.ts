@@ -14,6 +14,7 @@ import {
 } from "yaml";
 import { InputError } from "./errors.ts";
 import { isObject, type Json, type JsonObject, setField } from "./json.ts";
+import { LIMITS, overLimit } from "./limits.ts";
 import { indentContinuationLines } from "./yaml-indent.ts";
 import { type Dialect, readPlainScalar } from "./yaml-scalar.ts";
 
@@ -25,9 +26,7 @@ export interface YamlDocument {
   readonly line: number;
 }
 
-const MAX_DEPTH = 250;
-/** How much the aliases of one file may expand to. A value costs 1, and a string 1 more for every 32 characters. */
-const ALIAS_BUDGET = 500_000;
+const TOO_DEEP = overLimit("the nesting of values", LIMITS.yamlDepth);
 const TYPED_TAG = /^tag:yaml\.org,2002:(?:int|float|bool|null)$/;
 
 /** The library's own messages quote the content. */
@@ -39,7 +38,7 @@ const CAUSES: Readonly<Partial<Record<ErrorCode, string>>> = {
   BLOCK_IN_FLOW: "a comma is missing, or a block is inside brackets",
   MISSING_CHAR: "a closing quote, a bracket, a comma, a colon or a space is missing",
   MULTILINE_IMPLICIT_KEY: "a key runs over several lines; check for a missing colon",
-  RESOURCE_EXHAUSTION: `values are nested more than ${MAX_DEPTH} deep`,
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: "a tab is used for indentation",
 };
 
@@ -61,8 +60,8 @@ interface Reading {
 /** An alias yields a copy, so that changing one place never changes another. */
 function expand(value: Json, depth: number, offset: number, reading: Reading): Json {
   reading.aliasBudget -= typeof value === "string" ? 1 + value.length / 32 : 1;
-  if (reading.aliasBudget < 0) throw reading.errorAt(offset, "aliases expand to too much data");
-  if (depth > MAX_DEPTH) throw reading.errorAt(offset, `values are nested more than ${MAX_DEPTH} deep`);
+  if (reading.aliasBudget < 0) throw reading.errorAt(offset, overLimit("what aliases expand to", LIMITS.yamlAliases));
+  if (depth > LIMITS.yamlDepth.max) throw reading.errorAt(offset, TOO_DEEP);
   if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1, offset, reading));
   if (!isObject(value)) return value;
   const copy: JsonObject = {};
@@ -118,7 +117,7 @@ function readMap(node: YAMLMap.Parsed, depth: number, reading: Reading): JsonObj
 function readNode(node: ParsedNode | null, depth: number, reading: Reading): Json {
   if (node === null) return null;
   const offset = node.range[0];
-  if (depth > MAX_DEPTH) throw reading.errorAt(offset, `values are nested more than ${MAX_DEPTH} deep`);
+  if (depth > LIMITS.yamlDepth.max) throw reading.errorAt(offset, TOO_DEEP);
   if (isAlias(node)) {
     const anchored = reading.anchors.get(node.source);
     if (anchored === undefined) throw reading.errorAt(offset, "an alias has no complete anchor before it");
@@ -205,7 +204,7 @@ export function parseYaml(content: string | Buffer, options: { file: string; dia
     text,
     dialect,
     anchors: new Map(),
-    aliasBudget: ALIAS_BUDGET,
+    aliasBudget: LIMITS.yamlAliases.max,
     errorAt: (offset, cause) => new InputError(`${file}:${lines.linePos(offset).line}: ${cause}`),
   };
   return documents.flatMap(({ contents, errors: [error] }) => {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { InputError, shorten } from "../model/errors.ts";
 import type { JsonObject } from "../model/json.ts";
+import { LIMITS, overLimit } from "../model/limits.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { stringifyYaml } from "../model/yaml.ts";
@@ -40,7 +41,6 @@ interface Walk extends BuildInputs {
   readonly trail: string[];
 }
 
-const MAX_NESTING = 100;
 /** What kustomize downloads or clones, even where a local path of that name exists. */
 const REMOTE = /^(?:https?:|git::|[a-z][\w+.-]*:\/\/|github\.com[/:]|[a-z][a-z\d-]*@[^/:]*[/:])/i;
 
@@ -108,7 +108,8 @@ function rewrite(walk: Walk, path: string, text: Buffer): void {
 
 function followFolder(walk: Walk, folder: string, reference: Reference, from: Place): void {
   if (walk.trail.includes(folder)) refuse(reference, from, `makes a cycle: ${[...walk.trail, folder].join(" -> ")}`);
-  if (walk.trail.length > MAX_NESTING) refuse(reference, from, `is nested more than ${MAX_NESTING} deep`);
+  if (walk.trail.length > LIMITS.baseDepth.max)
+    refuse(reference, from, `is too deep: ${overLimit("the nesting of bases", LIMITS.baseDepth)}`);
   const pluginUser = reference.role === "plugin" ? from.folder : from.pluginUser;
   const visit = JSON.stringify([folder, pluginUser]);
   if (walk.visited.has(visit)) return;

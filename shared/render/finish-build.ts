@@ -1,6 +1,7 @@
 import { InputError } from "../model/errors.ts";
 import { type Json, listAt, stringAt, valueAt } from "../model/json.ts";
 import type { KustomizationSpec } from "../model/kustomization.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import {
   describeObject,
   groupOf,
@@ -124,6 +125,7 @@ function isWronglyEncrypted(manifest: Manifest): boolean {
  * @throws InputError naming the object as it was before substitution, so never with a variable's value.
  */
 export function finishBuild(built: readonly BuiltObject[], options: FinishOptions): Manifest[] {
+  assertWithin(LIMITS.objectsPerUnit, built.length, "the unit");
   const variables = options.variables && prepareVariables(options.variables);
   const seen = new Map<string, string>();
   const manifests = built.map((object) => {

@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { InputError, shorten } from "../model/errors.ts";
 import { type Json, listAt, valueAt } from "../model/json.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { asPlainText, parseYaml, textOf } from "../model/yaml.ts";
 import type { BuildPlan } from "./build-plan.ts";
@@ -66,6 +67,16 @@ function readableFilesOf({ files, resourceFiles }: Omit<BuildPlan, "key">): [str
   ]);
 }
 
+/** Without parsing, so that a build which would take kustomize many minutes is refused at once. */
+function countObjects({ files, resourceFiles = new Set() }: Omit<BuildPlan, "key">): number {
+  const countIn = (file: string): number =>
+    files
+      .get(file)
+      ?.toString("latin1")
+      .match(/^kind:/gm)?.length ?? 0;
+  return resourceFiles.values().reduce((sum, file) => sum + countIn(file), 0);
+}
+
 /**
  * Builds a plan with the real kustomize and returns its YAML, which is empty if the plan holds no objects.
  * The plan must come from `planBuild`, or name no path that a user wrote: kustomize itself is not restricted.
@@ -76,6 +87,7 @@ export function runKustomize(
   options: { binDirectory: string; signal: AbortSignal },
 ): Promise<string> {
   return withPrivateFolder(async (directory) => {
+    assertWithin(LIMITS.objectsPerUnit, countObjects(plan), "the unit");
     // Apart from HOME, so that a repository cannot supply kustomize's own configuration.
     const source = join(directory, "source");
     await writeFiles(source, readableFilesOf(plan));

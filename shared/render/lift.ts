@@ -2,6 +2,7 @@ import { assertEnvelope } from "../model/envelope.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
 import { stringifyJson } from "../model/json.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { describeObject, hasMarker, inNamespace, type Manifest, refOf } from "../model/manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
 import { convertOperatorRelease, isOperatorRelease, operatorWarningsOf, ownSourceOf } from "./helm-operator.ts";
@@ -22,9 +23,6 @@ export interface Lifting {
   readonly warnings: string[];
 }
 
-/** Leaves room in a 400 KB item, in which the manifest's text is quoted. */
-const MAX_MANIFEST_BYTES = 300_000;
-
 function liftOne(given: Manifest): Lifted {
   const id = identify(given);
   const { status: _, ...manifest } = id === PATH_SOURCE_ID ? withoutLocation(given) : given;
@@ -32,9 +30,7 @@ function liftOne(given: Manifest): Lifted {
     if (id === FLEET_SOURCE_ID) throw new InputError("this name is reserved for the fleet repository; choose another");
     decodeFluxObject(manifest);
     assertEnvelope(manifest);
-    if (Buffer.byteLength(stringifyJson(manifest)) > MAX_MANIFEST_BYTES) {
-      throw new InputError(`it is larger than the limit of ${MAX_MANIFEST_BYTES / 1000} kB`);
-    }
+    assertWithin(LIMITS.liftedObject, Buffer.byteLength(stringifyJson(manifest)), "it");
     return { id, manifest };
   } catch (error) {
     return { id, invalid: messageOf(error), refused: error instanceof RefusedError };

@@ -1,12 +1,9 @@
-import { InputError } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { type BuildPlan, type BuildSpec, planBuild } from "./build-plan.ts";
 import type { RemoteResource } from "./remote-resource.ts";
 
 export type LoadRemote = (resource: RemoteResource) => Promise<Snapshot>;
-
-const MAX_DEPTH = 8;
-const MAX_REMOTES = 200;
 
 /** Plans a build with its remote files and bases copied in, so that kustomize finds nothing to download. */
 export async function planWithRemotes(source: Snapshot, spec: BuildSpec, load: LoadRemote): Promise<BuildPlan> {
@@ -16,11 +13,8 @@ export async function planWithRemotes(source: Snapshot, spec: BuildSpec, load: L
     const plan = planBuild(snapshot, spec, mounted);
     const wanted = [...(plan.unmounted ?? [])];
     if (wanted.length === 0) return plan;
-    if (depth === MAX_DEPTH)
-      throw new InputError(`remote bases are nested more than ${MAX_DEPTH} deep, or form a cycle`);
-    if (mounted.size + wanted.length > MAX_REMOTES) {
-      throw new InputError(`the build names more than ${MAX_REMOTES} remote files and bases`);
-    }
+    assertWithin(LIMITS.remoteDepth, depth + 1, "the nesting of remote bases");
+    assertWithin(LIMITS.remotes, mounted.size + wanted.length, "the build");
     const files = new Map(snapshot);
     // All are asked for before any failure is thrown, so that they are fetched side by side.
     const results = await Promise.allSettled(

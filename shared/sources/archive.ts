@@ -4,18 +4,20 @@ import { gunzip, gunzipSync } from "node:zlib";
 import { entriesSync } from "tar";
 import { sha256 } from "../model/digest.ts";
 import { codeOf, InputError, messageOf, shorten } from "../model/errors.ts";
+import { assertWithin, LIMITS, type Limit, overLimit } from "../model/limits.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
-import { SNAPSHOT_LIMITS } from "./remote.ts";
 
-/** The most that is downloaded for one chart or layer. */
-export const MAX_ARCHIVE_BYTES = 128 * 2 ** 20;
+interface Limits {
+  readonly files: Limit;
+  readonly bytes: Limit;
+}
 
-type Limits = Readonly<Record<keyof typeof SNAPSHOT_LIMITS, number>>;
+const SOURCE_LIMITS: Limits = { files: LIMITS.sourceFiles, bytes: LIMITS.sourceBytes };
 
 const FILE_TYPES: ReadonlySet<string> = new Set(["File", "OldFile", "ContiguousFile"]);
 
 function tooLarge(limits: Limits): InputError {
-  return new InputError(`its files exceed ${limits.bytes / 2 ** 20} MiB`);
+  return new InputError(overLimit("its content", limits.bytes));
 }
 
 /** Archives made on Windows may hold backslashes. */
@@ -31,13 +33,13 @@ function readFiles(tar: Buffer, limits: Limits): Snapshot {
   for (const entry of entriesSync(tar, { strict: true })) {
     const linked = entry.type === "Link" ? files.get(pathInside(entry.linkpath ?? "")) : undefined;
     bytes += linked?.content.length ?? entry.size;
-    if (bytes > limits.bytes) throw tooLarge(limits);
+    if (bytes > limits.bytes.max) throw tooLarge(limits);
     if (linked) files.set(pathInside(entry.path), linked);
     else if (FILE_TYPES.has(entry.type)) {
       const content = Buffer.from(entry.bytes());
       files.set(pathInside(entry.path), { digest: sha256(content), content });
     }
-    if (files.size > limits.files) throw new InputError(`it has more than ${limits.files} files`);
+    assertWithin(limits.files, files.size, "its content");
   }
   return files;
 }
@@ -56,13 +58,11 @@ function refusalOf(caught: unknown, name: string, limits: Limits): InputError {
  * The regular files of a tar archive, gzipped or not. Nothing touches the disk, and symbolic links are left out.
  * @throws InputError that starts with `name`.
  */
-export async function extractArchive(
-  archive: Buffer,
-  name: string,
-  limits: Limits = SNAPSHOT_LIMITS,
-): Promise<Snapshot> {
+export async function extractArchive(archive: Buffer, name: string, limits: Limits = SOURCE_LIMITS): Promise<Snapshot> {
   try {
-    const tar = isGzip(archive) ? await promisify(gunzip)(archive, { maxOutputLength: limits.bytes }) : archive;
+    const tar = isGzip(archive)
+      ? await promisify(gunzip)(archive, { maxOutputLength: limits.bytes.max, chunkSize: 2 ** 20 })
+      : archive;
     return readFiles(tar, limits);
   } catch (error) {
     throw refusalOf(error, name, limits);
@@ -70,9 +70,9 @@ export async function extractArchive(
 }
 
 /** `extractArchive` for an archive that is small enough to block on. */
-export function extractArchiveSync(archive: Buffer, name: string, limits: Limits): Snapshot {
+export function extractArchiveSync(archive: Buffer, name: string, limits: Limits = SOURCE_LIMITS): Snapshot {
   try {
-    return readFiles(isGzip(archive) ? gunzipSync(archive, { maxOutputLength: limits.bytes }) : archive, limits);
+    return readFiles(isGzip(archive) ? gunzipSync(archive, { maxOutputLength: limits.bytes.max }) : archive, limits);
   } catch (error) {
     throw refusalOf(error, name, limits);
   }

@@ -1,16 +1,15 @@
 import { InputError } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
 import type { Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import { fileOf } from "../model/snapshot.ts";
 import type { Remote, RemoteCheck } from "./remote.ts";
 import { refusalOf, remoteHttp } from "./remote-http.ts";
 
-const MAX_BYTES = 64 * 2 ** 20;
-
 /** One file at a URL, which a kustomization names. Its revision is the digest of its content. */
 export async function checkFileRemote({ mirror, signal }: RemoteCheck): Promise<Remote> {
   const url = printableUrl(mirror.url);
-  const answer = await remoteHttp({}, signal)({ url: mirror.url, maxBytes: MAX_BYTES });
+  const answer = await remoteHttp({}, signal)({ url: mirror.url, maxBytes: LIMITS.remoteFile });
   if (answer.status !== 200) throw refusalOf({ ...answer, url });
   const file = fileOf(answer.body);
   const pin: Selector = { by: "file", value: file.digest };

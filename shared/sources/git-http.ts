@@ -2,8 +2,9 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { HttpClient } from "isomorphic-git";
 import { UnreachableError } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
 import { printableUrl } from "../model/repository-url.ts";
-import { answerOf, DISCOVERY, type GitTransport, MAX_PACK_BYTES } from "./git-transport.ts";
+import { answerOf, DISCOVERY, type GitTransport } from "./git-transport.ts";
 import { type RemoteHttp, refusalOf, sharesCredentials } from "./remote-http.ts";
 
 /** The transport over HTTP, with credentials, limits and redirects, which isomorphic-git lacks. */
@@ -28,7 +29,7 @@ export class HttpTransport implements GitTransport {
       headers: { ...headers, "user-agent": "git/fairlead" },
       authorization: this.#authorization,
       body: body && (await buffer(Readable.from(body))),
-      maxBytes: MAX_PACK_BYTES,
+      maxBytes: LIMITS.pack,
     });
     if (answer.status !== 200) throw refusalOf(answer);
     const contentType = answer.headers["content-type"] ?? "";

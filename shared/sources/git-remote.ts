@@ -1,6 +1,7 @@
 import { listServerRefs } from "isomorphic-git";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { rewriteAddress } from "../model/url-rewrite.ts";
@@ -9,12 +10,10 @@ import { HttpTransport } from "./git-http.ts";
 import { type GitTarget, listingPrefix, resolveGitRef } from "./git-refs.ts";
 import { verifyGit } from "./git-signature.ts";
 import { type CommitFiles, GitStore } from "./git-store.ts";
-import { type Previous, type Remote, SNAPSHOT_LIMITS } from "./remote.ts";
+import type { Previous, Remote } from "./remote.ts";
 import { remoteHttp, sharesCredentials } from "./remote-http.ts";
 import type { PublicKeys } from "./signers.ts";
 import { submodulesOf, submoduleUrl } from "./submodules.ts";
-
-const MAX_SUBMODULES = 100;
 
 interface Access {
   readonly mirror: Mirror;
@@ -50,11 +49,9 @@ async function withSubmodules(access: Access, top: CommitFiles, known: Snapshot 
       snapshot.set(folder + path, file);
       bytes += file.content.length;
     }
-    if (bytes > SNAPSHOT_LIMITS.bytes || snapshot.size > SNAPSHOT_LIMITS.files || ++count > MAX_SUBMODULES) {
-      throw new InputError(
-        `there are more than ${MAX_SUBMODULES} submodules, or more files than one repository may hold`,
-      );
-    }
+    assertWithin(LIMITS.sourceBytes, bytes, "the repository");
+    assertWithin(LIMITS.sourceFiles, snapshot.size, "the repository");
+    assertWithin(LIMITS.submodules, count++, "the repository");
     for (const [path, given] of submodulesOf(files.get(".gitmodules")?.content.toString() ?? "")) {
       const commit = links.get(path);
       if (commit === undefined) continue;

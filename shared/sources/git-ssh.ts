@@ -3,8 +3,9 @@ import { buffer } from "node:stream/consumers";
 import type { HttpClient } from "isomorphic-git";
 import type { ClientChannel } from "ssh2";
 import { InputError, shorten } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { Credentials } from "./credentials.ts";
-import { advertisementOf, answerOf, type GitTransport, MAX_PACK_BYTES } from "./git-transport.ts";
+import { advertisementOf, answerOf, type GitTransport } from "./git-transport.ts";
 import { remoteShell } from "./ssh-session.ts";
 
 const FLUSH = "0000";
@@ -55,8 +56,7 @@ async function converse(channel: ClientChannel, request: Buffer | undefined): Pr
   function receive(chunk: Buffer): void {
     silence.refresh();
     bytes += chunk.length;
-    if (bytes > MAX_PACK_BYTES)
-      throw new InputError(`the answer is larger than the limit of ${MAX_PACK_BYTES / 2 ** 20} MiB`);
+    assertWithin(LIMITS.pack, bytes, "the download");
     if (answer) answer.push(chunk);
     else if (greeting.add(chunk)) {
       answer = [];

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { fetch, init, readBlob, readCommit, readObject, readTree, writeRef } from "isomorphic-git";
 import pMap from "p-map";
 import { InputError, UnreachableError } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import type { GitTarget } from "./git-refs.ts";
 import { type GitTransport, offering } from "./git-transport.ts";
-import { SNAPSHOT_LIMITS } from "./remote.ts";
 
 /** Each fetch adds a pack, and every read searches them all. */
 const MAX_PACKS = 50;
@@ -24,7 +24,7 @@ export interface CommitFiles {
 interface Listing {
   readonly blobs: Map<string, string>;
   readonly links: Map<string, string>;
-  left: number;
+  entries: number;
 }
 
 /** A mirror's Git objects on this worker's disk. It only saves downloads, and is thrown away at any doubt. */
@@ -116,7 +116,7 @@ export class GitStore {
 
   async #listBlobs(tree: string, folder: string, listing: Listing): Promise<void> {
     for (const { type, mode, path, oid } of (await readTree({ ...this.#repository, oid: tree })).tree) {
-      if (--listing.left < 0) throw new InputError(`the repository has more than ${SNAPSHOT_LIMITS.files} files`);
+      assertWithin(LIMITS.sourceFiles, ++listing.entries, "the repository");
       if (["", ".", ".."].includes(path) || path.includes("/")) {
         throw new InputError(`the repository has a file with the unsafe name "${folder}${path}"`);
       }
@@ -127,7 +127,7 @@ export class GitStore {
   }
 
   async #read(commit: string, known: Snapshot | undefined): Promise<CommitFiles> {
-    const listing: Listing = { blobs: new Map(), links: new Map(), left: SNAPSHOT_LIMITS.files };
+    const listing: Listing = { blobs: new Map(), links: new Map(), entries: 0 };
     await this.#listBlobs(commit, "", listing);
     const files = new Map([...(known?.values() ?? [])].map((file) => [file.digest, file]));
     let bytes = 0;
@@ -137,9 +137,7 @@ export class GitStore {
         content: Buffer.from((await readBlob({ ...this.#repository, oid })).blob),
       };
       bytes += file.content.length;
-      if (bytes > SNAPSHOT_LIMITS.bytes) {
-        throw new InputError(`the repository's files exceed ${SNAPSHOT_LIMITS.bytes / 2 ** 20} MiB`);
-      }
+      assertWithin(LIMITS.sourceBytes, bytes, "the repository");
       return [path, file];
     };
     return { files: new Map(await pMap(listing.blobs, readFile, { concurrency: 16 })), links: listing.links };

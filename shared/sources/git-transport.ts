@@ -1,8 +1,6 @@
 import { Readable } from "node:stream";
 import type { GitHttpResponse, HttpClient } from "isomorphic-git";
-
-/** isomorphic-git holds a pack in memory at about five times its size. */
-export const MAX_PACK_BYTES = 128 * 2 ** 20;
+import { assertPackFits } from "./git-pack.ts";
 
 export const DISCOVERY = "/info/refs?service=git-upload-pack";
 
@@ -40,7 +38,13 @@ export function offering(transport: GitTransport, oid: string): HttpClient {
   const capabilities = "multi_ack_detailed no-done side-band-64k ofs-delta shallow";
   const listing = Buffer.from(`${packet(`${oid} HEAD\0${capabilities}\n`)}0000`);
   return {
-    request: async (request) =>
-      request.url.endsWith(DISCOVERY) ? advertisementOf(request.url, listing) : transport.request(request),
+    async request(request) {
+      if (request.url.endsWith(DISCOVERY)) return advertisementOf(request.url, listing);
+      const answer = await transport.request(request);
+      // Our transports answer in one piece.
+      const body = (await answer.body?.next())?.value ?? Buffer.alloc(0);
+      assertPackFits(body);
+      return answerOf(answer.url, answer.headers?.["content-type"] ?? "", body);
+    },
   };
 }

@@ -1,10 +1,11 @@
 import { digestOf, sha256 } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
+import { LIMITS } from "../model/limits.ts";
 import type { ChartSelector, Mirror, Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { type Address, rewriteAddress } from "../model/url-rewrite.ts";
-import { extractChart, MAX_ARCHIVE_BYTES } from "./archive.ts";
+import { extractChart } from "./archive.ts";
 import { authorizationOf, type Credentials } from "./credentials.ts";
 import { checkIndex } from "./helm-index.ts";
 import type { IndexEntry } from "./index-choice.ts";
@@ -39,7 +40,7 @@ function credentialsFor({ mirror, credentials }: Access, url: string): Credentia
 async function downloadFile(access: Access, url: string, { digest }: IndexEntry): Promise<Snapshot> {
   const name = printableUrl(url);
   const authorization = authorizationOf(credentialsFor(access, url));
-  const answer = await access.http({ url, authorization, maxBytes: MAX_ARCHIVE_BYTES });
+  const answer = await access.http({ url, authorization, maxBytes: LIMITS.archive });
   if (answer.status !== 200) throw refusalOf(answer);
   const actual = `sha256:${sha256(answer.body)}`;
   if (digest !== undefined && actual !== digest) throw digestMismatch(name, actual, digest);

@@ -1,15 +1,12 @@
 import { InputError, messageOf } from "../model/errors.ts";
 import { isObject, type Json, listAt, objectAt, valueAt } from "../model/json.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { ChartSelector } from "../model/mirror.ts";
 import { parseYaml } from "../model/yaml.ts";
 import { type Choices, Chooser } from "./index-choice.ts";
 import { JsonIndexScanner } from "./index-json.ts";
 import type { IndexScanner } from "./index-scanner.ts";
 import { YamlIndexScanner } from "./index-yaml.ts";
-
-const MAX_INDEX_BYTES = 512 * 2 ** 20;
-/** A YAML parser needs about a hundred times the text's size. */
-const MAX_WHOLE_BYTES = 4 * 2 ** 20;
 
 function scannerFor(start: string, chooser: Chooser): IndexScanner | undefined {
   const first = start.trimStart()[0];
@@ -54,15 +51,13 @@ export async function readIndex(
   let whole = "";
   for await (const chunk of body) {
     bytes += chunk.length;
-    if (bytes > MAX_INDEX_BYTES) throw new InputError(`the index is larger than ${MAX_INDEX_BYTES / 2 ** 20} MiB`);
+    assertWithin(LIMITS.index, bytes, "the index");
     const text = decoder.decode(chunk, { stream: true });
-    whole = bytes > MAX_WHOLE_BYTES ? "" : whole + text;
+    whole = bytes > LIMITS.wholeIndex.max ? "" : whole + text;
     scanner ??= scannerFor(text, chooser);
     scanner?.write(text);
   }
   if (scanner?.end()) return chooser.choices();
-  if (bytes <= MAX_WHOLE_BYTES) return chooseFromWhole(whole, selectors);
-  throw new InputError(
-    `the answer is not a chart index in JSON or block-style YAML, as one above ${MAX_WHOLE_BYTES / 2 ** 20} MiB must be`,
-  );
+  assertWithin(LIMITS.wholeIndex, bytes, "the answer is not a chart index that can be read as it streams by, and");
+  return chooseFromWhole(whole, selectors);
 }

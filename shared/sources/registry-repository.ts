@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { sha256 } from "../model/digest.ts";
 import { codeOf, InputError, UnreachableError } from "../model/errors.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { OCI_DIGEST, OCI_TAG } from "../model/oci-repository.ts";
 import { isOciUrl } from "../model/remote-access.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import { SharedCalls } from "../model/shared-calls.ts";
-import { MAX_ARCHIVE_BYTES } from "./archive.ts";
 import type { Credentials } from "./credentials.ts";
 import { chooseManifest, type Descriptor, MANIFEST_TYPES, ociManifestSchema } from "./oci-manifest.ts";
 import { answerChallenge } from "./registry-challenge.ts";
@@ -16,7 +16,6 @@ import { jsonOf, type RemoteAnswer, type RemoteHttp, type RemoteRequest, refusal
 const MAX_JSON_BYTES = 16 * 2 ** 20;
 /** The largest page that ECR allows. */
 const TAGS_PER_PAGE = 1000;
-const MAX_TAGS = 200_000;
 
 const tagListSchema = z.object({ tags: z.array(z.string()).nullable() });
 
@@ -90,7 +89,7 @@ export class RegistryRepository {
   }
 
   async blob({ digest }: Descriptor): Promise<Buffer> {
-    const answer = await this.#get(`blobs/${digest}`, `has no layer ${digest}`, { maxBytes: MAX_ARCHIVE_BYTES });
+    const answer = await this.#get(`blobs/${digest}`, `has no layer ${digest}`, { maxBytes: LIMITS.archive });
     return verified(answer, digest, `a layer of ${this.url}`).body;
   }
 
@@ -113,7 +112,7 @@ export class RegistryRepository {
       const answer = await this.#get(next, "does not exist, or the credentials may not read it");
       const before = tags.size;
       for (const tag of jsonOf(answer, tagListSchema, "a list of tags").tags ?? []) tags.add(tag);
-      if (tags.size > MAX_TAGS) throw new InputError(`${this.url} has more than ${MAX_TAGS} tags; name a single one`);
+      assertWithin(LIMITS.tags, tags.size, this.url);
       const link = /<([^>]+)>[^,]*rel="?next/.exec(String(answer.headers.link))?.[1];
       next = link !== undefined && tags.size > before ? new URL(link, answer.url).href : undefined;
     }

@@ -12,7 +12,7 @@ export interface RemoteRequest {
   /** Sent to the origin of `url` alone, never to one that a redirect leads to. */
   readonly authorization?: string | undefined;
   readonly body?: Buffer | undefined;
-  readonly maxBytes: number;
+  readonly maxBytes: ExchangeLimits["maxBytes"];
   readonly consume?: ExchangeLimits["consume"];
 }
 

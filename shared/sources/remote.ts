@@ -51,6 +51,3 @@ export class CorruptDownloadError extends InputError {}
 export function digestMismatch(name: string, actual: string, expected: string): CorruptDownloadError {
   return new CorruptDownloadError(`${name} has the digest ${actual}, not ${expected} as listed; publish it again`);
 }
-
-/** What one snapshot may hold. */
-export const SNAPSHOT_LIMITS = { files: 100_000, bytes: 256 * 2 ** 20 } as const;

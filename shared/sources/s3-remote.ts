@@ -4,11 +4,11 @@ import { GetObjectCommand, paginateListObjectsV2, S3Client, S3ServiceException }
 import pMap from "p-map";
 import { sha256 } from "../model/digest.ts";
 import { InputError, messageOf, shorten, UnreachableError } from "../model/errors.ts";
+import { LIMITS, overLimit } from "../model/limits.ts";
 import type { Selector } from "../model/mirror.ts";
 import { fileOf, type Snapshot, type SnapshotFile } from "../model/snapshot.ts";
-import { MAX_ARCHIVE_BYTES } from "./archive.ts";
 import type { Credentials } from "./credentials.ts";
-import { assertAnyAnswered, type Remote, type RemoteCheck, type Resolution, SNAPSHOT_LIMITS } from "./remote.ts";
+import { assertAnyAnswered, type Remote, type RemoteCheck, type Resolution } from "./remote.ts";
 import { type RemoteHttp, remoteHttp } from "./remote-http.ts";
 
 const CONCURRENCY = 16;
@@ -33,7 +33,7 @@ function handlerOf(http: RemoteHttp, origin: string): { handle(request: SdkReque
     async handle({ method, path, query, headers: { authorization, host: _, ...headers } }) {
       const search = new URLSearchParams(query).toString().replaceAll("+", "%20");
       const url = `${origin}${path}${search && "?"}${search}`;
-      const answer = await http({ url, method, headers, authorization, maxBytes: MAX_ARCHIVE_BYTES });
+      const answer = await http({ url, method, headers, authorization, maxBytes: LIMITS.archive });
       return { response: { statusCode: answer.status, headers: answer.headers, body: Readable.from([answer.body]) } };
     },
   };
@@ -72,8 +72,8 @@ async function list(client: S3Client, Bucket: string, Prefix: string): Promise<L
     for (const { Key = "/", ETag = "", Size = 0 } of Contents) {
       if (!Key.endsWith("/")) listed.push({ key: Key, etag: ETag, size: Size });
     }
-    if (listed.length > SNAPSHOT_LIMITS.files || ++pages > MAX_PAGES) {
-      throw new InputError(`the bucket has more than ${SNAPSHOT_LIMITS.files} objects; narrow it with prefix`);
+    if (listed.length > LIMITS.sourceFiles.max || ++pages > MAX_PAGES) {
+      throw new InputError(`${overLimit("the bucket", LIMITS.sourceFiles)}, by prefix`);
     }
   }
   return listed.sort((a, b) => (a.key < b.key ? -1 : 1));
@@ -84,8 +84,8 @@ function revisionOf(listed: readonly Listed[]): string {
 }
 
 async function download(client: S3Client, Bucket: string, listed: readonly Listed[]): Promise<Snapshot> {
-  const tooLarge = new InputError(`the objects exceed ${SNAPSHOT_LIMITS.bytes / 2 ** 20} MiB; narrow them with prefix`);
-  if (listed.reduce((sum, { size }) => sum + size, 0) > SNAPSHOT_LIMITS.bytes) throw tooLarge;
+  const tooLarge = new InputError(`${overLimit("the bucket", LIMITS.sourceBytes)}, or narrow it with prefix`);
+  if (listed.reduce((sum, { size }) => sum + size, 0) > LIMITS.sourceBytes.max) throw tooLarge;
   let bytes = 0;
   const read = async ({ key, etag }: Listed): Promise<[string, SnapshotFile]> => {
     if (key.split("/").some((name) => name === "." || name === "..")) {
@@ -96,7 +96,7 @@ async function download(client: S3Client, Bucket: string, listed: readonly Liste
     if (ETag.replaceAll('"', "") !== etag.replaceAll('"', ""))
       throw new UnreachableError(`${key} changed while it was read`);
     bytes += content.length;
-    if (bytes > SNAPSHOT_LIMITS.bytes) throw tooLarge;
+    if (bytes > LIMITS.sourceBytes.max) throw tooLarge;
     return [posix.join("/", key).slice(1), fileOf(content)];
   };
   return new Map(await pMap(listed, read, { concurrency: CONCURRENCY }));

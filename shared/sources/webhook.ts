@@ -1,4 +1,5 @@
 import { type Key, mirrorKey } from "../model/key.ts";
+import { LIMITS, overLimit } from "../model/limits.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { wakeAll } from "../scheduling/wake.ts";
 import { mirrorsOf } from "../state/mirror-records.ts";
@@ -18,6 +19,8 @@ export async function receiveWebhook(
   ports: Ports & { readonly secrets: Secrets },
   request: WebhookRequest,
 ): Promise<WebhookAnswer> {
+  if (request.body.length > LIMITS.webhook.max)
+    return { status: 413, message: overLimit("the payload", LIMITS.webhook) };
   const secrets = webhookSecretsOf(await ports.secrets.get(WEBHOOK_SECRET));
   if (secrets.length === 0) ports.log.warn("webhook refused: no webhook secret is set", {});
   if (!isProven(request, secrets, ports.clock.now())) {

@@ -4,16 +4,14 @@ import type { Clock } from "../model/clock.ts";
 import { digestOf } from "../model/digest.ts";
 import { messageOf, shorten } from "../model/errors.ts";
 import { parseJson, stringifyJson } from "../model/json.ts";
+import { LIMITS } from "../model/limits.ts";
 import type { Address, Item, Table } from "./table.ts";
 
 /** The newest record format that this release reads, and the one that it writes. */
 export const FORMAT = 1;
 
-/** Leaves room in an item of 400 KB for its address and attributes. */
-export const MAX_RECORD_BYTES = 390_000;
-
 export function fitsRecord(value: unknown): boolean {
-  return Buffer.byteLength(stringifyJson(value)) <= MAX_RECORD_BYTES;
+  return Buffer.byteLength(stringifyJson(value)) <= LIMITS.fleetObject.max;
 }
 
 /** Where a record lives, and what it holds. */

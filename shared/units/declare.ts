@@ -5,11 +5,12 @@ import { stringAt } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
 import { mask } from "../model/mask.ts";
 import type { Head } from "../model/mirror.ts";
-import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
+import { PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../model/unit-id.ts";
 import { isProtected, type Lifted } from "../render/lift.ts";
 import { secretsIn } from "../render/secret-texts.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import { type Admission, admit } from "./admission.ts";
 import type { Ledger } from "./ledger.ts";
 import { isWithin } from "./tenancy/rights.ts";
 
@@ -96,25 +97,18 @@ export function lineageOf(id: string, parentOf: (id: string) => string | undefin
   return lineage;
 }
 
-/** A unit cannot redefine a root, itself or a unit above it: its own fix must always be able to reach it. */
-export function declarableBy(
-  { declarations }: Ledger,
-  parent: string,
-  lifted: readonly Lifted[],
-): { children: Lifted[]; warnings: string[] } {
-  const lineage = lineageOf(parent, (id) => declarations.get(id)?.parent);
-  const isOutOfReach = ({ id }: Lifted): boolean => {
+export function declarableBy({ declarations }: Ledger, parent: string, lifted: readonly Lifted[]): Admission {
+  if (lifted.length === 0) return { children: [], warnings: [], refusals: [] };
+  const ids = new Set(lifted.map(({ id }) => id));
+  const isOther = ([id, declaration]: [string, Declaration]): boolean =>
+    declaration.parent !== parent && !declaration.removed && !ids.has(id);
+  const isRoot = (id: string): boolean => {
     const declaration = declarations.get(id);
-    return (
-      lineage.includes(id) || (declaration !== undefined && declaration.parent === undefined && !declaration.removed)
-    );
+    return declaration !== undefined && declaration.parent === undefined && !declaration.removed;
   };
-  return {
-    children: lifted.filter((child) => !isOutOfReach(child)),
-    warnings: lifted
-      .filter((child) => isOutOfReach(child) && child.id !== PATH_ROOT_ID)
-      .map(({ id }) => `${describeUnit(id)} is left out: it is declared further up`),
-  };
+  const lineage = lineageOf(parent, (id) => declarations.get(id)?.parent);
+  const others = declarations.entries().filter(isOther).length;
+  return admit({ lineage, others, isRoot, isDeclared: (id) => declarations.get(id) !== undefined }, lifted);
 }
 
 /** Whether the id is out of a tenant's reach: someone with other rights has declared it, and has not let it go. */

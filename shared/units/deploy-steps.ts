@@ -112,8 +112,22 @@ export class DeploySteps {
       const message = `dependsOn forms a cycle: ${cycle.map(describeUnit).join(" → ")}; remove one link`;
       return { do: "hold", state: "Failed", message, soon: false };
     }
+    const deadlock = cycleThrough(view.id, (id) => (id === view.id ? pending : this.#awaitedBy(id)));
+    if (deadlock) {
+      const route = deadlock.map(describeUnit).join(" → ");
+      const message = `dependsOn forms a cycle with wait or healthChecks: ${route}; remove one link`;
+      return { do: "hold", state: "Failed", message, soon: false };
+    }
     const holds = pending.map((id) => this.#awaitDependency(view, id));
     return holds.find(({ soon }) => !soon) ?? holds[0];
+  }
+
+  /** What keeps a unit from being ready: once it has applied, the unit that its health waits for. */
+  #awaitedBy(id: string): string[] {
+    const view = this.#views.get(id);
+    if (view === undefined || healthOfUnit(id, view).state === "Ready") return [];
+    if (isCurrent(view) && isApplied(view.status)) return view.status?.awaits ? [view.status.awaits] : [];
+    return dependenciesOf(view.unit).filter((other) => !this.#satisfies(view, this.#views.get(other)));
   }
 
   #awaitDependency(dependent: UnitView, id: string): Hold {

@@ -19,6 +19,7 @@ import {
   payloadOf,
   resourceKeyOf,
 } from "../render/set-payload.ts";
+import type { Admission } from "./admission.ts";
 import { changeOf, declarableBy, declareChildren } from "./declare.ts";
 import type { UnitRun } from "./driver.ts";
 import { loadContent } from "./locating/load-content.ts";
@@ -75,19 +76,19 @@ async function write(run: Run, manifests: readonly Manifest[]): Promise<string[]
 }
 
 /** With `onlyCreate`, what another unit renders is left to that unit, as an object that exists is left alone. */
-async function declare(run: Run, lifted: readonly Lifted[], onlyCreate: boolean): Promise<string[]> {
+async function declare(run: Run, lifted: readonly Lifted[], onlyCreate: boolean): Promise<Admission> {
   const { id, ledger, declaration, assignment } = run;
   const isTaken = (child: Lifted): boolean => {
     const parent = ledger.declarations.get(child.id)?.parent;
     return parent !== undefined && ledger.inventories.summary(parent)?.children.includes(child.id) === true;
   };
-  const { children } = declarableBy(ledger, id, lifted);
+  const admission = declarableBy(ledger, id, lifted);
   await declareChildren(
     ledger,
-    children.filter((child) => "manifest" in child && !(onlyCreate && isTaken(child))),
+    admission.children.filter((child) => "manifest" in child && !(onlyCreate && isTaken(child))),
     { parent: id, change: digestOf([declaration.change, changeOf(assignment)]), viaFleet: true },
   );
-  return children.map((child) => child.id);
+  return admission;
 }
 
 /** An invalid Flux object fails the resource, as a refused object does, so that even ApplyOnce takes its fix. */
@@ -110,7 +111,10 @@ async function applyResource(run: Run, snapshot: Snapshot, binding: Binding, nee
         "invalid" in it && !isNotifier(it.id) ? [`${describeUnit(it.id)}: ${it.invalid}`] : [],
       ),
     );
-    const ids = await declare(run, lifted, run.unit.spec.strategy === "ApplyOnce");
+    const admission = await declare(run, lifted, run.unit.spec.strategy === "ApplyOnce");
+    const ids = admission.children.map((child) => child.id);
+    failures.push(...admission.refusals);
+    warnings.push(...admission.warnings);
     if (warnings.length > 0) run.note({ warnings: [summarise(warnings)] });
     const workloads = objects.map(refOf).filter((ref) => !isAlwaysHealthy(ref));
     const message = summarise(failures) || undefined;

@@ -50,8 +50,8 @@ it("plans the rest of the fleet beside an object and an assignment that are too 
   });
   await pipeline.ready(pipeline.repository.first);
   expect(await pipeline.problems()).toEqual([
-    "fleet/huge.yaml:1: Placement huge: it is larger than the limit of 390 kB",
-    expect.stringContaining("Cluster b: its variables and roots exceed 390 kB"),
+    "fleet/huge.yaml:1: Placement huge: it is over the limit of 390 kB; move patches into their folders",
+    expect.stringContaining("Cluster b: the sum of its variables and roots is over the limit of 390 kB"),
   ]);
 });
 

@@ -267,8 +267,10 @@ describe("runTool", () => {
   });
 
   it("stops a tool that writes too much", async () => {
-    const result = node("setInterval(() => console.log('x'.repeat(999)))", { maxOutputBytes: 5000 });
-    await expect(result).rejects.toThrow("node wrote more than 5000 bytes");
+    const result = node("setInterval(() => console.log('x'.repeat(999)))", {
+      outputLimit: { max: 5000, amount: "5 kB" },
+    });
+    await expect(result).rejects.toThrow("the output of node is over the limit of 5 kB");
   });
 
   it("names a tool that is missing", async () => {

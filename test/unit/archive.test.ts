@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { packFiles } from "../../infra/sandbox/archives.ts";
 import { extractArchive, extractChart } from "../../shared/sources/archive.ts";
 
-const LIMITS = { files: 3, bytes: 2 ** 20 };
+const LIMITS = { files: { max: 3, amount: "3 files" }, bytes: { max: 2 ** 20, amount: "1 MiB" } };
 const tarOf = (...entries) =>
   Buffer.concat([
     ...createSync(
@@ -30,9 +30,9 @@ it("keeps files and hard links, and leaves out folders and symbolic links", asyn
 it.each([
   ["a path that climbs out", tarOf([{ path: "a/../../b" }, ""]), "it cannot be used: the path a/../../b leads out"],
   ["an absolute path", tarOf([{ path: "/b" }, ""]), "the path /b leads out"],
-  ["too many files", packFiles({ a: "", b: "", c: "", d: "" }), "more than 3 files"],
-  ["too much content", packFiles({ a: large, b: large }), "its files exceed 1 MiB"],
-  ["too much through links", tarOf([{ path: "a" }, large], [{ path: "b", type: "Link", linkpath: "a" }]), "exceed"],
+  ["too many files", packFiles({ a: "", b: "", c: "", d: "" }), "over the limit of 3 files"],
+  ["too much content", packFiles({ a: large, b: large }), "over the limit of 1 MiB"],
+  ["too much through links", tarOf([{ path: "a" }, large], [{ path: "b", type: "Link", linkpath: "a" }]), "1 MiB"],
   ["a cut gzip stream", packFiles({ a: "text" }).subarray(0, -12), "it is not a whole tar archive"],
   ["a cut tar stream", gunzipSync(packFiles({ a: large })).subarray(0, 2000), "it is not a whole tar archive"],
   ["gzipped text", gzipSync("kind: ConfigMap\n".repeat(100)), "it is not a whole tar archive"],

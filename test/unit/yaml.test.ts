@@ -69,8 +69,12 @@ describe("parseYaml", () => {
     { name: "an alias inside its anchor", content: "a: &a [*a]", want: /^a\.yaml:1: an alias/ },
     { name: "a template", content: "a: {{ hunter2 }}", want: /^a\.yaml:1: a key must be text/ },
     { name: "infinity", content: "a: .inf", want: /^a\.yaml:1: JSON cannot hold/ },
-    { name: "an alias bomb", content: `a0: &a0 hunter2\n${bomb}`, want: /aliases expand to too much/ },
-    { name: "deep nesting", content: `${"[".repeat(20_000)}${"]".repeat(20_000)}`, want: /nested more than/ },
+    { name: "an alias bomb", content: `a0: &a0 hunter2\n${bomb}`, want: /aliases expand to is over the limit/ },
+    {
+      name: "deep nesting",
+      content: `${"[".repeat(20_000)}${"]".repeat(20_000)}`,
+      want: /nesting of values is over the limit/,
+    },
     { name: "binary data", content: Buffer.from([0x61, 0xc3, 0x28]), want: /^a\.yaml:1: .*not UTF-8/ },
   ])("refuses $name without quoting the content", ({ content, want }) => {
     expect(() => read(content)).toThrow(InputError);

@@ -2,11 +2,11 @@ import { posix } from "node:path";
 import { mergeValues, parseValues, valuesFileOf } from "../../helm/values.ts";
 import { type Copy, splitAlias } from "../../model/artifact-generator.ts";
 import { InputError } from "../../model/errors.ts";
+import { assertWithin, LIMITS } from "../../model/limits.ts";
 import { fileOf, type Snapshot, type SnapshotFile } from "../../model/snapshot.ts";
 import { resolveInside } from "../../render/build-inputs.ts";
 import { deepMatcher, foldersAbove, matchesFlat } from "../../render/path-pattern.ts";
 import { extractArchiveSync } from "../../sources/archive.ts";
-import { SNAPSHOT_LIMITS } from "../../sources/remote.ts";
 
 const GLOB = /[*?[\]]/;
 const TARBALL = /\.(tar\.gz|tgz)$/i;
@@ -39,8 +39,7 @@ export class Staging {
     const folders = foldersAbove(path);
     const clash = this.#folders.has(path) ? path : folders.find((folder) => this.files.has(folder));
     if (clash !== undefined) throw new InputError(`${clash} would be both a file and a folder`);
-    if (++this.#written > SNAPSHOT_LIMITS.files)
-      throw new InputError(`more than ${SNAPSHOT_LIMITS.files} files are copied`);
+    assertWithin(LIMITS.sourceFiles, ++this.#written, "the artifact");
     for (const folder of folders) this.#folders.add(folder);
     this.files.set(path, file);
   }
@@ -48,8 +47,7 @@ export class Staging {
   /** For a file that is not shared with a source, and so takes memory of its own. */
   putNew(path: string, file: SnapshotFile): void {
     this.#madeBytes += file.content.length;
-    if (this.#madeBytes > SNAPSHOT_LIMITS.bytes)
-      throw new InputError(`the files exceed ${SNAPSHOT_LIMITS.bytes / 2 ** 20} MiB`);
+    assertWithin(LIMITS.sourceBytes, this.#madeBytes, "the artifact");
     this.put(path, file);
   }
 }
@@ -144,7 +142,7 @@ export class CopyOperation {
   }
 
   #extract(path: string, archive: SnapshotFile): void {
-    for (const [name, file] of extractArchiveSync(archive.content, path, SNAPSHOT_LIMITS)) {
+    for (const [name, file] of extractArchiveSync(archive.content, path)) {
       this.#staging.putNew(posix.join(this.#to, name), file);
     }
   }

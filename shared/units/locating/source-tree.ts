@@ -11,6 +11,7 @@ import {
   type SourcedUnit,
 } from "../../model/flux-object.ts";
 import { type ChartSpec, valuesFilesOf } from "../../model/helm-release.ts";
+import { assertWithin, LIMITS } from "../../model/limits.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../model/unit-id.ts";
 import { specIgnoreOf } from "../../render/source-ignore.ts";
@@ -55,7 +56,6 @@ export type SourceTree = Leaf | (Branch & { readonly recipe: Recipe; readonly pa
 /** A source that may yet be declared, or be put right. */
 export class MissingSourceError extends InputError {}
 
-const MAX_SOURCES = 200;
 const NOTHING_IGNORED = "!*";
 
 function offersOf({ name: generator, spec }: ArtifactGenerator, name: string): Offer[] {
@@ -90,7 +90,7 @@ class Walk {
   visit(id: string, above: readonly string[], chart?: ChartSpec): SourceTree {
     const route = [...above, id];
     if (above.includes(id)) throw new InputError(`the sources form a cycle: ${route.map(describeUnit).join(" → ")}`);
-    if (++this.#visits > MAX_SOURCES) throw new InputError(`it is made from more than ${MAX_SOURCES} sources`);
+    assertWithin(LIMITS.sourceParts, ++this.#visits, "what it is made from");
     if (unitRefOf(id).kind === "ExternalArtifact") return this.#generated(id, route);
     const object = id === FLEET_SOURCE_ID ? undefined : this.#read(id);
     if (object?.kind === "HelmChart") return this.#chart(object, route);

@@ -30,6 +30,7 @@ import { summarise } from "../outcome.ts";
 import { dependencySourceOf } from "../release/chart-dependency.ts";
 import { chartFilesOf, openChartOf, withChart } from "../release/chart-identity.ts";
 import { underFlags } from "../release/flags.ts";
+import { Declared } from "./declared.ts";
 import { RenderedData, renderRelease } from "./render-release.ts";
 
 export interface RenderedUnit extends UnitRef {
@@ -63,7 +64,7 @@ export interface TreeOptions {
 }
 
 class Tree {
-  readonly declared = new Map<string, Lifted>();
+  readonly declared = new Declared();
   readonly #data: RenderedData;
   readonly #flags: ControllerFlag[] = [];
   readonly #options: TreeOptions;
@@ -246,13 +247,11 @@ export async function renderTree(options: TreeOptions): Promise<RenderedUnit[]> 
     const byRank = Map.groupBy(pending, (lifted) => tree.rankOf(lifted));
     const batch = byRank.get(Math.min(...byRank.keys())) ?? [];
     for (const lifted of batch) pending.delete(lifted);
-    for (const { lifted, ...unit } of await pMap(batch, (item) => tree.render(item), { concurrency })) {
+    for (const { lifted, ...parent } of await pMap(batch, (item) => tree.render(item), { concurrency })) {
+      const { unit, children } = tree.declared.addChildren(parent, lifted);
       if (isUnitKind(unit.kind) || unit.error !== null || unit.warnings.length > 0) rendered.push(unit);
       tree.addData(unit);
-      for (const child of lifted.filter(({ id }) => !tree.declared.has(id))) {
-        tree.declared.set(child.id, child);
-        pending.add(child);
-      }
+      for (const child of children) pending.add(child);
     }
   }
   return rendered;

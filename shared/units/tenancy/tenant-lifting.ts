@@ -1,6 +1,7 @@
 import { isPermitted, type Permission } from "../../cluster/impersonate.ts";
 import { describeUnit, type UnitRef, unitRefOf } from "../../model/unit-id.ts";
 import type { Lifted } from "../../render/lift.ts";
+import type { Admission } from "../admission.ts";
 import { declarableBy, isOthers } from "../declare.ts";
 import type { UnitContext } from "../driver.ts";
 
@@ -44,7 +45,7 @@ export async function accountBarredFrom(context: UnitContext, ref: Omit<UnitRef,
 export async function admitChildren(
   context: UnitContext & { readonly id: string },
   lifted: readonly Lifted[],
-): Promise<{ children: Lifted[]; warnings: string[]; refusals: string[] }> {
+): Promise<Admission> {
   const { ledger, id: parent, rights } = context;
   const barred = new Map<string, string | undefined>();
   const refusalOf = async (id: string): Promise<string | undefined> => {
@@ -60,9 +61,8 @@ export async function admitChildren(
     return isTaken ? "it is declared outside this tenant, which cannot redefine it; choose another name" : undefined;
   };
 
-  const { children: wanted, warnings } = declarableBy(ledger, parent, lifted);
+  const { children: wanted, warnings, refusals } = declarableBy(ledger, parent, lifted);
   const children: Lifted[] = [];
-  const refusals: string[] = [];
   for (const child of wanted) {
     const refusal = await refusalOf(child.id);
     if (refusal === undefined) children.push(child);

@@ -1,0 +1,33 @@
+import { type UnitRef, unitIdOf } from "../../model/unit-id.ts";
+import type { Lifted } from "../../render/lift.ts";
+import { admit } from "../admission.ts";
+import { lineageOf } from "../declare.ts";
+import { summarise } from "../outcome.ts";
+
+type Parent = UnitRef & { readonly error: string | null; readonly warnings: string[] };
+
+/** The roots and lifted objects of a tree that is rendered with no cluster, by id. The first to lift one keeps it. */
+export class Declared extends Map<string, Lifted> {
+  readonly #parents = new Map<string, string>();
+
+  /** Answers the children that are new, and the unit with what it was not allowed to lift. */
+  addChildren<U extends Parent>(unit: U, lifted: readonly Lifted[]): { unit: U; children: Lifted[] } {
+    const parent = unitIdOf(unit);
+    const { children, warnings, refusals } = admit(
+      {
+        lineage: lineageOf(parent, (id) => this.#parents.get(id)),
+        others: this.size - lifted.filter(({ id }) => this.has(id)).length,
+        isDeclared: (id) => this.has(id),
+        isRoot: (id) => this.has(id) && !this.#parents.has(id),
+      },
+      lifted,
+    );
+    const added = children.filter(({ id }) => !this.has(id));
+    for (const child of added) {
+      this.set(child.id, child);
+      this.#parents.set(child.id, parent);
+    }
+    const error = unit.error ?? (summarise(refusals) || null);
+    return { unit: { ...unit, error, warnings: [...unit.warnings, ...warnings] }, children: added };
+  }
+}
