@@ -32,37 +32,36 @@ function versionOf(
   return { manifest, tenants, artifact, sourceSpec, assigned, ignore, chart, vars: assignment.vars };
 }
 
-async function record(run: Run): Promise<void> {
+/** A record that a later release wrote is left alone, and stops no deployment. */
+function unlessNewer(error: unknown): void {
+  if (!(error instanceof NewerFormatError)) throw error;
+}
+
+/**
+ * Adds the end of a run to the unit's history and events, and answers the status to be stored next. That says what they
+ * last heard, so a run that changed nothing costs no request, and a write that was lost is made by the next run.
+ */
+export async function chronicle(run: Run, status: UnitStatus): Promise<UnitStatus> {
   const { id, ledger, located, declaration, assignment, ports } = run;
-  const status = ledger.statuses.get(id);
-  if (status === undefined || status.soon || run.rights.observing) return;
+  if (status.soon || run.rights.observing) return status;
   const { state, message } = status;
   const deployed = isApplied(status) && [status.release?.inputs ?? ledger.inventories.summary(id)?.hash];
   const pinned = ledger.overrides.pinOn(id) !== undefined;
   const digest = digestOf([declaration.manifest, deployed]);
   const chronicled = digestOf([digest, state, state === "Failed" && message]);
-  if (chronicled === status.chronicled) return;
+  if (chronicled === status.chronicled) return status;
 
   const { records, clock } = ports;
   const [at, { revision }] = [clock.now(), located.artifact];
   if (state === "Ready" || state === "Failed" || (state === "Progressing" && deployed)) {
     const fleet = { artifact: assignment.artifact, vars: assignment.vars };
     const next = { at, revision, state, message, target: located.target, digest, pinned, fleet };
-    await records.update(historiesOf(ledger.cluster).slot(id), (history = []) =>
-      withDeployment(history, { ...next, version: versionOf(run, status) }),
-    );
+    await records
+      .update(historiesOf(ledger.cluster).slot(id), (history = []) =>
+        withDeployment(history, { ...next, version: versionOf(run, status) }),
+      )
+      .catch(unlessNewer);
   }
-  await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision });
-  await ledger.statuses.update(id, (now) => now && { ...now, chronicled });
-}
-
-/**
- * Adds the end of a run to the unit's history and events. The status says what they last heard, so a run that changed
- * nothing costs no request, and a write that was lost is made by the next run.
- */
-export async function chronicle(run: Run): Promise<void> {
-  await record(run).catch((error: unknown) => {
-    // A history that a later release wrote is left alone, and stops no deployment.
-    if (!(error instanceof NewerFormatError)) throw error;
-  });
+  await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision }).catch(unlessNewer);
+  return { ...status, chronicled };
 }

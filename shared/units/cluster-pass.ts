@@ -6,6 +6,7 @@ import type { NextRun } from "../scheduling/run-key.ts";
 import { Subscriber } from "../sources/subscriber.ts";
 import { syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments } from "../state/fleet-records.ts";
+import { Backlog } from "./backlog.ts";
 import { declareRoots } from "./declare.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
@@ -26,8 +27,6 @@ import { rightsOf } from "./tenancy/tenancy.ts";
 import type { UnitView } from "./unit-view.ts";
 import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
 
-/** For each kind of unit, so that slow units of one kind never take the places of another. */
-const UNIT_CONCURRENCY = 8;
 const WAKE_POLL_MS = 500;
 
 interface Round {
@@ -36,6 +35,7 @@ interface Round {
   /** Something is due that does not fit this invocation. */
   readonly outOfTime: boolean;
   readonly busy: boolean;
+  readonly backlog: Backlog;
 }
 
 /** Runs the due units of one reachable cluster, several at a time, until none is left. */
@@ -100,7 +100,8 @@ export class ClusterPass {
         for (const id of await takeUpRequests(ledger, this.#running, ports.clock.now())) this.#sweeps.makeDue(id);
         const round = await this.#withViews((views, now) => this.#startDue(views, now));
         if (!round.busy) return await this.#finish(round);
-        await this.#untilOneEnds(lookedAt + WAKE_POLL_MS);
+        do await this.#untilOneEnds(lookedAt + WAKE_POLL_MS);
+        while (ports.clock.now() < lookedAt + WAKE_POLL_MS && (await this.#startNext(round.backlog)));
         if (this.#failure) throw this.#failure.error;
         if (ports.clock.now() < lookedAt + WAKE_POLL_MS) continue;
         lookedAt = ports.clock.now();
@@ -168,27 +169,37 @@ export class ClusterPass {
     const steps = nextSteps(views, now);
     const turns = [...views.values()].map((view) => ({ view, step: steps.get(view.id) ?? { do: "nothing" as const } }));
     const due = turns.filter(({ step }) => step.do === "reconcile" || step.do === "prune");
-    const remainingMs = this.#context.lease.remainingMs();
-    const fitting = due.filter(({ view }) => view.unit === undefined || driverOf(view.unit).budgetMs <= remainingMs);
-    const outOfTime = fitting.length < due.length;
-    if (!this.#superseded && !this.#failure) {
-      for (const [kind, group] of Map.groupBy(fitting, ({ view }) => view.unit?.kind)) {
-        const taken = turns.filter(({ view }) => view.running && view.unit?.kind === kind).length;
-        for (const { view, step } of group.slice(0, Math.max(0, UNIT_CONCURRENCY - taken)))
-          this.#start(view, step, now);
-      }
+    const fitting = due.map(({ view }) => view).filter((view) => this.#fits(view));
+    const backlog = new Backlog(views, fitting);
+    if (this.#mayStart) {
+      for (const view of backlog.take(this.#running.keys())) this.#start(view, steps.get(view.id)?.do === "prune", now);
     }
-    return { now, turns, outOfTime, busy: this.#running.size > 0 };
+    return { now, turns, outOfTime: fitting.length < due.length, busy: this.#running.size > 0, backlog };
   }
 
-  #start(view: UnitView, step: Step, now: number): void {
-    if (step.do === "reconcile") {
-      if (view.sweepDue) this.#sweeps.checked(view.id, now);
-      this.#ranSinceWake.add(view.id);
-    }
-    if (step.do === "prune") this.#prunedSinceWake.add(view.id);
-    const work =
-      step.do === "prune" ? pruneUnit(this.#context, view) : reconcileUnit(this.#context, this.#assignment, view);
+  /** Answers false if only a look at the whole cluster can tell what comes next. */
+  async #startNext(backlog: Backlog): Promise<boolean> {
+    const next = backlog.take(this.#running.keys());
+    if (next.length === 0) return false;
+    return this.#withViews((views, now) => {
+      const due = this.#mayStart ? backlog.stillDue(next, views, now).filter((view) => this.#fits(view)) : [];
+      for (const view of due) this.#start(view, false, now);
+      return due.length === next.length;
+    }, backlog.bearingOn(next));
+  }
+
+  get #mayStart(): boolean {
+    return !this.#superseded && !this.#failure;
+  }
+
+  #fits({ unit }: UnitView): boolean {
+    return unit === undefined || driverOf(unit).budgetMs <= this.#context.lease.remainingMs();
+  }
+
+  #start(view: UnitView, prunes: boolean, now: number): void {
+    if (!prunes && view.sweepDue) this.#sweeps.checked(view.id, now);
+    (prunes ? this.#prunedSinceWake : this.#ranSinceWake).add(view.id);
+    const work = prunes ? pruneUnit(this.#context, view) : reconcileUnit(this.#context, this.#assignment, view);
     const ended = work
       .catch((error: unknown) => {
         this.#failure ??= { error };
@@ -196,7 +207,7 @@ export class ClusterPass {
       .finally(() => {
         this.#running.delete(view.id);
         // A prune may have handed a child to a unit that has run already.
-        if (step.do === "prune") this.#ranSinceWake.clear();
+        if (prunes) this.#ranSinceWake.clear();
         else if (view.sweepDue) this.#sweeps.ended(view.id, this.#context.ports.clock.now());
       });
     this.#running.set(view.id, ended);

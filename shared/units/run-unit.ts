@@ -113,19 +113,12 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
               permanent: error instanceof InputError,
             },
     );
-  await ledger.statuses.update(id, (before) => {
-    const noted = { ...NOT_STARTED, ...before, ...notes };
-    const warnings = noted.warnings?.map((warning) => mask(warning, run.secrets));
-    return statusAfter(
-      { ...noted, warnings },
-      maskOutcome(outcome, run.secrets),
-      located,
-      paceOf(context, unit, noted),
-    );
-  });
-  await chronicle(run);
-  const after = ledger.statuses.get(id);
-  if (after?.state === "Failed" && after.message !== status?.message) {
+  const noted = { ...NOT_STARTED, ...ledger.statuses.get(id), ...notes };
+  const warnings = noted.warnings?.map((warning) => mask(warning, run.secrets));
+  const pace = paceOf(context, unit, noted);
+  const after = statusAfter({ ...noted, warnings }, maskOutcome(outcome, run.secrets), located, pace);
+  await ledger.statuses.set(id, await chronicle(run, after));
+  if (after.state === "Failed" && after.message !== status?.message) {
     run.ports.log.warn("unit failed", { error: after.message });
   }
 }

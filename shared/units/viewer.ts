@@ -5,7 +5,7 @@ import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import { isIntact } from "./kustomization/apply.ts";
 import { type Ledger, readManifest } from "./ledger.ts";
-import type { Locator } from "./locating/locator.ts";
+import type { Location, Locator } from "./locating/locator.ts";
 import { generatorsOf } from "./locating/source-tree.ts";
 import { WatchedCatalogue } from "./locating/watched-catalogue.ts";
 import { intervalOf } from "./run-unit.ts";
@@ -43,14 +43,14 @@ function mayDeploy(declared: Declared): declared is Declared & { unit: Unit } {
   return unit !== undefined && !unit.spec.suspend && !declaration.removed && !declaration.refused;
 }
 
-function viewOf(facts: PassFacts, declared: Declared, now: number): UnitView {
-  const { ledger, locator, sweeps } = facts;
+function viewOf(facts: PassFacts, declared: Declared, location: Location | undefined, now: number): UnitView {
+  const { ledger, sweeps } = facts;
   const { id, unit } = declared;
   const status = ledger.statuses.get(id);
   return {
     ...declared,
     status,
-    location: mayDeploy(declared) ? locator.known(declared) : undefined,
+    location,
     suspension: ledger.overrides.suspensionOf(id, declared.declaration),
     pin: ledger.overrides.pinOn(id),
     running: facts.running.has(id),
@@ -77,10 +77,12 @@ export async function withViews<T>(
   for (;;) {
     const known = facts();
     const units = declaredUnits(known, select.ids ?? known.ledger.declarations.entries().map(([id]) => id));
-    const unlocated = units.filter(mayDeploy).filter((unit) => known.locator.known(unit) === undefined);
+    const deploying = units.filter(mayDeploy);
+    const locations = new Map(deploying.map((unit) => [unit.id, known.locator.known(unit)]));
+    const unlocated = deploying.filter(({ id }) => locations.get(id) === undefined);
     if (unlocated.length === 0) {
       const now = select.now();
-      return use(new Map(units.map((unit) => [unit.id, viewOf(known, unit, now)])), now);
+      return use(new Map(units.map((unit) => [unit.id, viewOf(known, unit, locations.get(unit.id), now)])), now);
     }
     for (const unit of unlocated) await known.locator.locate(unit);
   }

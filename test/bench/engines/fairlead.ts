@@ -1,0 +1,34 @@
+import { readClusterStatus } from "../../../shared/fleet/status.ts";
+import { digestOf } from "../../../shared/model/digest.ts";
+import { clusterStatusSlot } from "../../../shared/state/cluster-records.ts";
+import { assignments } from "../../../shared/state/fleet-records.ts";
+import { startFairlead, until } from "../fleet.ts";
+import { CLUSTER } from "../workloads.ts";
+
+export async function startFairleadEngine(site) {
+  const fairlead = await startFairlead(site);
+  const { ports } = fairlead.target;
+
+  async function hasPassedOver(commit) {
+    const assignment = (await ports.records.read(assignments.slot(CLUSTER)))?.value;
+    if (!assignment?.artifact.revision.endsWith(commit)) return false;
+    return (await ports.records.read(clusterStatusSlot(CLUSTER)))?.value.assignment === digestOf(assignment);
+  }
+
+  async function isReady({ commit, kind, names }) {
+    if (!(await hasPassedOver(commit))) return false;
+    const { state, message, units } = await readClusterStatus(ports, CLUSTER);
+    if (state === "Failed") throw new Error(message);
+    const reports = units.filter(
+      (unit) => unit.kind === kind && (kind === "HelmRelease" || unit.revision.endsWith(commit)),
+    );
+    const reporting = new Set(reports.map(({ name }) => name));
+    return state === "Ready" && names.every((name) => reporting.has(name));
+  }
+
+  return {
+    ...fairlead,
+    announce: fairlead.webhook,
+    ready: (work) => until("Fairlead is ready", () => isReady(work), { everyMs: 100 }),
+  };
+}
