@@ -4,12 +4,13 @@ import { type Baseline, diffFleet, type FleetOptions, revisionBaseline } from ".
 import { formatText, jsonOf } from "../diff/format.ts";
 import { formatMarkdown } from "../diff/markdown.ts";
 import { errorCountOf, hasChanges } from "../diff/report.ts";
-import { readRevision, readWorkingTree } from "../diff/revisions.ts";
+import { readBase, readWorkingTree } from "../diff/revisions.ts";
 import type { AccessOptions } from "./cluster-access.ts";
 import { printJson } from "./print.ts";
 
 export interface DiffOptions extends FleetOptions, Omit<AccessOptions, "output"> {
   readonly base: string;
+  readonly mergeBase?: boolean;
   readonly live?: boolean;
   readonly exitCode?: boolean;
   readonly output: "text" | "json" | "markdown";
@@ -20,11 +21,11 @@ async function baselineOf(directory: string, head: Snapshot, options: DiffOption
     if (options.kubeconfig !== undefined && options.cluster?.length !== 1) {
       throw new InputError("--kubeconfig reaches one cluster; name it with --cluster");
     }
-    return (await import("../diff/live.ts")).liveBaseline(head, { ...options, output: "text" });
+    return (await import("../diff/live.ts")).liveBaseline(directory, head, { ...options, output: "text" });
   }
   const stray = (["data", "stage", "kubeconfig", "context"] as const).find((flag) => options[flag] !== undefined);
   if (stray) throw new InputError(`--${stray} needs --live`);
-  return revisionBaseline(head, await readRevision(directory, options.base));
+  return revisionBaseline(head, await readBase(directory, options.base, options.mergeBase ?? false));
 }
 
 export async function diff(directory: string, options: DiffOptions): Promise<void> {

@@ -40,6 +40,7 @@ function loaderOf(
   { urlRewrites }: Settings,
   offline: boolean,
   signal: AbortSignal,
+  report: typeof progress,
 ): TreeOptions["load"] {
   const oneAtATime = pLimit(1);
   return async (subject, { remote: named, selector }) => {
@@ -47,7 +48,7 @@ function loaderOf(
     if ([named, mirror].some(({ url }) => checkout.isNamedBy(url, selector))) return checkout;
     if (offline) throw new InputError(`${subject} is ${printableUrl(mirror.url)}, ${RULED_OUT}`);
     return oneAtATime(async () => {
-      progress(`Fetching ${printableUrl(mirror.url)}…`);
+      report(`Fetching ${printableUrl(mirror.url)}…`);
       const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
       const { pin, revision } = await remote.resolve(selector);
       return { snapshot: await remote.download(pin, undefined), revision };
@@ -69,6 +70,7 @@ export async function prepareRendering(
   checkout: Checkout,
   settings: Settings,
   options: Pick<RenderOptions, "charts" | "kubeVersion" | "apiVersions" | "offline">,
+  reportFetch = progress,
 ): Promise<Omit<TreeOptions, "roots" | "vars">> {
   const binDirectory = await installTools("engine", { progress });
   const builds = new Builds(binDirectory);
@@ -84,7 +86,7 @@ export async function prepareRendering(
     templating: options.charts
       ? { binDirectory, kubeVersion: options.kubeVersion, apiVersions: options.apiVersions ?? [] }
       : undefined,
-    load: loaderOf(checkout, settings, options.offline ?? false, signal),
+    load: loaderOf(checkout, settings, options.offline ?? false, signal, reportFetch),
     flags: settings.flags,
     signal,
   };

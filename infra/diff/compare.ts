@@ -1,9 +1,10 @@
 import { type Manifest, refOf } from "../../shared/model/manifest.ts";
-import { mask } from "../../shared/model/mask.ts";
 import { type UnitRef, unitRefOf } from "../../shared/model/unit-id.ts";
+import { RULED_OUT } from "../cli/render.ts";
 import { type Fate, fateOf } from "./fate.ts";
 import { fieldLines, type Line } from "./field-diff.ts";
-import { presentable } from "./presentable.ts";
+import { PLACEHOLDERS, presentable } from "./presentable.ts";
+import { maskerOf, textsOf, withoutUnknown } from "./secrecy.ts";
 import { keyed, type Side, type SideUnit } from "./side.ts";
 
 export interface Change extends UnitRef {
@@ -14,11 +15,18 @@ export interface Change extends UnitRef {
 }
 
 export interface UnitDiff extends UnitRef {
+  /** The chart and version that a release leaves and gets, if those differ. */
+  readonly chart?: { readonly from: string; readonly to: string };
   readonly changes: readonly Change[];
   readonly errors: readonly string[];
   readonly warnings: readonly string[];
 }
 
+/** The only texts of an earlier object that may be shown, beside those that it keeps. Undefined if all may. */
+export type KnownTexts = (object: Manifest) => ReadonlySet<string> | undefined;
+
+/** The warnings that a unit's objects may differ from those that the engine would render. */
+const INCOMPLETE = /^(rendered without|these variables)|not compared/;
 /** The suffix that kustomize's generators derive from an object's content. */
 const CONTENT_SUFFIX = /(?<=^\/(?:ConfigMap|Secret)\/.*)-[24-9bcdfghkmt]{10}$/;
 
@@ -28,10 +36,20 @@ export function changeOf(object: Manifest, action: Change["action"], lines: read
 }
 
 /** Undefined if nothing that a diff shows has changed. */
-export function compareObjects(before: Manifest | undefined, after: Manifest): Change | undefined {
+export function compareObjects(
+  before: Manifest | undefined,
+  after: Manifest,
+  knownOf?: KnownTexts,
+): Change | undefined {
   if (before === after) return undefined;
-  const lines = fieldLines(before ? presentable(before) : {}, presentable(after, before));
-  return lines.length > 0 ? changeOf(after, before ? "update" : "create", lines) : undefined;
+  const [old, fresh] = [before ? presentable(before) : {}, presentable(after, before)];
+  const lines = fieldLines(old, fresh);
+  if (lines.length === 0) return undefined;
+  const known = before && knownOf?.(before);
+  if (known === undefined) return changeOf(after, before ? "update" : "create", lines);
+  const kept = new Set([...textsOf(fresh), ...PLACEHOLDERS]);
+  const shown = withoutUnknown(old, (text) => kept.has(text) || known.has(text));
+  return changeOf(after, "update", fieldLines(shown, fresh));
 }
 
 interface Leaver {
@@ -60,11 +78,17 @@ class Leavers {
   }
 }
 
-function changesOf(id: string, old: SideUnit | undefined, unit: SideUnit, leavers: Leavers): Change[] {
+function changesOf(
+  id: string,
+  old: SideUnit | undefined,
+  unit: SideUnit,
+  leavers: Leavers,
+  knownOf?: KnownTexts,
+): Change[] {
   if (unit.error !== null) return [];
   return [...unit.objects].flatMap(([key, object]) => {
     const leaver = old?.objects.has(key) ? undefined : leavers.take(key);
-    const change = compareObjects(old?.objects.get(key) ?? leaver?.object, object);
+    const change = compareObjects(old?.objects.get(key) ?? leaver?.object, object, knownOf);
     if (leaver === undefined || leaver.id === id) return change ?? [];
     return { ...(change ?? changeOf(object, "move")), from: unitRefOf(leaver.id) };
   });
@@ -89,49 +113,45 @@ function remarksOf(
   unit: SideUnit,
   hasChanges: boolean,
 ): Pick<UnitDiff, "errors" | "warnings"> {
+  const onlyWarning = (warning: string): Pick<UnitDiff, "errors" | "warnings"> => ({ errors: [], warnings: [warning] });
   const { error, warnings, refusals = [] } = unit;
-  if (error !== null && error === old?.error) {
-    return { errors: [], warnings: [`not compared, since it fails in the base too: ${error}`] };
-  }
+  if (error?.endsWith(RULED_OUT)) return onlyWarning(`not compared: ${error}`);
+  if (error !== null && error === old?.error)
+    return onlyWarning(`not compared, since it fails in the base too: ${error}`);
+  const matters = (warning: string): boolean =>
+    !old?.warnings.includes(warning) || (hasChanges && INCOMPLETE.test(warning));
   return {
     errors: error === null ? refusals : [error],
-    warnings: hasChanges
-      ? [...warnings, ...caveatsOf(old, unit)]
-      : warnings.filter((warning) => !old?.warnings.includes(warning)),
+    warnings: [...warnings.filter(matters), ...(hasChanges ? caveatsOf(old, unit) : [])],
   };
 }
 
-/** What a secret replaces may be its earlier value, which is no longer known, so that goes too. */
-function maskedLines(lines: readonly Line[], hide: (text: string) => string): Line[] {
-  const keyOf = (text: string): string => /^[\s-]*(?:[\w./-]+(?::\s|=))?/.exec(text)?.[0] ?? "";
-  const secretKeys = new Set(
-    lines.filter(({ mark, text }) => mark === "+" && hide(text) !== text).map(({ text }) => keyOf(text)),
-  );
-  return lines.map((line) => {
-    const text = hide(line.text);
-    const isReplaced = line.mark === "-" && text === line.text && secretKeys.has(keyOf(text));
-    return { ...line, text: isReplaced ? `${keyOf(text)}***` : text };
-  });
+/** Those of a unit that is no longer rendered. */
+function partingRemarksOf(before: Side, after: Side, id: string): Pick<UnitDiff, "errors" | "warnings"> {
+  const { error, parent = "" } = before.get(id) ?? {};
+  const manifest = before.get(parent)?.objects.get(id);
+  const isDeleted = manifest === undefined || fateOf(before, after, parent, manifest) === "delete";
+  return { errors: [], warnings: error && isDeleted ? [`the objects that go with it are not shown: ${error}`] : [] };
 }
 
-function masked(unit: UnitDiff, secrets: readonly string[]): UnitDiff {
-  if (secrets.length === 0) return unit;
-  const hide = (text: string): string => mask(text, secrets);
+function masked(unit: UnitDiff, hide: (text: string) => string): UnitDiff {
+  const named = <T extends UnitRef>(ref: T): T => ({ ...ref, namespace: hide(ref.namespace), name: hide(ref.name) });
   const changes = unit.changes.map((change) => ({
-    ...change,
-    name: hide(change.name),
-    lines: maskedLines(change.lines, hide),
+    ...named(change),
+    ...(change.from && { from: named(change.from) }),
+    lines: change.lines.map((line) => ({ ...line, text: hide(line.text) })),
   }));
-  return { ...unit, changes, errors: unit.errors.map(hide), warnings: unit.warnings.map(hide) };
+  return { ...named(unit), changes, errors: unit.errors.map(hide), warnings: unit.warnings.map(hide) };
 }
 
 /** What going from one side to the other does to a cluster. Texts are masked after comparing, so no change is lost. */
-export function compareSides(before: Side, after: Side, secrets: readonly string[]): UnitDiff[] {
+export function compareSides(before: Side, after: Side, secrets: readonly string[], knownOf?: KnownTexts): UnitDiff[] {
+  const hide = secrets.length > 0 ? maskerOf(secrets) : undefined;
   const leavers = new Leavers(before, after);
-  const changed = new Map([...after].map(([id, unit]) => [id, changesOf(id, before.get(id), unit, leavers)]));
+  const changed = new Map([...after].map(([id, unit]) => [id, changesOf(id, before.get(id), unit, leavers, knownOf)]));
   const lost = Map.groupBy(leavers.rest(), ({ id }) => id);
   const isWanted = ({ key }: Leaver): boolean => after.values().some(({ objects }) => objects.has(key));
-  return [...new Set([...after.keys(), ...lost.keys()])]
+  return [...new Set([...after.keys(), ...before.keys()])]
     .sort()
     .map((id): UnitDiff => {
       const losses = (lost.get(id) ?? []).flatMap((leaver) => {
@@ -139,11 +159,14 @@ export function compareSides(before: Side, after: Side, secrets: readonly string
         return fate ? changeOf(leaver.object, fate) : [];
       });
       const changes = [...losses, ...(changed.get(id) ?? [])];
-      const unit = after.get(id);
-      const remarks = unit ? remarksOf(before.get(id), unit, changes.length > 0) : { errors: [], warnings: [] };
-      return masked({ ...unitRefOf(id), changes, ...remarks }, secrets);
+      const [old, unit] = [before.get(id), after.get(id)];
+      const [from, to] = [old?.chart, unit?.chart];
+      const chart = from && to && from !== to ? { chart: { from, to } } : {};
+      const remarks = unit ? remarksOf(old, unit, changes.length > 0) : partingRemarksOf(before, after, id);
+      const diff = { ...unitRefOf(id), ...chart, changes, ...remarks };
+      return hide ? masked(diff, hide) : diff;
     })
-    .filter(({ changes, errors, warnings }) => changes.length + errors.length + warnings.length > 0);
+    .filter(({ chart, changes, errors, warnings }) => chart || changes.length + errors.length + warnings.length > 0);
 }
 
 /** The side without generated values, in the releases that the other side renders from other inputs. */

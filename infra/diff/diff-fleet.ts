@@ -18,7 +18,8 @@ import { type Change, changeOf, compareObjects, compareSides, steadied, type Uni
 import { type FleetSide, fleetSideOf, type Member, memberNamed, type Workload } from "./fleet-side.ts";
 import { Renderer, remembered } from "./renderer.ts";
 import { type ClusterDiff, groupClusters, type Report } from "./report.ts";
-import { secretTextsIn } from "./side.ts";
+import type { Base } from "./revisions.ts";
+import { maskerOf } from "./secrecy.ts";
 
 export interface FleetOptions
   extends Pick<RenderOptions, "fleetPath" | "var" | "charts" | "kubeVersion" | "apiVersions" | "offline"> {
@@ -31,6 +32,7 @@ export interface FleetOptions
 export interface Baseline {
   readonly commit: string | null;
   readonly snapshot?: Snapshot;
+  readonly warnings?: readonly string[];
   /** The objects of the fleet path, by id. */
   fleetObjects(fleetPath: string): Promise<ReadonlyMap<string, Manifest>>;
   compare(renderer: Renderer, name: string, before: Workload | undefined, after: Workload): Promise<UnitDiff[]>;
@@ -40,7 +42,7 @@ const CLUSTERS_AT_ONCE = 4;
 const PROGRESS_MS = 3000;
 const NO_FILES: FleetFiles = { ...readFleet(new Map(), "."), unreadable: false, problems: [] };
 
-export function revisionBaseline(head: Snapshot, base: { commit: string; snapshot: Snapshot }): Baseline {
+export function revisionBaseline(head: Snapshot, base: Base): Baseline {
   const compared = new Map<string, Promise<UnitDiff[]>>();
   return {
     ...base,
@@ -48,11 +50,11 @@ export function revisionBaseline(head: Snapshot, base: { commit: string; snapsho
     compare: (renderer, _name, old, workload) =>
       remembered(compared, digestOf([old, workload]), async () => {
         const [before, after] = await Promise.all([
-          old ? renderer.render(base.snapshot, old) : new Map(),
+          old ? renderer.render(base.snapshot, old) : { side: new Map(), secrets: [] },
           renderer.render(head, workload),
         ]);
-        const sides = await Promise.all([steadied(before, after), steadied(after, before)]);
-        return compareSides(...sides, [...secretTextsIn(before), ...secretTextsIn(after)]);
+        const sides = await Promise.all([steadied(before.side, after.side), steadied(after.side, before.side)]);
+        return compareSides(...sides, [...before.secrets, ...after.secrets]);
       }),
   };
 }
@@ -108,7 +110,11 @@ export async function diffFleet(head: Checkout, baseline: Baseline, options: Fle
   const [before, after] = await readFleets(head.snapshot, baseline, options);
   const names = new Set(options.cluster ?? after.clusters.keys());
   const members = [...names].map((name) => [name, memberNamed(after, name)] as const);
-  const renderer = new Renderer(await prepareRendering(head, after.settings, options));
+  // A source's URL may hold secret text.
+  const secrets = new Set<string>();
+  const hide = (text: string): string => maskerOf(secrets)(text);
+  const rendering = await prepareRendering(head, after.settings, options, (line) => progress(hide(line)));
+  const renderer = new Renderer({ ...rendering, conceal: (text) => secrets.add(text) });
   const withVars = (workload: Workload): Workload => ({ ...workload, vars: { ...workload.vars, ...options.var } });
   const diffs: ClusterDiff[] = [];
   const failures: string[] = [];
@@ -118,21 +124,22 @@ export async function diffFleet(head: Checkout, baseline: Baseline, options: Fle
       const units = await baseline.compare(renderer, name, old && withVars(old), withVars(workload));
       diffs.push({ name, labels, units });
     } catch (error) {
-      failures.push(`${name} was not compared: ${messageOf(error)}`);
+      failures.push(`${name} was not compared: ${hide(messageOf(error))}`);
     }
   };
   const timer = setInterval(() => progress(`Compared ${diffs.length} of ${names.size} clusters…`), PROGRESS_MS);
   await pMap(members, compare, { concurrency: CLUSTERS_AT_ONCE }).finally(() => clearInterval(timer));
 
   const problems = after.files.problems.map(({ message }) => message);
+  const { warnings, ...grouped } = groupClusters(diffs);
   const isBroken = after.files.unreadable || after.files.invalid.size > 0;
   return {
     base: baseline.commit,
     fleet: compareFleets(before, after).filter(
       ({ kind, name }) => !options.cluster || kind !== "Cluster" || names.has(name),
     ),
-    ...groupClusters(diffs),
+    ...grouped,
     errors: [...(isBroken ? problems : []), ...failures.sort()],
-    warnings: [...(isBroken ? [] : problems), ...warningsOf(after, members)],
+    warnings: [...(baseline.warnings ?? []), ...(isBroken ? [] : problems), ...warningsOf(after, members), ...warnings],
   };
 }

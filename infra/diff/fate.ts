@@ -1,28 +1,30 @@
-import { isExcluded } from "../../shared/cluster/apply.ts";
+import { isExemptFromPruning } from "../../shared/cluster/prune.ts";
+import { isKeptByHelm } from "../../shared/helm/release-objects.ts";
+import { isLiftedKind, isUnit } from "../../shared/model/flux-object.ts";
 import { stringAt } from "../../shared/model/json.ts";
-import { hasMarker, type Manifest } from "../../shared/model/manifest.ts";
-import { deletesOnRemoval } from "../../shared/units/kustomization/prune.ts";
+import type { Manifest } from "../../shared/model/manifest.ts";
+import { isProtected } from "../../shared/render/lift.ts";
+import { deletionPolicyOf } from "../../shared/units/holds/deletion-rules.ts";
 import { lineageOf, type Side, type SideUnit } from "./side.ts";
 
 /** `orphan`: it stays in the cluster, and is no longer looked after. */
 export type Fate = "delete" | "orphan";
 
-function isProtected({ declared, release }: SideUnit, object: Manifest): boolean {
-  if (declared?.kind !== "HelmRelease") return isExcluded(object) || hasMarker(object, "prune", "disabled");
-  const annotation = (key: string): string | undefined => stringAt(object.metadata, "annotations", key);
-  return (
-    annotation("helm.sh/resource-policy")?.trim().toLowerCase() === "keep" ||
-    annotation("helm.sh/hook") !== undefined ||
-    (object.kind === "CustomResourceDefinition" && release?.crds.has(object.metadata.name) === true)
-  );
+function isKept({ declared, release }: SideUnit, object: Manifest): boolean {
+  if (isLiftedKind(object)) return isProtected(object);
+  if (declared?.kind !== "HelmRelease") return isExemptFromPruning(object);
+  // Hooks and `crds/` are rendered with a release, but are no part of it.
+  const isHook = stringAt(object.metadata, "annotations", "helm.sh/hook") !== undefined;
+  const isCrd = object.kind === "CustomResourceDefinition" && release?.crds.has(object.metadata.name) === true;
+  return isHook || isCrd || isKeptByHelm(object);
 }
 
 /** A unit whose spec cannot be read is taken to delete, which is the worse case. */
 function deletes(old: SideUnit, current: SideUnit | undefined): boolean {
   const { declared } = current ?? old;
-  if (declared?.kind === "Kustomization") return current ? declared.spec.prune : deletesOnRemoval(declared);
-  if (declared?.kind === "HelmRelease") return current !== undefined || !declared.spec.suspend;
-  return declared?.kind !== "ClusterResourceSet";
+  if (declared === undefined || !isUnit(declared)) return true;
+  const { prunes, deletesOnRemoval } = deletionPolicyOf(declared);
+  return current ? prunes : deletesOnRemoval;
 }
 
 /**
@@ -37,7 +39,7 @@ export function fateOf(before: Side, after: Side, id: string, object: Manifest):
     const [old, current] = [before.get(one), after.get(one)];
     if (old === undefined || current?.error) return undefined;
     const lost = index === 0 ? object : old.objects.get(involved[index - 1] ?? "");
-    return deletes(old, current) && !(lost && isProtected(old, lost)) ? "delete" : "orphan";
+    return deletes(old, current) && !(lost && isKept(old, lost)) ? "delete" : "orphan";
   });
   return fates.slice(1).every((fate) => fate === "delete") ? fates[0] : undefined;
 }

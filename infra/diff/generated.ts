@@ -2,6 +2,7 @@ import { type Field, fieldsOf, withText } from "../../shared/helm/generated/fiel
 import { type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
 
 const GENERATED = "(generated)";
+export const GENERATED_EARLIER = "(generated earlier)";
 /** A time, a UUID or a word. The group makes `split` keep them. */
 const TOKEN =
   /(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[A-Za-z\d+/]{16,}=*|[A-Za-z\d]+)/;
@@ -60,6 +61,6 @@ export function deployedWithoutGenerated(
   return fieldsOf(deployed).reduce((result, field) => {
     const text = shown.get(field.path);
     if (text === undefined || text === raw.get(field.path)) return result;
-    return withText(result, field, applied.get(field.path) === field.text ? text : "(generated earlier)");
+    return withText(result, field, applied.get(field.path) === field.text ? text : GENERATED_EARLIER);
   }, deployed);
 }

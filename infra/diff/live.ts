@@ -1,84 +1,32 @@
 import pMap from "p-map";
-import { unless } from "../../shared/cluster/api.ts";
-import { apiPathOf } from "../../shared/cluster/discovery.ts";
-import type { ClusterObjects } from "../../shared/cluster/objects.ts";
 import { digestOf } from "../../shared/model/digest.ts";
-import { isLiftedKind, isUnitKind } from "../../shared/model/flux-object.ts";
-import { type Json, listAt, stringAt } from "../../shared/model/json.ts";
+import { isLiftedKind } from "../../shared/model/flux-object.ts";
 import { isManifest, type Manifest } from "../../shared/model/manifest.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
-import { describeUnit, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
+import { describeUnit, PATH_ROOT_ID, unitRefOf } from "../../shared/model/unit-id.ts";
 import { lift } from "../../shared/render/lift.ts";
-import { type Declaration, declarationsOf } from "../../shared/state/cluster-records.ts";
-import { assignments, lastGoodObjects } from "../../shared/state/fleet-records.ts";
+import { declarationsOf, unitStatusesOf } from "../../shared/state/cluster-records.ts";
+import { type Assignment, assignments, lastGoodObjects } from "../../shared/state/fleet-records.ts";
 import { Inventories } from "../../shared/state/inventories.ts";
+import type { Records } from "../../shared/state/records.ts";
 import { type AccessOptions, withCluster } from "../cli/cluster-access.ts";
 import { openTarget } from "../cli/target.ts";
-import { compareSides, steadied, type UnitDiff } from "./compare.ts";
+import { compareSides, steadied } from "./compare.ts";
 import type { Baseline } from "./diff-fleet.ts";
 import type { Workload } from "./fleet-side.ts";
+import {
+  capabilitiesOf,
+  declaredSide,
+  isFreeOfSecrets,
+  isOwn,
+  type LiveCluster,
+  readReferences,
+} from "./live-cluster.ts";
 import { Pairing } from "./pairing.ts";
-import { type Renderer, remembered, type Surroundings } from "./renderer.ts";
-import { declaredBy, lineageOf, referencesIn, type Side, type SideUnit, secretTextsIn, secretTextsOf } from "./side.ts";
-
-interface LiveCluster {
-  readonly objects: ClusterObjects;
-  readonly declarations: ReadonlyMap<string, Declaration | undefined>;
-  readonly inventories: Inventories;
-}
-
-/** A repository cannot move these two, so Git's version of them is never what is stored. */
-const isOwn = (id: string): boolean => id === PATH_ROOT_ID || id === PATH_SOURCE_ID;
-
-/** What the cluster's charts see as `.Capabilities`. An aggregated API that is down lists no kinds. */
-async function capabilitiesOf({ api }: ClusterObjects): Promise<Surroundings["capabilities"]> {
-  const get = (path: string): Promise<Json | undefined> =>
-    unless([403, 404, 503], api.request({ method: "GET", path }));
-  const versions = listAt(await get("/apis"), "groups")
-    .flatMap((group) => listAt(group, "versions"))
-    .flatMap((version) => stringAt(version, "groupVersion") ?? []);
-  const withKinds = async (version: string): Promise<string[]> => [
-    version,
-    ...listAt(await get(apiPathOf(version)), "resources").map((one) => `${version}/${stringAt(one, "kind")}`),
-  ];
-  const apiVersions = new Set((await pMap(["v1", ...versions], withKinds, { concurrency: 8 })).flat());
-  return { kubeVersion: stringAt(await get("/version"), "gitVersion"), apiVersions: [...apiVersions].sort() };
-}
-
-/** The units that the engine holds for the cluster, with their lifted objects alone. */
-function declaredSide({ declarations }: LiveCluster): Side {
-  const current = [...declarations].flatMap(([id, declaration]) => (declaration ? [{ id, ...declaration }] : []));
-  const children = Map.groupBy(current, ({ parent }) => parent);
-  const entryOf = ({ id, manifest }: (typeof current)[number]): [string, Manifest] => {
-    const { kind, ...metadata } = unitRefOf(id);
-    return [id, manifest ?? { apiVersion: "", kind, metadata }];
-  };
-  return new Map(
-    current
-      .filter(({ id }) => isUnitKind(unitRefOf(id).kind))
-      .map(({ id, parent, manifest }): [string, SideUnit] => {
-        const objects = new Map((children.get(id) ?? []).filter((child) => !isOwn(child.id)).map(entryOf));
-        return [id, { declared: declaredBy(manifest), parent, objects, error: null, warnings: [] }];
-      }),
-  );
-}
-
-/** Adds to `read` the ConfigMaps and Secrets that a side refers to. Answers whether the cluster had any more. */
-async function readReferences(
-  { objects }: LiveCluster,
-  side: Side,
-  read: Map<string, Manifest | undefined>,
-): Promise<boolean> {
-  let hasMore = false;
-  for (const ref of referencesIn(side)) {
-    if (read.has(unitIdOf(ref))) continue;
-    const live = await objects.get({ ...ref, apiVersion: "v1" });
-    const { kind, ...metadata } = ref;
-    read.set(unitIdOf(ref), live && { apiVersion: "v1", kind, metadata, data: live.data, binaryData: live.binaryData });
-    hasMore ||= live !== undefined;
-  }
-  return hasMore;
-}
+import { type Renderer, type Rendering, remembered, type Surroundings } from "./renderer.ts";
+import { readRevision } from "./revisions.ts";
+import { textsOf } from "./secrecy.ts";
+import { lineageOf, type Side, type SideUnit } from "./side.ts";
 
 /** Why a unit's objects are not to be looked for in this cluster. */
 function obstacleOf(side: Side, id: string): string | undefined {
@@ -109,56 +57,91 @@ function addLifted({ declarations }: LiveCluster, unit: SideUnit, old: SideUnit 
   }
 }
 
-async function compareLive(
-  cluster: LiveCluster,
-  declared: Side,
-  rendered: Side,
-  secrets: string[],
-): Promise<UnitDiff[]> {
+/** Each unit with its objects as the cluster has them, and as it would. */
+async function pairSides(cluster: LiveCluster, declared: Side, rendered: Side): Promise<[Side, Side]> {
   const [before, after] = [new Map(declared), new Map(rendered)];
-  const hidden = [...secrets];
-  const compareUnit = async (id: string): Promise<void> => {
+  const pairUnit = async (id: string): Promise<void> => {
     const [old, unit] = [declared.get(id), rendered.get(id)];
     if (unit?.error) return;
-    // With a sealed spec, the deployed values that came from Secrets are not known, and could not be masked.
+    // Without the deployed spec, neither the release nor the secret texts in its objects can be found.
     const isSealed = cluster.declarations.get(id)?.sealed !== undefined;
     const obstacle = isSealed
       ? "not compared, since its spec holds secret text"
       : obstacleOf(unit ? rendered : declared, id);
     const pairing = obstacle ? new Pairing(cluster.objects) : await pair(cluster, id, old, unit);
-    hidden.push(...pairing.secrets);
     if (unit) addLifted(cluster, unit, old, pairing);
     const origin = old ?? unit;
     if (origin) {
       const objects = new Map([...(old?.objects ?? []), ...pairing.before]);
-      before.set(id, { ...origin, objects, release: undefined, warnings: [] });
+      before.set(id, { ...origin, objects, release: undefined, chart: pairing.chart, warnings: [] });
     }
     const warnings = [...(unit?.warnings ?? []), ...(obstacle ? [obstacle] : []), ...pairing.warnings];
     if (unit) after.set(id, { ...unit, objects: pairing.after, warnings, refusals: pairing.refusals });
   };
-  await pMap(new Set([...declared.keys(), ...rendered.keys()]), compareUnit, { concurrency: 4 });
-  return compareSides(before, after, hidden);
+  await pMap(new Set([...declared.keys(), ...rendered.keys()]), pairUnit, { concurrency: 4 });
+  return [before, after];
+}
+
+async function readState(
+  records: Records,
+  name: string,
+  assignment: Assignment,
+): Promise<Omit<LiveCluster, "objects">> {
+  const [declarations, statuses, inventories] = await Promise.all([
+    records.list(declarationsOf(name)),
+    records.list(unitStatusesOf(name)),
+    Inventories.open(records, name),
+  ]);
+  const all = new Map([...declarations.found].map(([id, record]) => [id, record?.value]));
+  // The root of a Cluster with its own source is in another repository, and is not rendered here.
+  const isForeign = (id: string | undefined, depth = 0): boolean =>
+    id !== undefined && depth < all.size && (id === PATH_ROOT_ID || isForeign(all.get(id)?.parent, depth + 1));
+  return {
+    declarations: new Map([...all].filter(([id]) => !(assignment.source && isForeign(id)))),
+    statuses: new Map([...statuses.found].map(([id, record]) => [id, record?.value])),
+    inventories,
+  };
+}
+
+/** Renders until the cluster has no further ConfigMap or Secret that the result refers to. */
+async function renderOn(
+  cluster: LiveCluster,
+  declared: Side,
+  render: (surroundings: Surroundings) => Promise<Rendering>,
+): Promise<Rendering & { surroundings: Surroundings }> {
+  const capabilities = await capabilitiesOf(cluster.objects);
+  const read = new Map<string, Manifest | undefined>();
+  await readReferences(cluster, declared, read);
+  for (;;) {
+    const surroundings = { capabilities, present: [...read.values()].filter((object) => object !== undefined) };
+    const rendering = await render(surroundings);
+    if (!(await readReferences(cluster, rendering.side, read))) return { ...rendering, surroundings };
+  }
 }
 
 /** The clusters as they are now. Nothing is written, to them or to Fairlead's state. */
-export async function liveBaseline(head: Snapshot, options: AccessOptions): Promise<Baseline> {
+export async function liveBaseline(directory: string, head: Snapshot, options: AccessOptions): Promise<Baseline> {
   const target = await openTarget(options);
   const { records } = target.ports;
-  const renders = new Map<string, Promise<Side>>();
-  const render = (renderer: Renderer, workload: Workload, surroundings: Surroundings): Promise<Side> =>
+  const renders = new Map<string, Promise<Rendering>>();
+  const revisions = new Map<string, ReturnType<typeof readRevision>>();
+  const render = (renderer: Renderer, workload: Workload, surroundings: Surroundings): Promise<Rendering> =>
     remembered(renders, digestOf([workload, surroundings]), () => renderer.render(head, workload, surroundings));
 
-  async function compare(renderer: Renderer, cluster: LiveCluster, workload: Workload): Promise<UnitDiff[]> {
-    const declared = declaredSide(cluster);
-    const capabilities = await capabilitiesOf(cluster.objects);
-    const read = new Map<string, Manifest | undefined>();
-    await readReferences(cluster, declared, read);
-    for (;;) {
-      const present = [...read.values()].filter((object) => object !== undefined);
-      const rendered = await render(renderer, workload, { capabilities, present });
-      if (await readReferences(cluster, rendered, read)) continue;
-      return compareLive(cluster, declared, rendered, [...secretTextsOf(present), ...secretTextsIn(rendered)]);
-    }
+  /** Undefined if this repository lacks the commit, in which case more is hidden. */
+  async function renderDeployed(
+    renderer: Renderer,
+    { artifact: { pin } }: Assignment,
+    workload: Workload,
+    surroundings: Surroundings,
+  ): Promise<Rendering | undefined> {
+    const revision = await remembered(revisions, pin.value, () => readRevision(directory, pin.value)).catch(
+      () => undefined,
+    );
+    if (revision === undefined) return undefined;
+    return remembered(renders, digestOf([pin, workload, surroundings]), () =>
+      renderer.render(revision.snapshot, workload, surroundings),
+    );
   }
 
   return {
@@ -167,22 +150,25 @@ export async function liveBaseline(head: Snapshot, options: AccessOptions): Prom
       const { found } = await records.list(lastGoodObjects);
       return new Map([...found].flatMap(([id, record]) => (record?.value ? [[id, record.value] as const] : [])));
     },
-    compare: async (renderer, name, _before, workload) => {
+    compare: async (renderer, name, old, workload) => {
       const assignment = (await records.read(assignments.slot(name)))?.value;
       if (assignment === undefined || "removed" in assignment) {
-        const side = await render(renderer, workload, {});
-        return compareSides(new Map(), await steadied(side, new Map()), secretTextsIn(side));
+        const { side, secrets } = await render(renderer, workload, {});
+        return compareSides(new Map(), await steadied(side, new Map()), secrets);
       }
-      const { found } = await records.list(declarationsOf(name));
-      // The root of a Cluster with its own source is in another repository, and is not rendered here.
-      const all = new Map([...found].map(([id, record]) => [id, record?.value]));
-      const isForeign = (id: string | undefined, depth = 0): boolean =>
-        id !== undefined && depth < all.size && (id === PATH_ROOT_ID || isForeign(all.get(id)?.parent, depth + 1));
-      const declarations = new Map([...all].filter(([id]) => !(assignment.source && isForeign(id))));
-      const inventories = await Inventories.open(records, name);
-      return withCluster(target, name, options, ({ objects }) =>
-        compare(renderer, { objects, declarations, inventories }, workload),
-      );
+      const state = await readState(records, name, assignment);
+      return withCluster(target, name, options, async ({ objects }) => {
+        const cluster = { ...state, objects };
+        const declared = declaredSide(cluster);
+        const rendered = await renderOn(cluster, declared, (surroundings) => render(renderer, workload, surroundings));
+        const deployed = await renderDeployed(renderer, assignment, old ?? workload, rendered.surroundings);
+        const units = [declared, rendered.side, deployed?.side ?? []].flatMap((side) => [...side]);
+        const known = new Set(units.flatMap(([, unit]) => textsOf([...unit.objects.values()])));
+        const secrets = [...rendered.secrets, ...(deployed?.secrets ?? [])];
+        return compareSides(...(await pairSides(cluster, declared, rendered.side)), secrets, (object) =>
+          isFreeOfSecrets(cluster, declared, object) ? undefined : known,
+        );
+      });
     },
   };
 }

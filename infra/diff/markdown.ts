@@ -1,8 +1,9 @@
 import { counted } from "../../shared/model/counted.ts";
 import { shorten } from "../../shared/model/errors.ts";
 import { describeObject } from "../../shared/model/manifest.ts";
+import { oneLine } from "../cli/print.ts";
 import type { Change } from "./compare.ts";
-import { ACTIONS, diffLinesOf, headingOf, remarksOf, summaryOf, titleOf } from "./format.ts";
+import { ACTIONS, blocksOf, remarksOf, summaryOf, titleOf, unitTitleOf } from "./format.ts";
 import { changesIn, type Group, type Report } from "./report.ts";
 
 /** GitHub takes 65,536 characters in a comment. */
@@ -23,10 +24,12 @@ function first(lines: readonly string[], limit: number, prefix: string): string[
 }
 
 function details(title: string, changes: readonly Change[], limit: number): string {
-  const blocks = changes.map((change) => {
-    const lines = diffLinesOf(change).map((line) => shorten(line, MAX_LINE_LENGTH));
-    return [`@@ ${headingOf(change)} @@`, ...first(lines, limit, "  ")].join("\n");
-  });
+  const blocks = blocksOf(changes).map(({ headings, lines }) =>
+    [headings.map((heading) => `@@ ${heading} @@`), lines]
+      .flatMap((part) => first(part, limit, "  "))
+      .map((line) => shorten(line, MAX_LINE_LENGTH))
+      .join("\n"),
+  );
   const text = first(blocks, limit, "  ").join("\n");
   const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length + 1), 3));
   const open = text.split("\n").length <= OPEN_LINES ? " open" : "";
@@ -49,6 +52,7 @@ function sectionOf(group: Group, limit: number): string {
   return [
     `### ${literal(titleOf(group))}`,
     ...list("Errors and warnings", remarks, limit),
+    ...list("Charts", group.units.filter(({ chart }) => chart).map(unitTitleOf), limit),
     ...list("Deleted", deleted.map(describeObject), limit),
     ...first(folds, limit, ""),
   ].join("\n\n");
@@ -72,10 +76,11 @@ function formatWithin(report: Report, limit: number): string {
     "## Fairlead diff",
     summaryOf(report),
     ...(Number.isFinite(limit) ? ["This is shortened to fit a comment. `fairlead diff` prints all of it."] : []),
-    ...list("Errors and warnings", remarksOf(report), limit),
+    ...list("Errors", report.errors.map(oneLine), limit),
     ...tableOf(report.groups, limit),
     ...(report.fleet.length > 0 ? [details("The fleet path", report.fleet, limit)] : []),
     ...first(sections, limit, ""),
+    ...list("Warnings", report.warnings.map(oneLine), limit),
   ].join("\n\n");
 }
 

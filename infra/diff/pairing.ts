@@ -16,7 +16,7 @@ import { dataOf } from "../../shared/model/object-data.ts";
 import { unitRefOf } from "../../shared/model/unit-id.ts";
 import { isEncrypted, isPlaceholder } from "../../shared/render/sops/objects.ts";
 import { deployedWithoutGenerated } from "./generated.ts";
-import { keyed, keyOf, type SideUnit, secretTextsOf } from "./side.ts";
+import { describeChart, keyed, keyOf, type SideUnit, secretTextsOf } from "./side.ts";
 
 /** A unit's objects, other than lifted ones, as the cluster has them and as it would. */
 export class Pairing {
@@ -24,8 +24,8 @@ export class Pairing {
   readonly after = new Map<string, Manifest>();
   readonly warnings: string[] = [];
   readonly refusals: string[] = [];
-  /** The values in the Secrets of a deployed release, which its other objects may repeat. */
-  readonly secrets: string[] = [];
+  /** That of the deployed release. */
+  chart: string | undefined;
   readonly #objects: ClusterObjects;
 
   constructor(objects: ClusterObjects) {
@@ -63,7 +63,6 @@ export class Pairing {
   /** Compares with what Helm stored, as an upgrade does. `crds/` is no part of that. */
   async addRelease(deployed: HelmRelease | undefined, unit: SideUnit | undefined): Promise<void> {
     const previous = deployed ? await this.#stored(deployed) : [];
-    this.secrets.push(...secretTextsOf(previous));
     for (const [key, object] of keyed(previous, deployed)) if (!isLiftedKind(object)) this.before.set(key, object);
     if (unit?.release === undefined) return;
     const { objects: rendered, again, values, crds } = unit.release;
@@ -86,6 +85,7 @@ export class Pairing {
     const storage = new ReleaseStorage(this.#objects, releaseOf(unit));
     const latest = (await storage.history()).findLast(({ status }) => status === "deployed");
     const release = latest && (await storage.read(latest.revision));
+    this.chart = release && describeChart(release.chart);
     return release ? renderedOf(release) : [];
   }
 

@@ -4,6 +4,11 @@ import { RELEASE_NAME_LABEL, RELEASE_NAMESPACE_LABEL } from "../../shared/model/
 import { isObject, type Json, type JsonObject, objectAt, valueAt } from "../../shared/model/json.ts";
 import { type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL } from "../../shared/model/manifest.ts";
 import { CIPHER_DIGESTS } from "../../shared/render/sops/objects.ts";
+import { GENERATED_EARLIER } from "./generated.ts";
+
+const [SECRET, CHECKSUM] = ["***", "(checksum)"];
+/** What stands for a value of the earlier object. */
+export const PLACEHOLDERS = [SECRET, CHECKSUM, GENERATED_EARLIER];
 
 const BOOKKEEPING = new Set([
   OWNER_NAME_LABEL,
@@ -27,7 +32,7 @@ function withoutBookkeeping(object: Manifest): JsonObject {
 /** Only whether each value stays is told. An encrypted one is known by its ciphertext. */
 function withoutSecretData(secret: JsonObject, earlier: JsonObject | undefined): JsonObject {
   const hide = (field: string): Json | undefined => {
-    if (!isObject(secret[field])) return secret[field] ? "***" : undefined;
+    if (!isObject(secret[field])) return secret[field] ? SECRET : undefined;
     const identity = (of: JsonObject, key: string): Json | undefined =>
       valueAt(of, CIPHER_DIGESTS, key) ?? valueAt(of, field, key);
     const hasChanged = (key: string): boolean =>
@@ -35,7 +40,7 @@ function withoutSecretData(secret: JsonObject, earlier: JsonObject | undefined):
       valueAt(earlier, field, key) !== undefined &&
       digestOf(identity(earlier, key)) !== digestOf(identity(secret, key));
     const keys = Object.keys(objectAt(secret, field));
-    return Object.fromEntries(keys.map((key) => [key, hasChanged(key) ? "*** (changed)" : "***"]));
+    return Object.fromEntries(keys.map((key) => [key, hasChanged(key) ? `${SECRET} (changed)` : SECRET]));
   };
   return { ...secret, data: hide("data"), stringData: hide("stringData"), [CIPHER_DIGESTS]: undefined };
 }
@@ -47,7 +52,7 @@ function withoutChecksums(object: JsonObject, earlier: Json | undefined, isAnnot
     if (isObject(value)) return withoutChecksums(value, old, key === "annotations");
     const isChecksum = isAnnotations && /checksum|hash/i.test(key) && /^[\da-f]{32,}$/.test(String(value));
     if (!isChecksum) return value;
-    return old === undefined || old === value ? "(checksum)" : "(new checksum)";
+    return old === undefined || old === value ? CHECKSUM : "(new checksum)";
   };
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, hide(key, value)]));
 }

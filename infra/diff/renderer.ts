@@ -11,11 +11,12 @@ import { renderRelease } from "../../shared/units/offline/render-release.ts";
 import { renderTree, type TreeOptions } from "../../shared/units/offline/render-tree.ts";
 import type { Workload } from "./fleet-side.ts";
 import { withoutGenerated } from "./generated.ts";
-import { type Side, sideOf } from "./side.ts";
+import { describeChart, type Side, secretTextsIn, secretTextsOf, sideOf } from "./side.ts";
 
 /** One render of a chart. Equal inputs give the same one, on every cluster and in both revisions. */
 export interface Release {
   readonly objects: Manifest[];
+  readonly chart: string;
   readonly values: JsonObject;
   /** The names of the CRDs in `crds/`, which Helm never deletes. */
   readonly crds: ReadonlySet<string>;
@@ -29,6 +30,12 @@ export interface Release {
 /** What a cluster adds to a render. */
 export interface Surroundings extends Pick<TreeOptions, "present"> {
   readonly capabilities?: Omit<Templating, "binDirectory"> | undefined;
+}
+
+export interface Rendering {
+  readonly side: Side;
+  /** What its units read from Secrets, and what expressions made of that. */
+  readonly secrets: readonly string[];
 }
 
 export function remembered<T>(cache: Map<string, T>, key: string, make: () => T): T {
@@ -50,8 +57,9 @@ export class Renderer {
   }
 
   /** Every snapshot goes by the working tree's revision, so that a chart's version does not differ by that alone. */
-  async render(snapshot: Snapshot, workload: Workload, surroundings: Surroundings = {}): Promise<Side> {
-    const { checkout: own, load, templating } = this.#options;
+  async render(snapshot: Snapshot, workload: Workload, surroundings: Surroundings = {}): Promise<Rendering> {
+    const { checkout: own, load, templating, conceal } = this.#options;
+    const secrets = new Set(secretTextsOf(surroundings.present ?? []));
     const checkout = { snapshot, revision: own.revision };
     const units = await renderTree({
       ...this.#options,
@@ -60,13 +68,18 @@ export class Renderer {
       ...workload,
       checkout,
       digestsCiphertext: true,
+      conceal: (text) => {
+        secrets.add(text);
+        conceal?.(text);
+      },
       renderRelease: (...args) => this.#release(...args),
       load: async (subject, selection) => {
         const files = await remembered(this.#loaded, digestOf([subject, selection]), () => load(subject, selection));
         return files === own ? checkout : files;
       },
     });
-    return sideOf(snapshot, workload.roots, units, (objects) => this.#releases.get(objects));
+    const side = sideOf(snapshot, workload.roots, units, (objects) => this.#releases.get(objects));
+    return { side, secrets: [...secrets, ...secretTextsIn(side)] };
   }
 
   #release(...args: Parameters<typeof renderRelease>): Promise<Manifest[]> {
@@ -79,6 +92,7 @@ export class Renderer {
       const followsVersion = unit.spec.chart?.spec.reconcileStrategy === "ChartVersion";
       this.#releases.set(objects, {
         objects,
+        chart: describeChart(chart),
         values,
         crds: new Set(crdsOf(chart, values).map(({ metadata }) => metadata.name)),
         trigger: followsVersion ? digestOf([unit, values, chart.version]) : undefined,

@@ -1,4 +1,6 @@
+import { counted } from "../../shared/model/counted.ts";
 import { digestOf } from "../../shared/model/digest.ts";
+import { describeObject } from "../../shared/model/manifest.ts";
 import type { Change, UnitDiff } from "./compare.ts";
 
 export interface ClusterDiff {
@@ -24,6 +26,7 @@ export interface Report {
   readonly unchanged: readonly string[];
   /** Those of the fleet path, and clusters that could not be compared. */
   readonly errors: readonly string[];
+  /** Also those of the units that the change does not touch. */
   readonly warnings: readonly string[];
 }
 
@@ -41,19 +44,42 @@ function labelsSelecting(members: readonly ClusterDiff[], all: readonly ClusterD
   return selected.length === members.length ? Object.fromEntries(telling) : {};
 }
 
+/** The units that change, fail or have their own spec changed, and the others, which only have warnings. */
+function splitUnits({ units }: ClusterDiff): { touched?: UnitDiff[]; aside?: UnitDiff[] } {
+  const edited = new Set(units.flatMap(({ changes }) => changes.map(describeObject)));
+  return Object.groupBy(units, (unit) =>
+    unit.chart || unit.changes.length + unit.errors.length > 0 || edited.has(describeObject(unit))
+      ? "touched"
+      : "aside",
+  );
+}
+
+/** Each once, with the clusters that have it. */
+function warningsAside(all: readonly ClusterDiff[]): string[] {
+  const warnings = all.flatMap((cluster) =>
+    (splitUnits(cluster).aside ?? []).flatMap((unit) =>
+      unit.warnings.map((warning) => ({ cluster: cluster.name, text: `${describeObject(unit)}: ${warning}` })),
+    ),
+  );
+  return [...Map.groupBy(warnings, ({ text }) => text)].map(
+    ([text, { 0: first, length }]) => `on ${length === 1 ? first?.cluster : counted(length, "cluster")}, ${text}`,
+  );
+}
+
 /** Each cluster is in one group at most. The largest group comes first. */
-export function groupClusters(diffs: readonly ClusterDiff[]): Pick<Report, "groups" | "unchanged"> {
-  const all = diffs.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+export function groupClusters(diffs: readonly ClusterDiff[]): Pick<Report, "groups" | "unchanged" | "warnings"> {
+  const sorted = diffs.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const all = sorted.map((cluster) => ({ ...cluster, units: splitUnits(cluster).touched ?? [] }));
   const affected = all.filter(({ units }) => units.length > 0);
   const groups = [...Map.groupBy(affected, ({ units }) => identityOf(units)).values()].map((members) => ({
     clusters: members.map(({ name }) => name),
     labels: labelsSelecting(members, all),
     units: members[0]?.units ?? [],
   }));
-  const isUntouched = ({ changes, errors }: UnitDiff): boolean => changes.length + errors.length === 0;
   return {
     groups: groups.sort((a, b) => b.clusters.length - a.clusters.length),
-    unchanged: all.filter(({ units }) => units.every(isUntouched)).map(({ name }) => name),
+    unchanged: all.filter(({ units }) => units.length === 0).map(({ name }) => name),
+    warnings: warningsAside(sorted),
   };
 }
 
@@ -61,8 +87,13 @@ export function changesIn({ units }: Group): Change[] {
   return units.flatMap(({ changes }) => changes);
 }
 
+/** A new version of a chart is an upgrade, even if it renders the same objects. */
+export function isChanging({ units }: Group): boolean {
+  return units.some(({ chart, changes }) => chart !== undefined || changes.length > 0);
+}
+
 export function hasChanges({ fleet, groups }: Report): boolean {
-  return fleet.length > 0 || groups.some((group) => changesIn(group).length > 0);
+  return fleet.length > 0 || groups.some(isChanging);
 }
 
 export function errorCountOf({ errors, groups }: Report): number {

@@ -6,6 +6,15 @@ import { repositoryOf } from "../../shared/model/repository-url.ts";
 import { fileOf, type Snapshot, type SnapshotFile } from "../../shared/model/snapshot.ts";
 import { type Checkout, readCheckout } from "../cli/checkout.ts";
 
+export interface Revision {
+  readonly commit: string;
+  readonly snapshot: Snapshot;
+}
+
+export interface Base extends Revision {
+  readonly warnings: readonly string[];
+}
+
 /** The real Git, which knows every way to name a revision, linked work trees and partial clones. */
 async function git(directory: string, args: readonly string[], input = ""): Promise<Buffer> {
   const running = promisify(execFile)("git", ["-C", directory, ...args], { encoding: "buffer", maxBuffer: 2 ** 31 });
@@ -48,8 +57,7 @@ export async function readWorkingTree(directory: string, base: string): Promise<
   };
 }
 
-/** The folder's regular files as they were at a revision. */
-export async function readRevision(directory: string, name: string): Promise<{ commit: string; snapshot: Snapshot }> {
+async function commitOf(directory: string, name: string): Promise<string> {
   if ((await ask(directory, "rev-parse", "--git-dir")).length === 0) {
     throw new InputError(`${directory} is not in a Git repository that can be read, so it has no base; use --live`);
   }
@@ -57,6 +65,12 @@ export async function readRevision(directory: string, name: string): Promise<{ c
   if (commit === undefined) {
     throw new InputError(`--base is "${name}": the repository has no such commit; check the name, or fetch it first`);
   }
+  return commit;
+}
+
+/** The folder's regular files as they were at a revision. */
+export async function readRevision(directory: string, name: string): Promise<Revision> {
+  const commit = await commitOf(directory, name);
   const listing = (await git(directory, ["ls-tree", "-r", "-z", commit])).toString();
   const blobs = [...listing.matchAll(/(?<=^|\0)100\d+ blob (\w+)\t([^\0]+)/g)];
   const contents = await git(
@@ -74,4 +88,17 @@ export async function readRevision(directory: string, name: string): Promise<{ c
     at = start + size + 1;
   }
   return { commit, snapshot };
+}
+
+/** With `atFork`, the last commit that the revision shares with `HEAD`, so that only a branch's own changes show. */
+export async function readBase(directory: string, name: string, atFork: boolean): Promise<Base> {
+  const commit = await commitOf(directory, name);
+  const [fork] = await ask(directory, "merge-base", commit, "HEAD");
+  if (!atFork) {
+    const warning = `${name} has commits that HEAD lacks, which show as undone; --merge-base leaves them out`;
+    return { ...(await readRevision(directory, commit)), warnings: fork && fork !== commit ? [warning] : [] };
+  }
+  if (fork === undefined)
+    throw new InputError(`--merge-base: ${name} and HEAD share no commit; fetch the whole history`);
+  return { ...(await readRevision(directory, fork)), warnings: [] };
 }

@@ -22,6 +22,8 @@ export interface SideUnit {
   /** By `keyOf`. */
   readonly objects: ReadonlyMap<string, Manifest>;
   readonly release?: Release | undefined;
+  /** A release's chart and version, where known. */
+  readonly chart?: string | undefined;
   /** Why its objects are not known. */
   readonly error: string | null;
   readonly warnings: readonly string[];
@@ -40,6 +42,11 @@ export function keyOf(object: Manifest, owner: FluxObject | undefined): string {
 
 export function keyed(objects: readonly Manifest[], owner: FluxObject | undefined): Map<string, Manifest> {
   return new Map(objects.map((object) => [keyOf(object, owner), object]));
+}
+
+export function describeChart({ name, version }: Record<"name" | "version", string>): string {
+  // With reconcileStrategy: Revision, the build part is a commit, which the working tree does not have yet.
+  return `${name} ${version.replace(/\+.*/, "")}`;
 }
 
 export function declaredBy(manifest: Manifest | undefined): FluxObject | undefined {
@@ -81,7 +88,8 @@ export function sideOf(
   const sideUnitOf = (unit: RenderedUnit): SideUnit => {
     const { manifest, parent } = origins.get(unitIdOf(unit)) ?? {};
     const declared = declaredBy(manifest);
-    const known = { declared, parent, warnings: unit.warnings, release: releaseOf(unit.objects) };
+    const release = releaseOf(unit.objects);
+    const known = { declared, parent, warnings: unit.warnings, release, chart: release?.chart };
     try {
       return {
         ...known,

@@ -18,6 +18,10 @@ export interface PruneGuards {
 /** `Claimed` and `Terminating` are not final: the entry stays, and is looked at again. */
 export type PruneVerdict = "Delete" | "Gone" | "NotOurs" | "StillWanted" | "Protected" | "Claimed" | "Terminating";
 
+export function isExemptFromPruning(object: JsonObject): boolean {
+  return isExcluded(object) || hasMarker(object, "prune", "disabled");
+}
+
 /** Whether a stale entry's object may be deleted, and if not, which guard says so. */
 export function judgePrune(entry: Entry, live: JsonObject | undefined, guards: PruneGuards): PruneVerdict {
   if (live === undefined) return "Gone";
@@ -25,7 +29,7 @@ export function judgePrune(entry: Entry, live: JsonObject | undefined, guards: P
   const { owner, wantedUids, claimed } = guards;
   if (label(OWNER_NAME_LABEL) !== owner.name || label(OWNER_NAMESPACE_LABEL) !== owner.namespace) return "NotOurs";
   if (wantedUids.has(uidOf(live))) return "StillWanted";
-  if (isExcluded(live) || hasMarker(live, "prune", "disabled")) return "Protected";
+  if (isExemptFromPruning(live)) return "Protected";
   if (claimed.has(objectIdOf(entry))) return "Claimed";
   return stringAt(live, "metadata", "deletionTimestamp") ? "Terminating" : "Delete";
 }

@@ -70,12 +70,12 @@ export async function appliedObjectsOf(
   );
 }
 
+export function isKeptByHelm(object: JsonObject): boolean {
+  return stringAt(object, "metadata", "annotations", "helm.sh/resource-policy")?.trim().toLowerCase() === "keep";
+}
+
 /** Whether Helm would delete the live object with this release. */
 export function goesWithRelease(live: JsonObject, { name, namespace }: ReleaseRef): boolean {
   const annotation = (key: string): string | undefined => stringAt(live, "metadata", "annotations", key);
-  return (
-    annotation(NAME_ANNOTATION) === name &&
-    annotation(NAMESPACE_ANNOTATION) === namespace &&
-    annotation("helm.sh/resource-policy")?.trim().toLowerCase() !== "keep"
-  );
+  return annotation(NAME_ANNOTATION) === name && annotation(NAMESPACE_ANNOTATION) === namespace && !isKeptByHelm(live);
 }

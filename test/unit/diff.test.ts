@@ -2,6 +2,8 @@ import { expect, it } from "vitest";
 import { compareObjects, compareSides } from "../../infra/diff/compare.ts";
 import { fieldLines } from "../../infra/diff/field-diff.ts";
 import { formatMarkdown } from "../../infra/diff/markdown.ts";
+import { groupClusters } from "../../infra/diff/report.ts";
+import { maskerOf } from "../../infra/diff/secrecy.ts";
 import { secretTextsIn, sideOf } from "../../infra/diff/side.ts";
 import { withPlaceholders } from "../../shared/render/sops/objects.ts";
 import { configMap, kustomization } from "../support/manifests.ts";
@@ -44,6 +46,7 @@ const [child, map] = [kustomization("child"), configMap("map")];
 it.each([
   ["a removed unit takes its objects", {}, unit("root", []), ["delete map", "delete child"]],
   ["an orphaned unit runs on", { prune: false }, unit("root", []), ["orphan child"]],
+  ["suspension only postpones a prune", { suspend: true }, unit("root", []), ["delete map", "delete child"]],
   ["a moved object survives", {}, unit("root", [map]), ["delete child", "move map"]],
   ["an error deletes nothing", {}, unit("root", [], "broken"), []],
 ])("%s", (_name, spec, after, want) => {
@@ -61,17 +64,53 @@ it("masks a Secret's value where it was substituted, and still shows the change"
   expect(JSON.stringify(units)).not.toContain("-password");
 });
 
-it("masks the value that a rotated secret replaces", () => {
-  const [before, after] = ["rotated-away", "current-one"].map((password) =>
-    side({}, unit("root", [configMap("map", { plain: password.slice(0, 3), url: `db://${password}` })])),
-  );
-  expect(shown(compareSides(before, after, ["current-one"])[0].changes[0].lines)).toEqual([
-    " data:",
-    "-  plain: rot",
-    "+  plain: cur",
-    "-  url: ***",
-    "+  url: db://***",
+const OLD = "rotated-away";
+it.each([
+  ["a replaced value", { url: `db://${OLD}` }, { url: "db://current" }, ['-  url: "(hidden)"', "+  url: db://***"]],
+  ["a removed value", { url: `db://${OLD}` }, {}, ['-  url: "(hidden)"']],
+  ["a number", { url: 4711 }, {}, ['-  url: "(hidden)"']],
+  ["a key", { [OLD]: "v1" }, {}, ['-  "(hidden)": "(hidden)"']],
+  ["a line of a text", { url: `a\n${OLD}\n` }, { url: "a\n" }, ["   url: |", "     a", "-    (hidden)"]],
+  [
+    "an item",
+    { url: [{ name: "a", url: OLD }] },
+    { url: [] },
+    ["   url:", '-    - name: "(hidden)"', '-      url: "(hidden)"'],
+  ],
+  ["nothing that Git accounts for", { url: "v1" }, { url: "v2" }, ["-  url: v1", "+  url: v2"]],
+])("of what only the cluster has, hides %s", (_name, old, fresh, want) => {
+  const [before, after] = [old, fresh].map((data) => side({}, unit("root", [configMap("map", data)])));
+  const [{ changes }] = compareSides(before, after, ["current"], () => new Set(["url", "v1"]));
+  expect(shown(changes[0].lines)).toEqual([" data:", ...want]);
+});
+
+it.each([
+  [`Basic ${btoa("user:p@ss word")}`, "Basic ***"],
+  ["db://me:p%40ss%20word@host?again=p%40ss+word", "db://me:***@host?again=***"],
+  [`ordinarily ${btoa("nothing secret")}`, `ordinarily ${btoa("nothing secret")}`],
+])("masks %s as %s", (text, want) => {
+  expect(maskerOf(["p@ss word"])(text)).toBe(want);
+});
+
+it("tells once what the change does not touch, and splits no group over it", () => {
+  const quiet = (name) => ({ ...unit(name, []), changes: [], errors: [], warnings: ["not compared"] });
+  const edit = { ...quiet("root"), warnings: [], changes: [compareObjects(undefined, kustomization("edited"))] };
+  const { groups, unchanged, warnings } = groupClusters([
+    { name: "a", labels: {}, units: [edit, quiet("edited"), quiet("other")] },
+    { name: "b", labels: {}, units: [edit, quiet("edited")] },
+    { name: "c", labels: {}, units: [quiet("other")] },
   ]);
+  expect(groups).toMatchObject([{ clusters: ["a", "b"], units: [{ name: "root" }, { name: "edited" }] }]);
+  expect(unchanged).toEqual(["c"]);
+  expect(warnings).toEqual(["on 2 clusters, Kustomization flux-system/other: not compared"]);
+});
+
+it.each([
+  ["removed", null, ["the objects that go with it are not shown: unreachable"]],
+  ["under a unit that fails", "broken", []],
+])("says whether objects go unseen with a unit that did not render and is now %s", (_name, error, want) => {
+  const before = side({}, unit("root", [child]), unit("child", [], "unreachable"));
+  expect(compareSides(before, side({}, unit("root", [], error)), []).flatMap(({ warnings }) => warnings)).toEqual(want);
 });
 
 it("tells which encrypted value changed", () => {

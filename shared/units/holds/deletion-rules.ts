@@ -26,26 +26,28 @@ export interface DeletionRules extends Pick<Owner, "prunes" | "deletesOnRemoval"
 
 const DELETES_NOTHING: DeletionRules = { prunes: false, deletesOnRemoval: false, wouldDelete: () => false };
 
-function releaseRules(ledger: Ledger, id: string, unit: HelmRelease): DeletionRules {
+/** What the unit's spec lets it delete. Suspension only postpones what `prunes` allows. */
+export function deletionPolicyOf(unit: Unit): Pick<Owner, "prunes" | "deletesOnRemoval"> {
+  if (unit.kind === "Kustomization") return { prunes: unit.spec.prune, deletesOnRemoval: deletesOnRemoval(unit) };
+  if (unit.kind === "ClusterResourceSet") return DELETES_NOTHING;
+  return { prunes: unit.kind === "HelmRelease", deletesOnRemoval: !unit.spec.suspend };
+}
+
+function releaseRule(ledger: Ledger, id: string, unit: HelmRelease): DeletionRules["wouldDelete"] {
   const ref = ledger.statuses.get(id)?.release?.ref ?? releaseOf(unit);
   // A removed unit leaves its release to another that wants it.
   const isHandedOver = (entry: Entry): boolean => !entry.stale && rivalsOf(ledger, id, ref).length > 0;
-  return {
-    prunes: !unit.spec.suspend,
-    deletesOnRemoval: !unit.spec.suspend,
-    wouldDelete: (entry, live, wanted) => goesWithRelease(live, ref) && !(wanted && isHandedOver(entry)),
-  };
+  return (entry, live, wanted) => goesWithRelease(live, ref) && !(wanted && isHandedOver(entry));
 }
 
 function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
-  if (unit.kind === "HelmRelease") return releaseRules(ledger, id, unit);
-  if (unit.kind === "MachineGroup") {
-    return { prunes: false, deletesOnRemoval: !unit.spec.suspend, wouldDelete: ({ skipped }) => !skipped };
-  }
-  if (unit.kind !== "Kustomization") return DELETES_NOTHING;
+  if (unit.kind === "ClusterResourceSet") return DELETES_NOTHING;
+  const stated = deletionPolicyOf(unit);
+  const policy = { ...stated, prunes: stated.prunes && !unit.spec.suspend };
+  if (unit.kind === "HelmRelease") return { ...policy, wouldDelete: releaseRule(ledger, id, unit) };
+  if (unit.kind === "MachineGroup") return { ...policy, wouldDelete: ({ skipped }) => !skipped };
   return {
-    prunes: unit.spec.prune && !unit.spec.suspend,
-    deletesOnRemoval: deletesOnRemoval(unit),
+    ...policy,
     wouldDelete: (entry, live, wanted) => !wanted || judgePrune(entry, live, { ...wanted, owner: unit }) === "Delete",
   };
 }

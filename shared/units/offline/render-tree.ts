@@ -23,6 +23,7 @@ import { type ControllerFlag, flagsOfValues, flagWarningsOf, foundFlagsOf } from
 import { chartWarningOf, fluxChartOf, installationWarningsOf } from "../../render/flux-installation.ts";
 import { type Lifted, lift } from "../../render/lift.ts";
 import { prepareRendering } from "../../render/render-kustomization.ts";
+import { secretsIn } from "../../render/secret-texts.ts";
 import { compose, type SourceFiles } from "../locating/compose.ts";
 import { type RemoteSelection, selectFrom, sourceIdOf } from "../locating/source-spec.ts";
 import { MissingSourceError, type SourceTree, sourceTreeOf } from "../locating/source-tree.ts";
@@ -61,12 +62,15 @@ export interface TreeOptions {
   readonly renderRelease?: typeof renderRelease;
   /** Gives each encrypted Secret the digests of its ciphertexts. */
   readonly digestsCiphertext?: boolean;
+  /** Hears of each text that a unit takes from a Secret, or makes of one. */
+  readonly conceal?: (text: string) => void;
 }
 
 class Tree {
   readonly declared = new Declared();
   readonly #data: RenderedData;
   readonly #flags: ControllerFlag[] = [];
+  readonly #secrets = new Set<string>();
   readonly #options: TreeOptions;
   readonly #loaded = new Map<string, Promise<SourceFiles>>();
 
@@ -124,6 +128,11 @@ class Tree {
     }
   }
 
+  #conceal(text: string): void {
+    this.#secrets.add(text);
+    this.#options.conceal?.(text);
+  }
+
   #flagsOf({ kind }: SourcedUnit): Flags {
     const found = foundFlagsOf(this.#flags);
     return flagsFor(kind, this.#options.flags ?? {}, found ? [found] : []);
@@ -152,6 +161,8 @@ class Tree {
       readData: async (ref) => this.#data.read(ref),
       loadRemote: async (resource) => (await this.#load("a remote resource", resource)).snapshot,
       warn: (warning) => warnings.push(warning),
+      specSecrets: secretsIn(unit.spec.postBuild?.substitute, this.#secrets),
+      conceal: (text) => this.#conceal(text),
       digestsCiphertext: this.#options.digestsCiphertext ?? false,
       lenient: !this.#flagsOf(unit).strictSubstitution,
       onInstallation: (installation) => {
@@ -175,6 +186,7 @@ class Tree {
     const unit = withChart(given, tree.chart);
     warnings.push(...this.#data.lacking(unit).map((object) => `rendered without ${object}`));
     const values = await this.#data.valuesOf(unit);
+    for (const text of values.secrets) this.#conceal(text);
     const { snapshot, revision, ignore } = await this.#filesOf(tree);
     const visible = { snapshot: chartFilesOf(unit, snapshot, ignore), revision };
     const chart = await openChartOf(unit, visible, async (dependency) => {
