@@ -240,11 +240,11 @@ Resources:
                 Condition:
                   "ForAllValues:StringLike":
                     "dynamodb:LeadingKeys": [plan, mirror/*, cluster/*, recipient/*]
-                    "dynamodb:Attributes": [pk, sk, dueAt, deaths, crashes, retryMessage]
+                    "dynamodb:Attributes": [pk, sk, format, dueAt, deaths, crashes, retryMessage]
               - Effect: Allow
                 Action: [dynamodb:PutItem, dynamodb:DeleteItem]
                 Resource: *table
-                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters] } }
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [dead-letters, quarantine] } }
 
   CollectRole:
     Type: AWS::IAM::Role

@@ -77,7 +77,8 @@ export async function readReport(
 ): Promise<FleetReport> {
   damage.clear();
   const report = await readStatus(ports, selects, states);
-  return { ...report, problems: [...report.problems, ...[...damage].map((message) => ({ message }))] };
+  const messages = new Set([...report.problems.map(({ message }) => message), ...damage]);
+  return { ...report, problems: [...messages].map((message) => ({ message })) };
 }
 
 export function printReport(report: FleetReport, { output }: TargetOptions): void {

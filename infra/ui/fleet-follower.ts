@@ -59,7 +59,7 @@ export class FleetFollower {
     return fleetViewOf(
       planned,
       glances,
-      [...problems, ...reader.problems, ...surroundings, ...damage],
+      [...new Set([...problems, ...reader.problems, ...surroundings, ...damage])],
       fleetSuspension,
     );
   }

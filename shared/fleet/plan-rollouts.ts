@@ -126,7 +126,10 @@ export async function planRollouts(
   );
   const decided = new Map<string, Progress>();
   let dueAt = Number.POSITIVE_INFINITY;
-  for (const { name, waves } of rollouts) {
+  for (const { name, waves: stated } of rollouts) {
+    // A record that cannot be read may hold a pause or a halt.
+    const barred = shelves.controls.blocked(name) ?? shelves.progress.anyBlocked(`${name}/`);
+    const waves = barred === undefined ? stated : stated.map((wave) => ({ ...wave, barred }));
     const seated = all.filter(({ rollout }) => rollout.name === name);
     const members = seated.map(({ member }) => member);
     const progress = progressOf(name, shelves.progress.entries());

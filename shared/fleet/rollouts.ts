@@ -8,7 +8,7 @@ import { grantsFor, type Promotion, withGrants } from "../rollout/promote.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { wake } from "../scheduling/wake.ts";
 import { type AssignmentRecord, assignments, lastGoodObjects } from "../state/fleet-records.ts";
-import type { Listing, Records } from "../state/records.ts";
+import { type Listing, type Records, unlessNewer } from "../state/records.ts";
 import {
   type Controls,
   type Lane,
@@ -64,7 +64,10 @@ async function readRecords(records: Records): Promise<RolloutRecords> {
 
 /** Without the other clusters' standings, of which there may be thousands. */
 async function readRecordsOf(records: Records, cluster: string): Promise<Omit<RolloutRecords, "controls">> {
-  const [standing, progress] = await Promise.all([records.read(standings.slot(cluster)), records.list(progresses)]);
+  const [standing, progress] = await Promise.all([
+    unlessNewer(records.read(standings.slot(cluster))),
+    records.list(progresses),
+  ]);
   return { standings: new Map(standing && [[cluster, standing.value]]), progress: valuesOf(progress) };
 }
 

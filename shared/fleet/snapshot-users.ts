@@ -5,7 +5,7 @@ import { clusterKey, type Key, queueOf, subjectOf } from "../model/key.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { assignments, FLEET_PARTITION } from "../state/fleet-records.ts";
 import { historiesOf } from "../state/history-records.ts";
-import { FORMAT, NewerFormatError } from "../state/records.ts";
+import { isNewer, NewerFormatError } from "../state/records.ts";
 import { ROLLOUT_PARTITION } from "../state/rollout-records.ts";
 import type { Item } from "../state/table.ts";
 
@@ -35,7 +35,7 @@ function* pinsIn(value: Json | undefined): Generator<string> {
 }
 
 function dataOf({ pk, sk, format, data }: Item): Json {
-  if (typeof format === "number" && format > FORMAT) {
+  if (isNewer({ format })) {
     throw new NewerFormatError(`the stored record ${pk} ${sk} is from a newer Fairlead, and may use any snapshot`);
   }
   try {

@@ -2,17 +2,20 @@ import { digestOf } from "../model/digest.ts";
 import { backoffMs } from "../model/timing.ts";
 import { parseMessage } from "../queues/queues.ts";
 import { type DeadLetter, deadLetters } from "../state/dead-letter-records.ts";
+import { unlessNewer } from "../state/records.ts";
 import type { Ports } from "./ports.ts";
 import { wake } from "./wake.ts";
 
 /** Records a message from a dead-letter queue, and sets its key's slow retry unless a newer wake-up came first. */
 export async function redrive({ keys, records, clock, timing, log }: Ports, body: string): Promise<void> {
   const at = clock.now();
+  const record = (id: string, letter: DeadLetter): Promise<void> =>
+    unlessNewer(records.overwrite(deadLetters.slot(id), letter));
   const message = parseMessage(body);
   if (message === undefined) {
     // The body is from an unknown sender and could hold anything, so it is not kept.
     const reason = `a malformed message of ${Buffer.byteLength(body)} bytes was dropped`;
-    await records.overwrite(deadLetters.slot(`malformed/${digestOf(body).slice(0, 12)}`), { reason, deaths: 1, at });
+    await record(`malformed/${digestOf(body).slice(0, 12)}`, { reason, deaths: 1, at });
     return log.warn("malformed message dropped", { bytes: Buffer.byteLength(body) });
   }
   const { key, id } = message;
@@ -20,7 +23,7 @@ export async function redrive({ keys, records, clock, timing, log }: Ports, body
   if (item?.failure === undefined || item.retryMessage !== id) return log.info("dead letter superseded", { key });
   const deaths = item.deaths + 1;
   const retryAt = at + backoffMs(timing.slowRetryMs, deaths, timing.slowestRetryMs);
-  await records.overwrite(deadLetters.slot(key), { key, reason: item.failure, deaths, at, retryAt });
+  await record(key, { key, reason: item.failure, deaths, at, retryAt });
   log.warn("dead letter", { key, deaths, error: item.failure });
   if (await keys.postpone(key, id, deaths, retryAt)) return;
   if ((await keys.get(key))?.failure === undefined) await records.delete(deadLetters.slot(key));

@@ -137,9 +137,11 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
   const mirrorId = subjectOf(lease.key);
   const startedAt = clock.now();
   const [items, stored] = await Promise.all([records.partition(lease.key), records.read(mirrorStateSlot(mirrorId))]);
-  const subscriptions = [...(await records.pick(subscriptionsOf(mirrorId), items)).found.values()].map((s) => s.value);
+  const { found, blocked } = await records.pick(subscriptionsOf(mirrorId), items);
+  const subscriptions = [...found.values()].map(({ value }) => value);
   const mirror = subscriptions[0]?.mirror;
   if (mirror === undefined) {
+    if (blocked.size > 0) return { dueAt: startedAt + timing.checkMs };
     await forgetMirror(ports, mirrorId, items);
     return "never";
   }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { shorten } from "../model/errors.ts";
-import { type Records, Shelf, type Slot } from "./records.ts";
+import { type Records, Shelf, type Slot, unlessNewer } from "./records.ts";
 
 const UNIT_EVENTS = 20;
 const ACT_EVENTS = 100;
@@ -31,5 +31,5 @@ function slotOf(cluster: string | undefined, { who, unit }: Event): Slot<Event[]
 export async function recordEvent(records: Records, cluster: string | undefined, event: Event): Promise<void> {
   const added = { ...event, message: shorten(event.message, MESSAGE_LENGTH) };
   const length = event.who === undefined ? UNIT_EVENTS : ACT_EVENTS;
-  await records.update(slotOf(cluster, event), (before = []) => [...before, added].slice(-length));
+  await unlessNewer(records.update(slotOf(cluster, event), (before = []) => [...before, added].slice(-length)));
 }

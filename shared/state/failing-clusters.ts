@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Records, Shelf } from "./records.ts";
+import { type Records, Shelf, unlessNewer } from "./records.ts";
 
 /** By cluster name. Only failing clusters have a record, so they can be counted without reading the fleet. */
 export const failingClusters = new Shelf("failing", "cluster", z.object({ reason: z.string() }));
@@ -7,7 +7,10 @@ export const failingClusters = new Shelf("failing", "cluster", z.object({ reason
 /** For the holder of the cluster's lease. Answers whether that is news; if not, nothing is written. */
 export async function recordFailing(records: Records, cluster: string, reason: string | undefined): Promise<boolean> {
   const slot = failingClusters.slot(cluster);
-  if ((await records.read(slot))?.value.reason === reason) return false;
-  await (reason === undefined ? records.delete(slot) : records.overwrite(slot, { reason }));
-  return true;
+  const record = async (): Promise<boolean> => {
+    if ((await records.read(slot))?.value.reason === reason) return false;
+    await (reason === undefined ? records.delete(slot) : records.overwrite(slot, { reason }));
+    return true;
+  };
+  return (await unlessNewer(record())) ?? false;
 }

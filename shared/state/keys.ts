@@ -3,8 +3,8 @@ import { z } from "zod";
 import { isAwsError } from "../model/aws-client.ts";
 import { sha256 } from "../model/digest.ts";
 import { type Key, keySchema } from "../model/key.ts";
-import { FORMAT } from "./records.ts";
-import { ifConditionHolds, queryAll } from "./table.ts";
+import { isNewer } from "./records.ts";
+import { type Address, ifConditionHolds, queryAll, unlessFormatIsNewer } from "./table.ts";
 
 // A field that is damaged reads as its harmless default, and the next write mends it.
 const keyItemSchema = z.object({
@@ -63,8 +63,13 @@ export interface Keys {
 const SHARDS = ["0", "1", "2", "3"];
 const FREE = "REMOVE leaseToken, leaseUntil";
 
-export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): Keys {
-  const addressOf = (key: Key): Record<string, string> => ({ pk: key, sk: "key" });
+/** A key of a newer format is never changed, and so never runs. `onNewer` hears of each that is read or woken. */
+export function dynamoKeys(
+  client: DynamoDBDocumentClient,
+  TableName: string,
+  onNewer: (address: Address) => Promise<void>,
+): Keys {
+  const addressOf = (key: Key): Address => ({ pk: key, sk: "key" });
 
   async function update(
     key: Key,
@@ -77,9 +82,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
       TableName,
       Key: addressOf(key),
       UpdateExpression: change,
-      ConditionExpression: condition,
-      ExpressionAttributeValues: values,
-      ExpressionAttributeNames: change.includes("#format") ? { "#format": "format" } : undefined,
+      ...unlessFormatIsNewer(condition, values),
       ReturnValues,
     });
     const result = await ifConditionHolds(client.send(command));
@@ -92,8 +95,9 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
       key,
       `SET wakes = ${count} + :one, dueAt = :zero, dueShard = :shard, #format = :format REMOVE retryMessage, crashes`,
       undefined,
-      { ":now": now, ":one": 1, ":zero": 0, ":shard": shard, ":format": FORMAT },
+      { ":now": now, ":one": 1, ":zero": 0, ":shard": shard },
     );
+    if (item === undefined) await onNewer(addressOf(key));
     return item?.wakes ?? now;
   }
 
@@ -103,6 +107,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
   return {
     async get(key) {
       const { Item } = await client.send(new GetCommand({ TableName, Key: addressOf(key), ConsistentRead: true }));
+      if (Item && isNewer(Item)) await onNewer(addressOf(key));
       return Item && keyItemSchema.parse(Item);
     },
     wake: (key, now) =>
@@ -149,8 +154,7 @@ export function dynamoKeys(client: DynamoDBDocumentClient, TableName: string): K
       const command = new DeleteCommand({
         TableName,
         Key: addressOf(key),
-        ConditionExpression: unwoken,
-        ExpressionAttributeValues: { ":token": token, ":handled": handled, ":number": "N" },
+        ...unlessFormatIsNewer(unwoken, { ":token": token, ":handled": handled, ":number": "N" }),
       });
       return (await ifConditionHolds(client.send(command))) !== undefined;
     },

@@ -48,6 +48,11 @@ export class OpenShelf<T> {
     return this.#listing.blocked.get(id);
   }
 
+  /** The same for the first such record whose id starts with `prefix`. */
+  anyBlocked(prefix = ""): string | undefined {
+    return this.#listing.blocked.entries().find(([id]) => id.startsWith(prefix))?.[1];
+  }
+
   /** Changes one record, after any change of it that is under way. Answering undefined deletes it. */
   update(id: string, change: (value: T | undefined) => T | undefined): Promise<void> {
     const { found, blocked } = this.#listing;

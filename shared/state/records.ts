@@ -51,6 +51,22 @@ export class NewerFormatError extends Error {
   override readonly name = "NewerFormatError";
 }
 
+export function isNewer({ format }: Readonly<Record<string, unknown>>): boolean {
+  return typeof format === "number" && format > FORMAT;
+}
+
+function newerMessageOf({ pk, sk }: Address): string {
+  return `the stored record ${pk} ${sk} is from a newer Fairlead, and is left alone; upgrade to use it`;
+}
+
+/** For work that nothing else rests on. The record has been reported. */
+export function unlessNewer<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (!(error instanceof NewerFormatError)) throw error;
+    return undefined;
+  });
+}
+
 /** Someone else wrote the record since it was read. Nothing was written. */
 export class ConflictError extends Error {
   override readonly name = "ConflictError";
@@ -59,8 +75,16 @@ export class ConflictError extends Error {
 export const quarantine = new Shelf(
   "quarantine",
   "record",
-  z.object({ message: z.string(), at: z.number(), item: z.string() }),
+  z.object({
+    message: z.string(),
+    at: z.number(),
+    /** Empty for a record of a newer format, which stays where it is. */
+    item: z.string(),
+  }),
 );
+
+/** Well within the day for which `status` shows the quarantine. */
+const REPORT_AGAIN_MS = 3_600_000;
 
 function etagOf(item: Item): string | undefined {
   return typeof item.etag === "string" ? item.etag : undefined;
@@ -81,13 +105,15 @@ function decode<T>(schema: z.ZodType<T>, item: Item): { value: T } | { damage: s
 /**
  * Versioned records, decoded one by one. A damaged record is moved to the quarantine, where `status` reports it, and
  * then reads as absent: every record is laid out so that its absence causes work to be repeated, never a deletion.
+ * A record of a newer format is reported there too, but is never changed and never reads as absent.
  */
 export class Records {
   readonly #table: Table;
   readonly #clock: Clock;
   readonly #onDamage: ((message: string) => void) | undefined;
+  readonly #reportedAt = new Map<string, number>();
 
-  /** With `onDamage`, damaged records are reported to it and stay where they are. */
+  /** With `onDamage`, damaged and newer records are reported to it and stay where they are. */
   constructor(table: Table, clock: Clock, onDamage?: (message: string) => void) {
     this.#table = table;
     this.#clock = clock;
@@ -155,14 +181,15 @@ export class Records {
     if (!written) await this.update(slot, change);
   }
 
-  /** For records where any writer's value is as good as another's. */
+  /** For records where any writer's value is as good as another's. @throws NewerFormatError */
   async overwrite<T>(slot: Slot<T>, value: T): Promise<void> {
-    await this.#table.put(this.#encode(slot, value), "none");
+    if (!(await this.#table.put(this.#encode(slot, value), "none"))) await this.#refuse(slot);
   }
 
-  /** Without `previous`, deletes whatever is there. @throws ConflictError */
+  /** Without `previous`, deletes whatever is there, unless it is of a newer format. @throws ConflictError */
   async delete(address: Address, previous?: Stored<unknown>): Promise<void> {
     if (await this.#table.delete(address, previous ? { etag: previous.etag } : "none")) return;
+    if (previous === undefined) return this.reportNewer(address);
     throw new ConflictError(`the record ${address.pk} ${address.sk} was changed by another run`);
   }
 
@@ -170,12 +197,27 @@ export class Records {
   async setAside(address: Address, damage: string, content: unknown): Promise<void> {
     const message = `the stored record ${address.pk} ${address.sk} is unreadable: ${damage}`;
     if (this.#onDamage) return this.#onDamage(message);
-    if (address.pk === quarantine.pk) return;
-    await this.overwrite(quarantine.slot(digestOf([address.pk, address.sk])), {
-      message: `${message}. It was set aside and is rebuilt from Git`,
-      at: this.#clock.now(),
-      item: shorten(stringifyJson(content), 90_000),
-    });
+    await this.#report(address, `${message}. It was set aside and is rebuilt from Git`, stringifyJson(content));
+  }
+
+  /** Most kinds of record are read only by a function, so that is what has to tell `status`. */
+  async reportNewer(address: Address): Promise<void> {
+    const [message, now] = [newerMessageOf(address), this.#clock.now()];
+    if (this.#onDamage) return this.#onDamage(message);
+    if (now < (this.#reportedAt.get(message) ?? Number.NEGATIVE_INFINITY) + REPORT_AGAIN_MS) return;
+    await this.#report(address, message, "");
+    this.#reportedAt.set(message, now);
+  }
+
+  async #report({ pk, sk }: Address, message: string, item: string): Promise<void> {
+    if (pk === quarantine.pk) return;
+    const report = { message, at: this.#clock.now(), item: shorten(item, 90_000) };
+    await unlessNewer(this.overwrite(quarantine.slot(digestOf([pk, sk])), report));
+  }
+
+  async #refuse(address: Address): Promise<never> {
+    await this.reportNewer(address);
+    throw new NewerFormatError(newerMessageOf(address));
   }
 
   #encode<T>({ pk, sk }: Slot<T>, value: T): Item & { etag: string } {
@@ -183,11 +225,7 @@ export class Records {
   }
 
   async #open<T>(schema: z.ZodType<T>, item: Item): Promise<Stored<T> | undefined> {
-    if (typeof item.format === "number" && item.format > FORMAT) {
-      throw new NewerFormatError(
-        `the stored record ${item.pk} ${item.sk} has format ${item.format}, from a newer Fairlead; upgrade to use it`,
-      );
-    }
+    if (isNewer(item)) return this.#refuse(item);
     const decoded = decode(schema, item);
     if ("value" in decoded) return { value: decoded.value, etag: etagOf(item) };
     await this.setAside(item, decoded.damage, item);

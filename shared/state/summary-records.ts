@@ -5,7 +5,7 @@ import { type ClusterState, UNIT_STATES } from "../model/unit-id.ts";
 import type { Report } from "./cluster-records.ts";
 import { restraintSchema } from "./handover-records.ts";
 import { interventionReportSchema } from "./intervention-records.ts";
-import { type Records, Shelf, type Slot } from "./records.ts";
+import { type Records, Shelf, type Slot, unlessNewer } from "./records.ts";
 import { type UnitResult, worstOf } from "./unit-report.ts";
 
 const unitResultSchema = z.object({ id: z.string(), state: z.enum(UNIT_STATES), message: z.string() });
@@ -80,10 +80,12 @@ export function tallyOf(units: readonly UnitResult[]): Tally {
 
 /** For whoever changes a cluster's state without its lease. A pass that is running then has to look again. */
 export function outdateSummary(records: Records, cluster: string): Promise<void> {
-  return records.overwrite(summarySlot(cluster), OUTDATED);
+  return unlessNewer(records.overwrite(summarySlot(cluster), OUTDATED));
 }
 
 /** For a pass that has failed. Only its key says why, unless the summary has a fault, which outranks that. */
 export function outdateUnlessFaulty(records: Records, cluster: string): Promise<void> {
-  return records.update(summarySlot(cluster), (record) => (knownSummary(record)?.fault ? record : record && OUTDATED));
+  return unlessNewer(
+    records.update(summarySlot(cluster), (record) => (knownSummary(record)?.fault ? record : record && OUTDATED)),
+  );
 }

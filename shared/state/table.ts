@@ -4,10 +4,12 @@ import {
   DynamoDBDocumentClient,
   GetCommand,
   PutCommand,
+  type PutCommandInput,
   QueryCommand,
   type QueryCommandInput,
 } from "@aws-sdk/lib-dynamodb";
 import { AWS_CLIENT_OPTIONS, isAwsError } from "../model/aws-client.ts";
+import { FORMAT } from "./records.ts";
 
 export interface Address {
   readonly pk: string;
@@ -20,7 +22,7 @@ export type Item = Address & { readonly [attribute: string]: unknown };
 /** What a write requires: the item still has this `etag` (`undefined`: it has none, or is absent), or nothing. */
 export type Precondition = { readonly etag: string | undefined } | "none";
 
-/** Reads are strongly consistent. A write answers false if its precondition failed. */
+/** Reads are strongly consistent. A write answers false if its precondition failed, or it met an item of a newer format. */
 export interface Table {
   get(address: Address): Promise<Item | undefined>;
   list(pk: string, skPrefix?: string): Promise<Item[]>;
@@ -57,17 +59,31 @@ export async function ifConditionHolds<T>(write: Promise<T>): Promise<T | undefi
   }
 }
 
+type Condition = Pick<
+  PutCommandInput,
+  "ConditionExpression" | "ExpressionAttributeNames" | "ExpressionAttributeValues"
+>;
+
+/** The condition of every write, so that none can touch what a later release wrote. */
+export function unlessFormatIsNewer(condition: string | undefined, values: Record<string, string | number>): Condition {
+  return {
+    ConditionExpression: `NOT #format > :format${condition === undefined ? "" : ` AND (${condition})`}`,
+    ExpressionAttributeNames: { "#format": "format" },
+    ExpressionAttributeValues: { ...values, ":format": FORMAT },
+  };
+}
+
 function conditionOf(
   precondition: Precondition,
   alreadyDone: { expression: string; values: Record<string, string> },
-): { ConditionExpression?: string; ExpressionAttributeValues?: Record<string, string> } {
-  if (precondition === "none") return {};
+): Condition {
+  if (precondition === "none") return unlessFormatIsNewer(undefined, {});
   const { etag } = precondition;
   // The SDK resends after a dropped connection, so a write must accept its own first copy.
-  return {
-    ConditionExpression: `${etag === undefined ? "NOT attribute_type(etag, :expected)" : "etag = :expected"} OR ${alreadyDone.expression}`,
-    ExpressionAttributeValues: { ":expected": etag ?? "S", ...alreadyDone.values },
-  };
+  return unlessFormatIsNewer(
+    `${etag === undefined ? "NOT attribute_type(etag, :expected)" : "etag = :expected"} OR ${alreadyDone.expression}`,
+    { ":expected": etag ?? "S", ...alreadyDone.values },
+  );
 }
 
 export function dynamoTable(client: DynamoDBDocumentClient, TableName: string): Table {

@@ -156,5 +156,5 @@ export async function removeChildren(ledger: Ledger, parent: string, ids: readon
       return isUnitKind(unitRefOf(id).kind) ? { ...declaration, removed: true } : undefined;
     });
   await pMap(ids, remove, { concurrency: WRITE_CONCURRENCY });
-  return ids.filter((id) => isDoomed(declarations.get(id)));
+  return ids.filter((id) => isDoomed(declarations.get(id)) || declarations.blocked(id) !== undefined);
 }

@@ -15,7 +15,7 @@ import {
 import { forgetPast } from "../state/forget-past.ts";
 import { Inventories } from "../state/inventories.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
-import type { Records, Stored } from "../state/records.ts";
+import { NewerFormatError, type Records, type Stored } from "../state/records.ts";
 import { sealingFields } from "../state/sealed-fields.ts";
 import type { Secrets } from "../state/secrets.ts";
 import { Overrides } from "./overrides.ts";
@@ -85,6 +85,9 @@ export class Ledger {
     );
     await statuses.through(sealingFields(secrets, unitStatuses, { fields: ["secrets"], lost: {} }));
     const flags = new OpenShelf(records, foundFlagsOn(cluster), await records.pick(foundFlagsOn(cluster), items));
+    // The flags limit the rights of every unit, so none may run without them.
+    const unreadFlags = flags.anyBlocked();
+    if (unreadFlags) throw new NewerFormatError(unreadFlags);
     return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status, overrides });
   }
 

@@ -23,9 +23,10 @@ const environmentSchema = z.object({
 export function basePorts(service: string, onDamage?: (message: string) => void): Ports {
   const env = readEnvironment(environmentSchema);
   const client = createDocumentClient();
+  const records = new Records(dynamoTable(client, env.FAIRLEAD_TABLE), systemClock, onDamage);
   return {
-    keys: dynamoKeys(client, env.FAIRLEAD_TABLE),
-    records: new Records(dynamoTable(client, env.FAIRLEAD_TABLE), systemClock, onDamage),
+    keys: dynamoKeys(client, env.FAIRLEAD_TABLE, (address) => records.reportNewer(address)),
+    records,
     queues: sqsQueues({
       fetch: env.FAIRLEAD_FETCH_QUEUE,
       plan: env.FAIRLEAD_PLAN_QUEUE,

@@ -121,7 +121,7 @@ it("leaves alone a unit whose record is from a newer release, and says so", asyn
   const commit = await pipeline.push(files("2"));
   await pipeline.unitIs("a", "older", { revision: `main@sha1:${commit}` });
   expect((await world.configMap("a", "newer")).data).toEqual({ v: "1" });
-  expect(await pipeline.problems()).toEqual([expect.stringContaining("format 99, from a newer Fairlead")]);
+  expect(await pipeline.problems()).toEqual([expect.stringContaining("flux-system/newer is from a newer Fairlead")]);
   expect(await pipeline.target.ports.records.partition("cluster/a")).toContainEqual(Item);
 });
 

@@ -1,3 +1,4 @@
+import { PutCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it } from "vitest";
 import { collect } from "../../shared/fleet/collect.ts";
 import { readGauges } from "../../shared/fleet/gauges.ts";
@@ -63,7 +64,9 @@ it("deletes only old snapshots that no record uses, and nothing while the table 
   await expect(collectAfter(2)).rejects.toThrow("from a newer Fairlead");
   expect(await stored()).toEqual(all);
 
-  await table.put({ ...odd, format: 1 }, "none");
+  await createDocumentClient().send(
+    new PutCommand({ TableName: process.env.FAIRLEAD_TABLE, Item: { ...odd, format: 1 } }),
+  );
   expect(await collectAfter(2)).toEqual([]);
   expect(await stored()).toEqual(used);
   expect(await bucket.get("builds/1/a")).toBeDefined();

@@ -17,6 +17,7 @@ import { findSecret } from "../../sources/credentials.ts";
 import type { UnitStatus } from "../../state/cluster-records.ts";
 import type { Assignment } from "../../state/fleet-records.ts";
 import { type Notice, noticesFrom } from "../../state/notice-records.ts";
+import { unlessNewer } from "../../state/records.ts";
 import { secretsOf } from "../concealment.ts";
 import { type Ledger, readManifest } from "../ledger.ts";
 import { rightsOf } from "../tenancy/tenancy.ts";
@@ -94,7 +95,7 @@ async function enqueue({ ports }: Site, recipientId: string, notices: readonly N
     const afterFailure = notice.afterFailure || (await ports.records.read(slot))?.value.afterFailure === true;
     await ports.records.overwrite(slot, { ...notice, afterFailure });
   };
-  await pMap(notices, store, { concurrency: WRITE_CONCURRENCY });
+  await pMap(notices, (notice) => unlessNewer(store(notice)), { concurrency: WRITE_CONCURRENCY });
   await wake(ports, recipientKey(recipientId));
 }
 
