@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { clusterStateOf, type Orders } from "../../shared/fleet/cluster-state.ts";
+import { type RolloutReport, reportRollouts, selectRollouts } from "../../shared/fleet/rollouts.ts";
 import { type Planned, StatusReader } from "../../shared/fleet/status.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { clusterKey, PLAN_KEY } from "../../shared/model/key.ts";
@@ -27,6 +28,7 @@ export class FleetFollower {
   readonly #target: Target;
   readonly #clustersPerTurn: number;
   #planned: Kept<{ planned: Planned; problems: Set<string> }> | undefined;
+  #rollouts: Kept<RolloutReport[]> | undefined;
   #surroundings: Kept<Set<string>> | undefined;
   #sightings = new Map<string, Kept<Glance>>();
 
@@ -64,20 +66,34 @@ export class FleetFollower {
     );
   }
 
+  async rollouts(): Promise<RolloutReport[]> {
+    const { ports } = this.#target;
+    this.#rollouts = await this.#followPlan(this.#rollouts, async () =>
+      reportRollouts(ports, await selectRollouts(ports, undefined)),
+    );
+    return this.#rollouts.value;
+  }
+
   #isFresh<T>(kept: Kept<T> | undefined, stamp: string, keptMs = KEPT_MS): kept is Kept<T> {
     return kept?.stamp === stamp && this.#target.ports.clock.now() < kept.at + keptMs;
   }
 
   /** Assignments and Rollouts change only under the plan's lease, and a cluster whose standing changes wakes the plan. */
-  async #readPlanned(): Promise<{ planned: Planned; problems: Set<string> }> {
-    const { ports } = this.#target;
-    const key = await ports.keys.get(PLAN_KEY);
+  async #followPlan<T>(kept: Kept<T> | undefined, read: () => Promise<T>): Promise<Kept<T>> {
+    const { keys, clock } = this.#target.ports;
+    const key = await keys.get(PLAN_KEY);
     const stamp = digestOf(key);
-    if (key?.leaseToken === undefined && this.#isFresh(this.#planned, stamp)) return this.#planned.value;
-    const reader = new StatusReader(ports);
-    const value = { planned: await reader.planned(), problems: reader.problems };
-    this.#planned = { value, stamp, at: ports.clock.now() };
-    return value;
+    if (key?.leaseToken === undefined && this.#isFresh(kept, stamp)) return kept;
+    return { value: await read(), stamp, at: clock.now() };
+  }
+
+  async #readPlanned(): Promise<{ planned: Planned; problems: Set<string> }> {
+    const reader = new StatusReader(this.#target.ports);
+    this.#planned = await this.#followPlan(this.#planned, async () => ({
+      planned: await reader.planned(),
+      problems: reader.problems,
+    }));
+    return this.#planned.value;
   }
 
   async #readSurroundings(): Promise<Set<string>> {

@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { type RolloutReport, reportRollouts, selectRollouts } from "../../shared/fleet/rollouts.ts";
+import type { RolloutReport } from "../../shared/fleet/rollouts.ts";
 import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
@@ -48,8 +48,8 @@ async function readMirrors({ records }: Ports): Promise<MirrorView[]> {
   return views.sort((a, b) => Math.sign(b.errors.length) - Math.sign(a.errors.length) || a.url.localeCompare(b.url));
 }
 
-async function readRollouts(ports: Ports): Promise<RolloutReport[]> {
-  return (await reportRollouts(ports, await selectRollouts(ports, undefined))).map((rollout) => ({
+async function readRollouts(fleet: FleetFollower): Promise<RolloutReport[]> {
+  return (await fleet.rollouts()).map((rollout) => ({
     ...rollout,
     waves: rollout.waves.map((wave) => ({
       ...wave,
@@ -75,7 +75,7 @@ export async function readView(ports: Ports, fleet: FleetFollower, { pathname, s
     case "/api/why":
       return explain(ports, cluster, searchParams.get("unit") || undefined);
     case "/api/rollouts":
-      return readRollouts(ports);
+      return readRollouts(fleet);
     case "/api/mirrors":
       return readMirrors(ports);
     case "/api/dead-letters":

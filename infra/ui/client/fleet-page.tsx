@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { describeUnit } from "../../../shared/model/unit-id.ts";
+import { unitRefOf } from "../../../shared/model/unit-id.ts";
 import type { ClusterSummary, FleetView, Trouble } from "../fleet-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
@@ -62,6 +62,7 @@ function StateChips({ clusters, chosen }: { clusters: readonly ClusterSummary[];
 
 function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
   const linkTo = (name: string): string => (unit && state !== "Held" ? unitLink(name, unit) : clusterLink(name));
+  const ref = unit === undefined ? undefined : unitRefOf(unit);
   const links = clusters.map((name) => (
     <a key={name} href={linkTo(name)} data-item>
       {name}
@@ -71,10 +72,11 @@ function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
     <li>
       <span class="spread">
         <strong>
-          <Mark state={state} /> {unit ? describeUnit(unit) : state}
+          <Mark state={state} /> {ref?.name ?? state}
         </strong>
         <span class="quiet">{count(clusters.length, "cluster")}</span>
       </span>
+      {ref && <small class="quiet">{`${ref.kind} in ${ref.namespace}`}</small>}
       <span class="message">{message}</span>
       <span class="links">{links.slice(0, MOST_NAMES)}</span>
       {links.length > MOST_NAMES && (

@@ -36,7 +36,7 @@ export function MirrorsPage(): JSX.Element {
           </Heading>
           <div class="panel">
             <Table
-              columns={["Remote", "Kind", "Credential", "State", "Revisions"]}
+              columns={["Remote", "Kind", "Credential", "State", "Revisions, or what is wrong"]}
               empty="Nothing has been fetched yet."
               rows={mirrors.map((mirror) => <Row key={mirror.id} {...mirror} />)}
             />
