@@ -10,7 +10,7 @@ import { stringifyYaml } from "../../shared/model/yaml-writer.ts";
 import { readStackOutputs } from "../aws/stack-outputs.ts";
 import { readCheckout } from "./checkout.ts";
 import { accessSteps } from "./eks-steps.ts";
-import { progress } from "./print.ts";
+import { printJson, progress } from "./print.ts";
 
 export interface AddOptions {
   readonly eks?: string;
@@ -23,6 +23,7 @@ export interface AddOptions {
   /** Each is `KEY=VALUE`. */
   readonly label?: readonly string[];
   readonly fleetPath: string;
+  readonly output: "text" | "json";
 }
 
 function eksOf({ eks: name, region, roleArn, stage }: AddOptions): EksCluster | undefined {
@@ -75,12 +76,16 @@ export async function addCluster(name: string, options: AddOptions): Promise<voi
   }
   const steps = eks && accessSteps(eks, await applyRoleOf(stage));
   const file = await writeCluster(manifest, fleetPath);
-  if (steps) {
+  const store =
+    secret && `fairlead secret set kubeconfigs/${secret} ${stage ? `--stage ${stage}` : "--data DIR"} < KUBECONFIG`;
+  if (options.output === "json") {
+    printJson({ name, file, commands: steps ?? store });
+  } else if (steps) {
     progress(`Wrote ${file}. Run these commands in the cluster's account, then commit and push the file:\n`);
     console.log(steps);
-  } else if (secret !== undefined) {
+  } else if (store) {
     progress(`Wrote ${file}. Store the kubeconfig, then commit and push the file:\n`);
-    console.log(`fairlead secret set kubeconfigs/${secret} ${stage ? `--stage ${stage}` : "--data DIR"} < KUBECONFIG`);
+    console.log(store);
   } else {
     progress(
       `Wrote ${file}. It is reached through the file given to \`fairlead up --kubeconfig\`. Commit and push it.`,

@@ -9,11 +9,12 @@ import { checkStage, type DeployFlags, deployParams } from "../aws/deploy-params
 import { reclaimRetained } from "../aws/reclaim.ts";
 import { readStackOutputs, stackNameOf } from "../aws/stack-outputs.ts";
 import { Workspace } from "../aws/workspace.ts";
-import { progress } from "./print.ts";
+import { printJson, progress } from "./print.ts";
 
 export interface DeployOptions extends DeployFlags {
   readonly stage: string;
   readonly region?: string;
+  readonly output: "text" | "json";
 }
 
 /** osls would fall back on us-east-1, whatever the profile says. */
@@ -60,6 +61,7 @@ export async function deploy(options: DeployOptions): Promise<void> {
   await workspace.deploy(output, args);
 
   const outputs = (await readStackOutputs(stage)) ?? new Map<string, string>();
+  if (options.output === "json") return printJson({ stage, region, outputs: Object.fromEntries(outputs) });
   console.log(`Webhook URL:       ${outputs.get("WebhookUrl")}`);
   console.log(`Role for clusters: ${outputs.get("ApplyRoleArn")}`);
   console.log(`Dashboard:         ${outputs.get("DashboardName")}, in CloudWatch`);

@@ -1,6 +1,6 @@
 import type { Clock } from "../../shared/model/clock.ts";
 import { stringifyJson } from "../../shared/model/json.ts";
-import { formatTable, printJson } from "./print.ts";
+import { formatTable, printJson, whileSaying } from "./print.ts";
 import type { TargetOptions } from "./target.ts";
 import { watch } from "./watch.ts";
 
@@ -34,7 +34,7 @@ export async function printFeed<T extends { time: string }>(
   let from = options.since === undefined ? 0 : clock.now() - options.since;
   const read = async (): Promise<T[]> => (await feed.read(from)).filter(({ time }) => Date.parse(time) >= from);
   if (!options.watch) {
-    const entries = await read();
+    const entries = await whileSaying(`reading ${feed.name}`, read());
     if (options.output === "json") return printJson({ [feed.name]: entries });
     return console.log(
       entries.length > 0 ? formatTable([feed.header, ...entries.map(feed.rowOf)]) : `No ${feed.name}.`,

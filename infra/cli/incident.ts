@@ -7,7 +7,7 @@ import { argumentsOf, describeScope, resolveScope, type Scope } from "../../shar
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { describeAct } from "../../shared/state/intervention-records.ts";
 import { operatorOf } from "./operator.ts";
-import { oneLine, printJson } from "./print.ts";
+import { oneLine, printJson, whileSaying } from "./print.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
 
 export interface IncidentOptions extends TargetOptions {
@@ -39,7 +39,7 @@ async function open(given: Scope, options: IncidentOptions): Promise<Incident> {
 
 export async function suspend(given: Scope, options: IncidentOptions): Promise<void> {
   const { ports, scope, by, report } = await open(given, options);
-  await actions.suspend(ports, scope, by);
+  await whileSaying("telling clusters", actions.suspend(ports, scope, by));
   report("suspend", [
     `Suspended ${describeScope(scope)} until \`fairlead resume ${argumentsOf(scope)}\`. What is running finishes first.`,
   ]);
@@ -47,7 +47,7 @@ export async function suspend(given: Scope, options: IncidentOptions): Promise<v
 
 export async function resume(given: Scope, options: IncidentOptions): Promise<void> {
   const { ports, scope, by, report } = await open(given, options);
-  await actions.resume(ports, scope, by);
+  await whileSaying("telling clusters", actions.resume(ports, scope, by));
   const wider = await actions.suspensionsOver(ports, scope);
   report("resume", [
     `Resumed ${describeScope(scope)}.`,
@@ -57,7 +57,7 @@ export async function resume(given: Scope, options: IncidentOptions): Promise<vo
 
 export async function retry(given: Scope, options: IncidentOptions): Promise<void> {
   const { ports, scope, by, report } = await open(given, options);
-  await actions.retry(ports, scope, by);
+  await whileSaying("telling clusters", actions.retry(ports, scope, by));
   report("retry", [`Asked for a retry of ${describeScope(scope)}.`]);
 }
 

@@ -12,9 +12,9 @@ export const program = new Command("fairlead").description(
   "GitOps for fleets of Kubernetes clusters, with no controller to run",
 );
 
-command(program, "tools", "install helm and kustomize, if they are missing", "tools").action(async () =>
-  (await import("./tools.ts")).tools(),
-);
+command(program, "tools", "install helm and kustomize, if they are missing", "tools")
+  .addOption(output("text", "json"))
+  .action(async (options) => (await import("./tools.ts")).tools(options));
 
 command(
   program,
@@ -30,6 +30,7 @@ command(
   .option("--kubeconfig <file>", "serves each connection.kubeconfig that names no secret")
   .addOption(new Option("--tick <duration>", "the schedule's period").argParser(duration).default(2000, "2s"))
   .option("--workers <count>", "the most processes for one function", wholeNumber(1, 200), 8)
+  .addOption(output("text", "json"))
   .action(async (options) => (await import("./up.ts")).up(options));
 
 command(
@@ -47,6 +48,7 @@ command(
   .option("--security-groups <ids>", "their security groups, or none")
   .option("--concurrency <count>", "the most clusters at work at once; at first 200")
   .option("--log-retention <days>", "how long logs are kept; at first 30")
+  .addOption(output("text", "json"))
   .action(async (options) => (await import("./deploy.ts")).deploy(options));
 
 /** A command that renders a working tree. */
@@ -132,6 +134,7 @@ command(
   .option("--path <path>", "the folder of the repository to deploy on it")
   .option("--label <key=value>", "a label; may be repeated", repeated)
   .option("--fleet-path <dir>", "the fleet's folder", "./fleet")
+  .addOption(output("text", "json"))
   .action(async (name, options) => (await import("./cluster-add.ts")).addCluster(name, options));
 
 const secret = program.command("secret").description("work with the secret store");

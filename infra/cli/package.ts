@@ -3,11 +3,13 @@ import { resolve } from "node:path";
 import { InputError } from "../../shared/model/errors.ts";
 import { checkStage, type DeployFlags, deployParams } from "../aws/deploy-params.ts";
 import { Workspace } from "../aws/workspace.ts";
+import { printJson } from "./print.ts";
 
 export interface PackageOptions extends DeployFlags {
   readonly stage: string;
   readonly region: string;
   readonly out: string;
+  readonly output: "text" | "json";
 }
 
 /** osls empties the folder that it writes to. */
@@ -24,5 +26,6 @@ export async function packageStack(options: PackageOptions): Promise<void> {
   const params = Object.entries(deployParams(options, new Map())).map(([name, value]) => `--param=${name}=${value}`);
   await using workspace = await Workspace.create();
   await workspace.package(resolve(out), ["--stage", stage, "--region", region, ...params]);
-  console.log(`The template and the archives are in ${out}`);
+  if (options.output === "json") printJson({ directory: resolve(out), files: readdirSync(out).sort() });
+  else console.log(`The template and the archives are in ${out}`);
 }

@@ -1,10 +1,12 @@
 import { styleText } from "node:util";
+import { formatDuration } from "../../shared/model/duration.ts";
 import { stringifyJson } from "../../shared/model/json.ts";
 
 const COLOURS = new Map<string, "green" | "yellow" | "red">([
   ["Ready", "green"],
   ["Progressing", "yellow"],
   ["Waiting", "yellow"],
+  ["Held", "yellow"],
   ["Passed", "green"],
   ["Soaking", "yellow"],
   ["Halted", "red"],
@@ -37,4 +39,20 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
 
 export function progress(line: string): void {
   console.error(line);
+}
+
+const PROGRESS_MS = 5000;
+
+/** Says every few seconds that the work goes on, so quick work says nothing. */
+export async function whileSaying<T>(doing: string, work: Promise<T>): Promise<T> {
+  let waitedMs = 0;
+  const timer = setInterval(() => {
+    waitedMs += PROGRESS_MS;
+    progress(`Still ${doing} after ${formatDuration(waitedMs)}…`);
+  }, PROGRESS_MS);
+  try {
+    return await work;
+  } finally {
+    clearInterval(timer);
+  }
 }

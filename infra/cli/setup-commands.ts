@@ -27,6 +27,7 @@ export function addSetupCommands(program: Command): void {
     .option("--security-groups <ids>", "as for deploy")
     .option("--concurrency <count>", "as for deploy")
     .option("--log-retention <days>", "as for deploy")
+    .addOption(output("text", "json"))
     .action(async (options) => (await import("./package.ts")).packageStack(options));
 
   stateCommand(
@@ -38,5 +39,9 @@ export function addSetupCommands(program: Command): void {
 
   command(program, "completion", "print a script that completes commands and flags", "completion bash >> ~/.bashrc")
     .addArgument(new Argument("<shell>").choices(SHELLS))
-    .action((shell: Shell) => console.log(completionScript(program, shell)));
+    .addOption(output("text", "json"))
+    .action((shell: Shell, options) => {
+      const script = completionScript(program, shell);
+      console.log(options.output === "json" ? JSON.stringify({ shell, script }) : script);
+    });
 }

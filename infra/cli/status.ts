@@ -14,7 +14,7 @@ import { parseSelector } from "../../shared/model/selector-text.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
 import type { ClusterState } from "../../shared/model/unit-id.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
-import { formatTable, oneLine, printJson } from "./print.ts";
+import { formatTable, oneLine, printJson, whileSaying } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
 import { watch } from "./watch.ts";
 
@@ -99,7 +99,7 @@ export async function status(names: readonly string[], options: StatusOptions): 
     if (options.output === "json") return stringifyJson(report, options.watch ? undefined : 2);
     return formatStatus(report, selector || options.state ? "No cluster matches." : undefined);
   };
-  if (!options.watch) return console.log(await look());
+  if (!options.watch) return console.log(await whileSaying("reading clusters", look()));
   let shown = "";
   await watch(target.ports.clock, async () => {
     const text = await look();

@@ -13,7 +13,7 @@ import { force } from "../../shared/operate/actions.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { operatorOf } from "./operator.ts";
-import { printJson, progress } from "./print.ts";
+import { printJson, progress, whileSaying } from "./print.ts";
 import { printReport, readReport } from "./status.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
 
@@ -62,15 +62,19 @@ async function askToForce(ports: Ports, names: readonly string[], options: SyncO
 export async function sync(names: readonly string[], options: SyncOptions): Promise<void> {
   const target = await openTarget(options);
   const { ports } = target;
-  if (options.force || options.unit || options.fleet || options.reason) await askToForce(ports, names, options);
+  if (options.force || options.unit || options.fleet || options.reason)
+    await whileSaying("telling clusters", askToForce(ports, names, options));
   if (!options.wait) {
     const clusters = await selectClusters(ports, names);
-    await Promise.all([refreshSources(ports, names), replan(ports), resweep(ports, clusters)]);
+    await whileSaying(
+      "telling clusters",
+      Promise.all([refreshSources(ports, names), replan(ports), resweep(ports, clusters)]),
+    );
     if (options.output === "json") printJson({ requested: clusters });
     else console.log(`Asked for a sync of ${clusters.length} ${clusters.length === 1 ? "cluster" : "clusters"}.`);
     return;
   }
-  const ended = await syncInOrder(ports, names, ports.clock.now() + options.timeout);
+  const ended = await whileSaying("under way", syncInOrder(ports, names, ports.clock.now() + options.timeout));
   const report = await readReport(target, (name) => names.length === 0 || names.includes(name));
   printReport(report, options);
   if (!ended) progress(`Still under way after ${formatDuration(options.timeout)}.`);

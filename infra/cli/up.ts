@@ -21,6 +21,7 @@ export interface UpOptions {
   readonly kubeconfig?: string;
   readonly tick: number;
   readonly workers: number;
+  readonly output: "text" | "json";
 }
 
 /** Credentials in the URL become the fleet repository's secret, so that they are never stored or shown. */
@@ -33,7 +34,8 @@ function givenSecrets(repo: URL): Record<string, string> {
   };
 }
 
-async function follow({ repo, branch, path, data, port, kubeconfig, tick, workers }: UpOptions): Promise<void> {
+async function follow(options: UpOptions): Promise<void> {
+  const { repo, branch, path, data, port, kubeconfig, tick, workers } = options;
   // Over SSH the user is part of the address, and no credential.
   const isSsh = repo.startsWith("ssh:");
   const url = isSsh ? repo : printableUrl(repo);
@@ -52,7 +54,10 @@ async function follow({ repo, branch, path, data, port, kubeconfig, tick, worker
     toolsDirectory,
     secrets,
   });
-  progress(`Fairlead is following ${url} (${branch}, ${path}). Webhooks: http://127.0.0.1:${runtime.port}/webhook`);
+  const webhookUrl = `http://127.0.0.1:${runtime.port}/webhook`;
+  // One line, like the logs around it.
+  if (options.output === "json") console.log(JSON.stringify({ message: "ready", webhookUrl, data }));
+  progress(`Fairlead is following ${url} (${branch}, ${path}). Webhooks: ${webhookUrl}`);
   progress(`See it work with: fairlead status --data ${data}`);
   if (!stop.aborted) await once(stop, "abort");
   await runtime.stop();

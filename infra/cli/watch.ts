@@ -1,14 +1,22 @@
 import type { Clock } from "../../shared/model/clock.ts";
+import { messageOf } from "../../shared/model/errors.ts";
+import { progress } from "./print.ts";
 import { stopSignal } from "./stop-signal.ts";
 
 const POLL_MS = 2000;
 
-/** Looks until the process is asked to stop. A slow look is repeated less often, which bounds the load on the table. */
+/**
+ * Looks until the process is asked to stop. A slow look is repeated less often, which bounds the load on the table.
+ * Only a failure of the first look ends it: a watch is most needed while things are failing.
+ */
 export async function watch(clock: Clock, look: () => Promise<void>): Promise<void> {
   const stop = stopSignal();
-  while (!stop.aborted) {
+  for (let isFirst = true; !stop.aborted; isFirst = false) {
     const startedAt = clock.now();
-    await look();
+    await look().catch((error: unknown) => {
+      if (isFirst) throw error;
+      progress(`What you see is out of date: ${messageOf(error)}. Trying again…`);
+    });
     await clock.sleep(Math.max(POLL_MS, 2 * (clock.now() - startedAt)), stop);
   }
 }
