@@ -1,9 +1,22 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { chartFiles, under } from "../support/charts.ts";
-import { cluster, configMap, placement, yaml } from "../support/manifests.ts";
-import { helmRelease } from "../support/releases.ts";
+import { fairleadWith } from "../support/command.ts";
+import {
+  cluster,
+  configMap,
+  deployment,
+  gitRepository,
+  kustomization,
+  namespace,
+  placement,
+  yaml,
+} from "../support/manifests.ts";
+import { helmRelease, helmRepository, inRepository } from "../support/releases.ts";
+import { payloadMap, resourceSet } from "../support/set-manifests.ts";
+import { asStage } from "../support/stage.ts";
 import { fairlead, useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -44,6 +57,54 @@ it("shows a one-line values change for 50 clusters in two environments as two gr
   expect(markdown).toMatchObject({ code: 0, stdout: expect.stringContaining("```diff\n@@ update ConfigMap web @@") });
   expect(rendered.stdout).toContain("image: staging/web:v2");
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining("no such commit") });
+});
+
+it("shows a new version of a remote chart, a moved object and a deleted unit, for a root or offline", async () => {
+  const charts = await startChartRepository();
+  onTestFinished(() => charts.stop());
+  const labels = { "app.kubernetes.io/version": "{{ .Chart.Version }}" };
+  const web = deployment("web");
+  web.spec.template.metadata.annotations = { "checksum/config": "{{ sha256sum .Chart.Version }}" };
+  const templates = yaml(configMap("one", {}, { labels }), configMap("two", {}, { labels }), web);
+  for (const version of ["1.0.0", "2.0.0"])
+    charts.publish(chartFiles("app", { version }, { "templates/all.yaml": templates }));
+  const root = (version, ...more) => ({
+    "root/all.yaml": yaml(
+      helmRepository("charts", charts.url),
+      helmRelease("web", { chart: inRepository("app", "charts", { version }) }),
+      ...more,
+    ),
+  });
+  const repository = await world.repository({
+    ...root("1.x", kustomization("old")),
+    "old/all.yaml": yaml(configMap("moved"), configMap("gone")),
+  });
+  await edit(
+    repository,
+    root("2.x", configMap("moved"), helmRelease("new", { chart: inRepository("app", "charts"), suspend: true })),
+  );
+  const diff = (...flags) => fairlead("diff", repository.workTree, "--path", "root", ...flags);
+  const offline = await diff("--offline", "--exit-code");
+  expect(offline.code).toBe(2);
+  expect(offline.stdout.match(/^HelmRelease .*\n {2}warning: not compared: .* --offline rules out$/gm)).toHaveLength(2);
+  expect(charts.requests).toEqual([]);
+
+  const { code, stdout } = await diff();
+  expect(code).toBe(0);
+  expect(stdout).toContain(`HelmRelease default/web (chart app 1.0.0 → app 2.0.0)
+  update ConfigMap default/one
+  update ConfigMap default/two
+      metadata:
+        labels:
+    -     app.kubernetes.io/version: "1.0.0"
+    +     app.kubernetes.io/version: "2.0.0"
+`);
+  expect(stdout).toMatch(/- +checksum\/config: "\(checksum\)"\n +\+ +checksum\/config: "\(new checksum\)"/);
+  expect(stdout.match(/(?<=^ {2})(delete|move) .*/gm)).toEqual([
+    "delete Kustomization flux-system/old",
+    "move ConfigMap default/moved, from Kustomization flux-system/old",
+    "delete ConfigMap default/gone",
+  ]);
 });
 
 it("finds the same changes against the base and the live cluster, shows no secret, and writes nothing", async () => {
@@ -91,4 +152,72 @@ it("finds the same changes against the base and the live cluster, shows no secre
     "  delete Placement extra",
     "  delete ConfigMap default/placed",
   ]);
+});
+
+it("shows drift and a set's change against a stage, and no secret, rotated or transformed", async () => {
+  const setSecret = async (PASSWORD) => {
+    const file = join(world.directory, "vars.yaml");
+    const vars = { ...secret(), metadata: { name: "vars", namespace: "flux-system" }, stringData: { PASSWORD } };
+    await writeFile(file, yaml(namespace("flux-system"), vars));
+    await world.kubectl("a", "apply", "--server-side", "-f", file);
+  };
+  const template = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: charted}
+data:
+  tag: {{ .Values.tag }}
+  {{ .Values.key }}: {{ printf "me:%s" .Values.password | b64enc }}`;
+  const set = payloadMap("payload", configMap("of-set"));
+  const files = (tag, data, ...more) => ({
+    "fleet/all.yaml": yaml(
+      cluster("a", {}, { addons: "yes" }),
+      cluster("elsewhere", { path: "./absent" }),
+      placement("units", { clusterSelector: { matchLabels: { addons: "yes" } }, interval: "720h" }),
+      resourceSet("set", [set], { strategy: "Reconcile" }),
+      payloadMap("payload", configMap("of-set", { tag })),
+    ),
+    "units/all.yaml": yaml(
+      configMap("drifts", { tag: "in-git" }),
+      kustomization("vars", { postBuild: { substituteFrom: [{ kind: "Secret", name: "vars" }] } }),
+      helmRelease(
+        "charted",
+        {
+          values: { tag, key: `auth-${tag}` },
+          valuesFrom: [{ kind: "Secret", name: "vars", valuesKey: "PASSWORD", targetPath: "password" }],
+        },
+        { namespace: "flux-system" },
+      ),
+    ),
+    "vars/all.yaml": yaml(configMap("substituted", { tag, ...data }), ...more),
+  });
+  await setSecret("first.hunter");
+  const pipeline = await world.pipeline({
+    ...under("app", chartFiles("app", {}, { "templates/map.yaml": template })),
+    ...files("v1", { removed: `\${PASSWORD}` }),
+  });
+  const { repository } = pipeline;
+  await pipeline.ready(repository.first);
+  const access = ["--cluster", "a", "--kubeconfig", world.clusters.adminKubeconfig, "--context", "a"];
+  const live = () =>
+    fairleadWith({ env: asStage(pipeline.up) }, "diff", repository.workTree, "--live", "--stage", "local", ...access);
+  await world.kubectl("a", "patch", "configmap", "drifts", "-p", '{"data":{"tag":"by-hand"}}');
+  expect((await live()).stdout).toMatch(
+    /- {3}tag: by-hand\n +\+ {3}tag: in-git\n\n.* 1 of 1 cluster .*: 1 to update\.\n$/,
+  );
+
+  expect(await pipeline.cli("suspend", "a", "--reason", "rotating")).toMatchObject({ code: 0 });
+  await expect.poll(() => pipeline.cluster("a")).toMatchObject({ state: "Suspended" });
+  await setSecret("second.hunter");
+  const source = gitRepository("private", `${world.git.url}/\${PASSWORD}.git`);
+  const fetching = kustomization("fetching", { sourceRef: { kind: "GitRepository", name: "private" } });
+  await edit(repository, files("v2", { added: `\${PASSWORD/./-}` }, source, fetching));
+  const { stdout, stderr } = await live();
+  expect(stderr).toMatch(/Fetching .*\*\*\*/);
+  expect(stdout + stderr).not.toMatch(new RegExp(`hunter|${btoa("me:fir")}|${btoa("me:sec")}`));
+  for (const lines of [
+    ["substituted", "+   added: ***", '-   removed: "(hidden)"', "-   tag: v1", "+   tag: v2"],
+    ["charted", '-   auth-v1: "(hidden)"', "+   auth-v2: ***", "-   tag: v1", "+   tag: v2"],
+    ["of-set", "-   tag: v1", "+   tag: v2"],
+  ])
+    expect(stdout).toContain(lines.toSpliced(1, 0, "  data:").join("\n    "));
 });
