@@ -1,3 +1,4 @@
+import type { DueTo } from "../model/due-to.ts";
 import { type ClusterState, describeUnit } from "../model/unit-id.ts";
 import { type Outlook, withOutlook } from "../rollout/outlook.ts";
 import type { Report } from "../state/cluster-records.ts";
@@ -16,11 +17,15 @@ export interface Orders {
 
 type Own = Pick<Summary, "assignment" | "fault" | "restraint" | "intervention" | "worst">;
 
-function reportOfUnits({ worst }: Own, caughtUp: boolean): Report {
+function reportOfUnits({ worst }: Own, caughtUp: boolean): Report & { dueTo?: DueTo } {
   if (worst === undefined)
     return caughtUp ? { state: "Ready", message: "" } : { state: "Progressing", message: "taking up a new assignment" };
   const { id, state, message } = worst;
-  return { state: state === "Invalid" ? "Failed" : state, message: `${describeUnit(id)}: ${message}` };
+  return {
+    state: state === "Invalid" ? "Failed" : state,
+    message: `${describeUnit(id)}: ${message}`,
+    dueTo: { unit: id },
+  };
 }
 
 /** The one rule for a cluster's state, from its records or from their summary. `failure` is that of its last pass. */
@@ -29,7 +34,7 @@ export function clusterStateOf(
   own: Own,
   { assignment, outlook, fleetSuspension }: Orders,
   failure: string | undefined,
-): { state: ClusterState; message: string } {
+): { state: ClusterState; message: string; dueTo?: DueTo } {
   const units = reportOfUnits(own, own.assignment === assignment);
   const interventions: InterventionReport[] = interventionReportsOf(fleetSuspension, undefined);
   return (

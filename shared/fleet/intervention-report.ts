@@ -1,3 +1,4 @@
+import type { DueTo } from "../model/due-to.ts";
 import { shortRevision } from "../model/stream.ts";
 import { describeUnit } from "../model/unit-id.ts";
 import type { Report } from "../state/cluster-records.ts";
@@ -10,9 +11,13 @@ export function describeIntervention(one: InterventionReport): string {
 }
 
 /** A cluster that a command keeps from following Git is never Ready. */
-export function intervenedReport(all: readonly InterventionReport[], summary: Report): Report | undefined {
+export function intervenedReport(
+  all: readonly InterventionReport[],
+  summary: Report,
+): (Report & { dueTo?: DueTo }) | undefined {
   const whole = all.findLast(({ type, unit }) => type === "suspend" && unit === undefined);
   if (whole) return { state: "Suspended", message: describeIntervention(whole) };
   const [first] = all;
-  return first && (summary.state === "Ready" ? { state: "Held", message: describeIntervention(first) } : summary);
+  if (first === undefined || summary.state !== "Ready") return first && summary;
+  return { state: "Held", message: describeIntervention(first), ...(first.unit && { dueTo: { unit: first.unit } }) };
 }

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
+import type { DueTo } from "../model/due-to.ts";
 import { messageOf } from "../model/errors.ts";
 import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { clusterKey, PLAN_KEY } from "../model/key.ts";
@@ -30,7 +31,7 @@ import { mirrorDirectory, mirrorStateSlot } from "../state/mirror-records.ts";
 import { type Listing, NewerFormatError, quarantine, type Slot } from "../state/records.ts";
 import { readSummaries } from "../state/summary-records.ts";
 import type { Item } from "../state/table.ts";
-import { reportOf, type UnitResult, worstOf } from "../state/unit-report.ts";
+import { dueToOf, reportOf, type UnitResult, worstOf } from "../state/unit-report.ts";
 import { clusterStateOf, type Orders } from "./cluster-state.ts";
 import { type HeldReport, heldReportOf } from "./held-report.ts";
 import { readOutlooks } from "./rollouts.ts";
@@ -39,6 +40,7 @@ export interface UnitReport extends UnitRef, Report {
   /** The revision last applied in full; empty before the first. */
   readonly revision: string;
   readonly warnings: string[];
+  readonly dueTo?: DueTo;
   /** On an observed cluster: what applying it would do. */
   readonly observation?: Observation | undefined;
   /** Of a ClusterResourceSet. */
@@ -49,6 +51,7 @@ export interface ClusterReport {
   readonly name: string;
   readonly state: ClusterState;
   readonly message: string;
+  readonly dueTo?: DueTo;
   readonly units: UnitReport[];
   /** Present while nothing is written to the cluster. */
   readonly restraint?: Restraint;
@@ -78,6 +81,7 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
   const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
   if (isWellSource && warnings.length === 0) return [];
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
+  const dueTo = dueToOf(declaration, status);
   const resources = status?.bound?.resources.map(({ lifted: _, workloads: _workloads, ...binding }) => binding);
   return [
     {
@@ -86,6 +90,7 @@ function unitReportOf(id: string, declaration: Declaration, status: UnitStatus |
       message,
       revision: status?.artifact?.revision ?? "",
       warnings,
+      ...(dueTo && { dueTo }),
       ...(resources && { resources }),
       ...(status?.observation && { observation: status.observation }),
     },

@@ -1,5 +1,6 @@
 import type { ClusterReport, UnitReport } from "../fleet/status.ts";
-import { type ClusterState, describeUnit, unitIdOf } from "../model/unit-id.ts";
+import type { DueTo } from "../model/due-to.ts";
+import { type ClusterState, unitIdOf } from "../model/unit-id.ts";
 import { argumentsOf, type Scope } from "./scope.ts";
 
 export interface Cause {
@@ -26,24 +27,19 @@ export interface Causes {
 }
 
 export interface FailingMirror {
+  readonly id: string;
   readonly url: string;
   readonly error: string;
 }
 
 const withReason = (verb: string, scope: Scope): string => `fairlead ${verb} ${argumentsOf(scope)} --reason REASON`;
 
-/** A message that is due to another unit names it. */
-function unitNamedIn(message: string, units: readonly UnitReport[]): UnitReport | undefined {
-  const placeOf = (unit: UnitReport): number =>
-    message.search(new RegExp(`(?<!\\w)${RegExp.escape(describeUnit(unitIdOf(unit)))}(?![\\w-]|\\.\\w)`));
-  const named = units.filter((unit) => unit.state !== "Ready" && placeOf(unit) >= 0);
-  return named.sort((a, b) => placeOf(a) - placeOf(b))[0];
-}
-
+/** The unit, and those that its state is due to. A link to one that is well, or has been passed, ends the chain. */
 function unitsBehind(first: UnitReport | undefined, units: readonly UnitReport[]): UnitReport[] {
   if (first === undefined) return [];
   const others = units.filter((unit) => unit !== first);
-  return [first, ...unitsBehind(first.state === "Suspended" ? undefined : unitNamedIn(first.message, others), others)];
+  const next = others.find((unit) => unitIdOf(unit) === first.dueTo?.unit && unit.state !== "Ready");
+  return [first, ...unitsBehind(next, others)];
 }
 
 /** How to end a suspension or a pin, the narrowest first. */
@@ -79,6 +75,7 @@ function fixOfUnit(report: ClusterReport, unit: UnitReport): Fix | undefined {
         }
       );
     case "Waiting":
+      if (unit.dueTo?.wave) return fixOfWave(unit.dueTo.wave);
       return { advice: "It goes on by itself once what it waits for is there. Add that in Git if it is missing." };
     case "Progressing":
       return { advice: "It is under way.", command: `fairlead status ${report.name} --watch` };
@@ -86,23 +83,19 @@ function fixOfUnit(report: ClusterReport, unit: UnitReport): Fix | undefined {
 }
 
 function fixOfCluster(report: ClusterReport): Fix | undefined {
-  const { name, state, message, restraint } = report;
+  const { name, state, restraint } = report;
   if (state === "Invalid") return { advice: "Correct the Cluster in Git.", command: "fairlead check ." };
   if (state === "Unreachable")
     return { advice: "Restore its API server, the way to it or its credentials.", command: `fairlead sync ${name}` };
   if (state === "Held" && restraint) return { advice: "Take the cluster over.", command: `fairlead adopt ${name}` };
-  const intervention = fixOfIntervention(
-    report,
-    report.interventions?.find(({ unit }) => unit && message.startsWith(`${describeUnit(unit)}:`))?.unit,
-  );
+  const intervention = fixOfIntervention(report, report.dueTo?.unit);
   if (intervention || state === "Ready") return intervention;
   return state === "Failed"
     ? { advice: "Look at what its last passes did.", command: `fairlead events ${name}` }
     : { advice: "It is under way.", command: `fairlead status ${name} --watch` };
 }
 
-function fixOfWave(message: string): Fix {
-  const command = /`(fairlead rollout [^`]+)`/.exec(message)?.[1];
+function fixOfWave({ command }: NonNullable<DueTo["wave"]>): Fix {
   return command
     ? { advice: "The Rollout waits for a person.", command }
     : { advice: "It moves when its wave may.", command: "fairlead rollout status" };
@@ -114,7 +107,7 @@ export function traceCauses(
   unit: string | undefined,
   mirrors: readonly FailingMirror[],
 ): Causes {
-  const { name: cluster, state, message, units } = report;
+  const { name: cluster, state, message, dueTo, units } = report;
   const own: Cause = { kind: "cluster", cluster, name: cluster, state, message };
   const causeOf = (one: UnitReport): Cause => ({
     ...own,
@@ -128,22 +121,21 @@ export function traceCauses(
   if (state === "Unreachable" || state === "Invalid" || (state === "Held" && report.restraint)) {
     return { chain: [...(asked ? [causeOf(asked)] : []), own], fix: fixOfCluster(report) };
   }
-  const behind = unitsBehind(asked ?? (state === "Suspended" ? undefined : unitNamedIn(message, units)), units);
+  const behind = unitsBehind(asked ?? units.find((one) => unitIdOf(one) === dueTo?.unit), units);
   const chain = [...(asked ? [] : [own]), ...behind.map(causeOf)];
-  const [last = own, first] = [chain.at(-1), behind.at(-1)];
+  const first = behind.at(-1);
   const fix = first ? fixOfUnit(report, first) : fixOfCluster(report);
 
-  const isHeldBack = message.startsWith("held back from");
-  if (isHeldBack && (first === undefined || first.state === "Ready" || first.message.includes("for the Rollout"))) {
+  if (dueTo?.wave && (first === undefined || first.state === "Ready" || first.dueTo?.wave)) {
     const wave: Cause = { ...own, kind: "wave" };
     return {
       chain: [...chain.map((one) => (one === own ? { ...own, message: "" } : one)), wave],
-      fix: fixOfWave(message),
+      fix: fixOfWave(dueTo.wave),
     };
   }
   // What is Ready may still be behind a remote that does not answer.
   const isStale = fix === undefined && first === undefined;
-  const mirror = mirrors.find(({ url }) => isStale || (last.state === "Waiting" && last.message.includes(url)));
+  const mirror = mirrors.find(({ id }) => isStale || id === first?.dueTo?.mirror);
   if (mirror === undefined) return { chain, fix };
   return {
     chain: [...chain, { kind: "mirror", cluster, name: mirror.url, state: "Failed", message: mirror.error }],

@@ -1,4 +1,3 @@
-import { readAssignments, readOutlooks, reportRollouts, selectRollouts } from "../fleet/rollouts.ts";
 import { type ClusterReport, readClusterStatus } from "../fleet/status.ts";
 import { mirrorIdOf } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
@@ -23,29 +22,14 @@ async function failingMirrors({ records }: Ports, cluster: string): Promise<Fail
     .filter((mirror) => used.has(mirrorIdOf(mirror)))
     .map(async (mirror) => {
       const error = (await records.read(mirrorStateSlot(mirrorIdOf(mirror))))?.value.error;
-      return error === undefined ? [] : [{ url: printableUrl(mirror.url), error }];
+      return error === undefined ? [] : [{ id: mirrorIdOf(mirror), url: printableUrl(mirror.url), error }];
     });
   return (await Promise.all(found)).flat();
 }
 
-/** The failing cluster that has halted the wave which this one waits for. */
-async function halterOf(ports: Ports, cluster: string, message: string): Promise<string | undefined> {
-  if (!message.includes("halted by")) return undefined;
-  const rollouts = await reportRollouts(ports, await selectRollouts(ports, undefined));
-  const own = rollouts.find(({ waves }) => waves.some(({ clusters }) => clusters.includes(cluster)));
-  const halted = own?.waves.filter(({ sources }) => sources.some(({ state }) => state === "Halted")) ?? [];
-  const outlooks = await readOutlooks(ports, await readAssignments(ports.records));
-  const suspects = halted.flatMap(({ clusters }) => clusters).filter((name) => name !== cluster);
-  const named = new Set(message.split(/[\s,;:()]+/));
-  return (
-    suspects.find((name) => named.has(name)) ?? suspects.find((name) => outlooks.get(name)?.health?.state === "Failed")
-  );
-}
-
 async function trace(ports: Ports, report: ClusterReport, unit: string | undefined, seen: string[]): Promise<Causes> {
   const causes = traceCauses(report, unit, await failingMirrors(ports, report.name));
-  const last = causes.chain.at(-1);
-  const halter = last?.kind === "wave" ? await halterOf(ports, report.name, last.message) : undefined;
+  const halter = causes.chain.at(-1)?.kind === "wave" ? report.dueTo?.wave?.halter : undefined;
   const other = halter === undefined || seen.includes(halter) ? undefined : await readClusterStatus(ports, halter);
   if (other === undefined) return causes;
   const further = await trace(ports, other, undefined, [...seen, other.name]);

@@ -77,11 +77,12 @@ export function obstacleTo(turn: Turn, revision: Revision): Delay | undefined {
   const [owing] = wavesOwing(turn, revision);
   if (owing) return waitForWave(turn, owing, revision);
   if (users.every((member) => sameContent(pinOf(member, streamId), revision))) return undefined;
-  if (turn.paused) return { message: "paused; `fairlead rollout resume` goes on" };
+  if (turn.paused) return { message: "paused; `fairlead rollout resume` goes on", command: "fairlead rollout resume" };
   const grant = grantOf(turn, wave, revision);
   const begun = turn.progress.lanes[wave.id]?.target?.since === revision.since;
   if (wave.approval === "Manual" && grant === undefined && !begun) {
-    return { message: `waiting for approval; \`fairlead rollout promote ${wave.name}\` gives it` };
+    const command = `fairlead rollout promote ${wave.name}`;
+    return { message: `waiting for approval; \`${command}\` gives it`, command };
   }
   if (closed === undefined || grant?.force) return undefined;
   return { message: `outside its windows (${closed.windows.map(describeWindow).join("; ")})`, endsAt: closed.until };

@@ -1,3 +1,4 @@
+import type { DueTo } from "../model/due-to.ts";
 import type { Head } from "../model/mirror.ts";
 import { originOf, reaches, sameContent, shortRevision } from "../model/stream.ts";
 import type { Report } from "../state/cluster-records.ts";
@@ -58,10 +59,12 @@ export function outlookOf(
 }
 
 /** A cluster's state, given what its units say. It is Ready only if it is healthy and on every head. */
-export function withOutlook(summary: Report, outlook: Outlook | undefined): Report {
+export function withOutlook(summary: Report, outlook: Outlook | undefined): Report & { dueTo?: DueTo } {
   if (outlook === undefined) return summary;
   const { health, delays, blocked } = outlook;
   const message = delays.map((delay) => delay.message).join("; ");
-  if (summary.state === "Ready") return health ?? (message ? { state: "Waiting", message } : summary);
-  return blocked && message && summary.state !== "Failed" ? { state: "Waiting", message } : summary;
+  const { halter, command } = delays.find((delay) => delay.halter ?? delay.command) ?? {};
+  const heldBack = { state: "Waiting", message, dueTo: { wave: { halter, command } } } as const;
+  if (summary.state === "Ready") return health ?? (message ? heldBack : summary);
+  return blocked && message && summary.state !== "Failed" ? heldBack : summary;
 }

@@ -49,7 +49,7 @@ export function tallyOf(users: readonly Member[], streamId: string, revision: He
   // Tolerated failures are no evidence for a revision: some cluster has to be healthy on it.
   const harmful = failed.length > maxFailures || (failed.length > 0 && healthy.length + pending.length === 0);
   if (harmful || lost.length > maxFailures) {
-    return { phase: "Halted", unfinished: { message: `halted by ${describe(lost)}` }, harmful };
+    return { phase: "Halted", unfinished: { message: `halted by ${describe(lost)}`, halter: lost[0]?.name }, harmful };
   }
   if (pending.length > 0) {
     return { phase: "Progressing", unfinished: { message: `updating ${describe(pending)}`, endsAt: 0 }, harmful };

@@ -1,4 +1,5 @@
 import { digestOf } from "../model/digest.ts";
+import type { DueTo } from "../model/due-to.ts";
 import { type Key, mirrorKey } from "../model/key.ts";
 import { type Artifact, type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
@@ -27,6 +28,7 @@ export interface Absence {
   readonly state: "Waiting" | "Failed";
   readonly message: string;
   readonly soon: boolean;
+  readonly dueTo?: DueTo | undefined;
 }
 
 /** What is known of one mirror since the subscriber was last woken. */
@@ -197,10 +199,11 @@ function answerOf(
   if (head === undefined || "pin" in head) return head && { ...head, mirror };
   const url = printableUrl(mirror.url);
   const message = head.error.includes(url) ? head.error : `${url}: ${head.error}`;
-  return { state: head.passing ? "Waiting" : "Failed", message, soon: false };
+  return { state: head.passing ? "Waiting" : "Failed", message, soon: false, dueTo: { mirror: mirrorIdOf(mirror) } };
 }
 
 function pending(mirror: Mirror, state: MirrorState | undefined, what: string): Absence {
   const cause = state?.error === undefined ? "" : `, which is failing: ${state.error}`;
-  return { state: "Waiting", message: `waiting for ${what} ${printableUrl(mirror.url)}${cause}`, soon: cause === "" };
+  const message = `waiting for ${what} ${printableUrl(mirror.url)}${cause}`;
+  return { state: "Waiting", message, soon: cause === "", dueTo: { mirror: mirrorIdOf(mirror) } };
 }

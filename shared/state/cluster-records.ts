@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { contentSchema } from "../model/composite.ts";
+import { dueToSchema } from "../model/due-to.ts";
 import { type FoundFlags, foundFlagsSchema } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
 import { manifestSchema } from "../model/manifest.ts";
@@ -88,6 +89,8 @@ const unitStatusSchema = attemptSchema.extend({
   awaits: z.string().optional(),
   /** Of a Waiting unit: nothing is wrong, and it will be woken in a moment. */
   soon: z.boolean().optional(),
+  /** Of a Waiting unit. */
+  dueTo: dueToSchema.optional(),
   warnings: z.array(z.string()).optional(),
   /** The root `flux-system` with the fields that its own revision gives it. */
   own: manifestSchema.optional(),
@@ -104,7 +107,7 @@ const unitStatusSchema = attemptSchema.extend({
   /** The digest of what its history and events were last told. */
   chronicled: z.string().optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
-  hold: reportSchema.extend({ soon: z.boolean() }).optional(),
+  hold: reportSchema.extend({ soon: z.boolean(), dueTo: dueToSchema.optional() }).optional(),
   /** Present while something is left to delete. */
   pruning: attemptSchema.optional(),
 });

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { waveWaitSchema } from "../model/due-to.ts";
 import { headSchema } from "../model/mirror.ts";
 import { streamSchema } from "../model/stream.ts";
 import { Shelf } from "./records.ts";
@@ -62,7 +63,7 @@ export type Standing = z.output<typeof standingSchema>;
 export const standings = new Shelf(ROLLOUT_PARTITION, "standing", standingSchema);
 
 /** `endsAt`: the earliest that the wait can end by itself, 0 for any moment. Without it, a person has to act. */
-const delaySchema = z.object({ message: z.string(), endsAt: z.number().optional() });
+const delaySchema = waveWaitSchema.extend({ message: z.string(), endsAt: z.number().optional() });
 export type Delay = z.output<typeof delaySchema>;
 
 export const PHASES = ["Waiting", "Progressing", "Soaking", "Halted", "Passed"] as const;

@@ -1,3 +1,4 @@
+import type { DueTo } from "../model/due-to.ts";
 import type { UnitState } from "../model/unit-id.ts";
 import type { Declaration, Report, UnitStatus } from "./cluster-records.ts";
 import type { Observation } from "./handover-records.ts";
@@ -26,4 +27,12 @@ export function reportOf({ invalid, removed }: Declaration, status: UnitStatus |
   if (status === undefined) return { state: "Progressing", message: "not started yet" };
   if (status.hold || status.state !== "Ready") return status.hold ?? status;
   return status.pruning ?? (status.observation ? observedReport(status.observation) : status);
+}
+
+/** What the state that `reportOf` gives is due to, if not to the unit itself. */
+export function dueToOf({ invalid, removed }: Declaration, status: UnitStatus | undefined): DueTo | undefined {
+  if (invalid !== undefined && !removed) return undefined;
+  if (removed || status?.hold) return status?.hold?.dueTo;
+  if (status?.state === "Waiting") return status.dueTo;
+  return status?.reached === "applied" && status.awaits !== undefined ? { unit: status.awaits } : undefined;
 }

@@ -225,7 +225,12 @@ export class ClusterPass {
   async #recordHolds({ turns }: Round): Promise<void> {
     const record = async ({ view, step }: Round["turns"][number]): Promise<void> => {
       if (step.do === "hold")
-        await recordHold(this.#context, view, { state: step.state, message: step.message, soon: step.soon });
+        await recordHold(this.#context, view, {
+          state: step.state,
+          message: step.message,
+          soon: step.soon,
+          dueTo: step.dueTo,
+        });
       else if (step.do === "nothing" && view.status?.hold) await recordHold(this.#context, view, undefined);
     };
     await pMap(turns, record, { concurrency: 16 });

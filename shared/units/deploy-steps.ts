@@ -1,3 +1,4 @@
+import type { DueTo } from "../model/due-to.ts";
 import { describeUnit } from "../model/unit-id.ts";
 import type { Report } from "../state/cluster-records.ts";
 import { lineageOf } from "./declare.ts";
@@ -15,13 +16,13 @@ import {
 } from "./unit-view.ts";
 
 /** `soon`: nothing is wrong, and the wait will end by itself. */
-export type Hold = Report & { readonly do: "hold"; readonly soon: boolean };
+export type Hold = Report & { readonly do: "hold"; readonly soon: boolean; readonly dueTo?: DueTo | undefined };
 export type Step = { readonly do: "nothing" | "continue" | "reconcile" | "prune" } | Hold;
 
 const NOTHING: Step = { do: "nothing" };
 
-export function waitFor(message: string, soon: boolean): Hold {
-  return { do: "hold", state: "Waiting", message, soon };
+export function waitFor(message: string, soon: boolean, unit?: string): Hold {
+  return { do: "hold", state: "Waiting", message, soon, ...(unit && { dueTo: { unit } }) };
 }
 
 /** Decides what each unit of a cluster deploys next. It reads the views and changes nothing. */
@@ -67,13 +68,19 @@ export class DeploySteps {
     if (location === undefined)
       return { do: "hold", state: "Invalid", message: declaration.invalid ?? "", soon: false };
     if ("state" in location)
-      return { do: "hold", state: location.state, message: location.message, soon: location.soon };
+      return {
+        do: "hold",
+        state: location.state,
+        message: location.message,
+        soon: location.soon,
+        dueTo: location.dueTo,
+      };
     if (!this.#isDue(view)) return NOTHING;
     // The same commit may change this unit's spec, so those above it go first.
     const above = this.ancestorsOf(view.id).find((ancestor) => this.isAboutToChange(ancestor));
-    if (above) return waitFor(`waiting for ${describeUnit(above.id)}, which declares it`, true);
+    if (above) return waitFor(`waiting for ${describeUnit(above.id)}, which declares it`, true, above.id);
     const root = this.#unreadRoot(view);
-    if (root) return waitFor(`waiting for ${describeUnit(root.id)}, which may set Flux's flags`, true);
+    if (root) return waitFor(`waiting for ${describeUnit(root.id)}, which may set Flux's flags`, true, root.id);
     const onlyChecking = isCurrent(view) && isApplied(status);
     return (onlyChecking ? undefined : this.#awaitDependencies(view)) ?? { do: "reconcile" };
   }
@@ -139,7 +146,7 @@ export class DeploySteps {
       dependency.declaration.invalid === undefined &&
       (this.#isUnderWay(dependency) || this.ancestorsOf(id).some((ancestor) => this.isAboutToChange(ancestor)));
     const why = askReadyExpression(dependent, dependency)?.why;
-    return waitFor(`waiting for its dependency ${describeUnit(id)}${why ? `: ${why}` : ""}`, soon);
+    return waitFor(`waiting for its dependency ${describeUnit(id)}${why ? `: ${why}` : ""}`, soon, id);
   }
 
   #satisfies(dependent: UnitView, dependency: UnitView | undefined): boolean {

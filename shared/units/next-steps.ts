@@ -43,7 +43,7 @@ function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | unde
   const stuck = [...reachedFrom(first)].some(
     ({ status, suspension }) => suspension || ["Failed", "Held"].includes(status?.pruning?.state ?? ""),
   );
-  return waitFor(`waiting for ${describeUnit(first.id)} to be removed`, !stuck);
+  return waitFor(`waiting for ${describeUnit(first.id)} to be removed`, !stuck, first.id);
 }
 
 /** A removed MachineGroup may have been renamed, so its Machines stay until its Cluster's other groups are ready. */
@@ -57,7 +57,11 @@ function awaitOtherGroups({ unit }: UnitView, all: readonly UnitView[]): Hold | 
   const unready = all.filter(mayTakeOver).find((other) => healthOfUnit(other.id, other).state !== "Ready");
   if (unready === undefined) return undefined;
   const soon = healthOfUnit(unready.id, unready).state === "Progressing";
-  return waitFor(`keeping its Machines until ${describeUnit(unready.id)}, which may take over, is ready`, soon);
+  return waitFor(
+    `keeping its Machines until ${describeUnit(unready.id)}, which may take over, is ready`,
+    soon,
+    unready.id,
+  );
 }
 
 /** The next step of every unit of a cluster. Pruning comes only after the other units have had their turn. */
@@ -70,13 +74,17 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
   const moving = all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view));
 
   function pruneStep(view: UnitView): Step {
-    if (moving) return waitFor(`waiting to prune until ${describeUnit(moving.id)} has had its turn`, true);
+    if (moving) return waitFor(`waiting to prune until ${describeUnit(moving.id)} has had its turn`, true, moving.id);
     // It may also be on its way to a unit that a broken parent has not been able to declare.
     const broken = view.declaration.removed ? undefined : [view, ...steps.ancestorsOf(view.id)].find(isBroken);
-    if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false);
+    if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false, broken.id);
     const successor = all.find((other) => mayHaveMoved(view, other));
     if (successor) {
-      return waitFor(`waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`, false);
+      return waitFor(
+        `waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`,
+        false,
+        successor.id,
+      );
     }
     return awaitRemoval(view, leaving) ?? awaitOtherGroups(view, all) ?? { do: "prune" };
   }

@@ -93,12 +93,13 @@ export function statusAfter(
     hold: undefined,
     awaits: undefined,
     soon: undefined,
+    dueTo: undefined,
   };
   switch (outcome.kind) {
     case "waiting": {
-      const { message, soon } = outcome.absence;
+      const { message, soon, dueTo } = outcome.absence;
       const nextAt = pace.now + pace.timing.slowRetryMs;
-      return { ...base, state: "Waiting", message, soon, failures, nextAt, reached: "attempted" };
+      return { ...base, state: "Waiting", message, soon, dueTo, failures, nextAt, reached: "attempted" };
     }
     case "underway": {
       const nextAt = pace.now + Math.min(SLOWEST_POLL_MS, pace.timing.retryMs);

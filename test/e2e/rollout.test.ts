@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished } from "vitest";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
+import { explain } from "../../shared/operate/why.ts";
 import { chartFiles } from "../support/charts.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
 import { helmRelease } from "../support/releases.ts";
@@ -55,6 +56,8 @@ it("stops a bad commit at the canary, with its Placements and variables; the fix
   });
   await isHeld(pipeline, `^held back from main@sha1:${bad.slice(0, 8)}: wave canary is halted by canary.*Deployment`);
   expect(await pipeline.cluster("canary")).toMatchObject({ state: "Failed" });
+  const { chain } = await explain(pipeline.target.ports, "prod");
+  expect(chain.slice(1, 3)).toMatchObject([{ kind: "wave" }, { name: "canary", state: "Failed" }]);
   expect([await imageOn("canary", "web"), await dataOn("canary", "extra")]).toEqual(["web:broken", { me: "c" }]);
   const sync = await pipeline.cli("sync", "--wait");
   expect([sync.code, sync.stderr]).toEqual([1, expect.not.stringContaining("Still under way")]);
@@ -127,6 +130,7 @@ it("promotes a commit that the head has left behind, pauses, and never locks out
 
   const approved = await pipeline.push({ ...version("b"), "fleet/rollout.yaml": manual });
   await isHeld(pipeline, /waiting for approval/);
+  expect((await explain(pipeline.target.ports, "prod")).fix.command).toBe("fairlead rollout promote prod");
   await pipeline.cli("rollout", "pause");
   const promoted = await pipeline.cli("rollout", "promote", "--revision", approved.slice(0, 8), "-o", "json");
   expect(JSON.parse(promoted.stdout)).toMatchObject({

@@ -83,7 +83,12 @@ export async function storeFleet({ records }, size) {
   const waves = WAVES.map((name) => ({ name, clusterSelector: { matchLabels: { env: name } } }));
   const rollout = { apiVersion: "fairlead.dev/v1", kind: "Rollout", metadata: { name: "default" }, spec: { waves } };
   const lane = { target: head, replaced: 0, used: true, phase: "Passed" };
-  const edge = { ...lane, target: old, offer: head, next: { message: "waiting for an approval" } };
+  const edge = {
+    ...lane,
+    target: old,
+    offer: head,
+    next: { message: "waiting for an approval", command: "fairlead rollout promote edge" },
+  };
   const revisions = [head, old].map((one) => ({ ...one, tried: [], passed: [] }));
   const lanes = { canary: lane, prod: lane, edge };
   await records.overwrite(lastGoodObjects.slot("Rollout/default"), rollout);

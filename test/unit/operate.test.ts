@@ -85,21 +85,32 @@ it.each(["", "env in ()", "a=b=c"])("refuses the selector %j", (text) => {
   expect(() => parseSelector(text)).toThrow("is no label selector");
 });
 
-const unit = (name, state, message = "") => ({ kind: "Kustomization", namespace: "ns", name, state, message });
-const waits = (name, other) => unit(name, "Waiting", `waiting for its dependency Kustomization ns/${other}`);
-const MIRROR = { url: "https://git.example.com/apps", error: "503" };
+const unit = (name, state, dueTo) => ({ kind: "Kustomization", namespace: "ns", name, state, message: "", dueTo });
+const waits = (name, other) => unit(name, "Waiting", { unit: `Kustomization/ns/${other}` });
+const MIRROR = { id: "1", url: "https://git.example.com/apps", error: "503" };
 
 it.each([
   {
-    name: "follows dependencies, and not names that only begin alike",
+    name: "follows dependencies",
     units: [waits("app", "db-2"), unit("db", "Failed"), waits("db-2", "disk"), unit("disk", "Invalid")],
     want: ["a", "app", "db-2", "disk"],
     command: "fairlead check .",
   },
+  {
+    name: "is not led astray by a name in an error",
+    units: [{ ...unit("app", "Failed"), message: "denied: see Kustomization ns/db" }, unit("db", "Failed")],
+    want: ["a", "app"],
+    command: "fairlead retry a Kustomization/ns/app --reason REASON",
+  },
+  {
+    name: "does not blame a mirror of the same URL with another credential",
+    units: [{ ...unit("app", "Waiting", { mirror: "2" }), message: MIRROR.url }],
+    want: ["a", "app"],
+  },
   { name: "ends in a cycle", units: [waits("app", "db"), waits("db", "app")], want: ["a", "app", "db"] },
   {
     name: "follows a unit to its mirror",
-    units: [unit("app", "Waiting", `waiting for a check of ${MIRROR.url}`)],
+    units: [unit("app", "Waiting", { mirror: MIRROR.id })],
     want: ["a", "app", MIRROR.url],
     command: "fairlead sync a",
   },
@@ -113,7 +124,7 @@ it.each([
   {
     name: "names the command that a wave waits for",
     units: [unit("app", "Ready")],
-    message: "held back from x: waiting for approval; `fairlead rollout promote prod` gives it",
+    dueTo: { wave: { command: "fairlead rollout promote prod" } },
     want: ["a", "a"],
     command: "fairlead rollout promote prod",
   },
@@ -125,7 +136,7 @@ it.each([
     command: "fairlead sync a",
   },
 ])("why $name", ({ want, command, ...fields }) => {
-  const report = { state: "Waiting", message: "Kustomization ns/app: …", ...fields, name: "a" };
+  const report = { state: "Waiting", message: "", dueTo: { unit: "Kustomization/ns/app" }, ...fields, name: "a" };
   const { chain, fix } = traceCauses(report, undefined, [MIRROR]);
   expect([chain.map(({ name }) => name.replace("Kustomization/ns/", "")), fix.command]).toEqual([want, command]);
 });

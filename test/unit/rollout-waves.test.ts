@@ -112,7 +112,7 @@ describe("failures", () => {
       .publish("stuck")
       .wait(10 * MINUTE);
     expect(fleet.delays("prod")).toEqual([
-      { message: "held back from stuck: wave canary is halted by canary (not ready (after 10m))" },
+      { message: "held back from stuck: wave canary is halted by canary (not ready (after 10m))", halter: "canary" },
     ]);
   });
 

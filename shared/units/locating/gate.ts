@@ -89,7 +89,8 @@ export class Gate {
     if (pin && (!floor || reaches(pin, floor) || sameContent(pin, use.head))) return { ...pin, mirror: want.mirror };
     use.blocked = true;
     const revision = floor ? `${shortRevision(floor.revision)} or a later revision` : "a revision";
-    return { state: "Waiting", message: `waiting for the Rollout ${seat.rollout} to release ${revision}`, soon: true };
+    const message = `waiting for the Rollout ${seat.rollout} to release ${revision}`;
+    return { state: "Waiting", message, soon: true, dueTo: { wave: {} } };
   }
 
   reportMidway(): Promise<void> {

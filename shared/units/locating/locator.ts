@@ -75,14 +75,17 @@ function pinnedTo(version: UnitVersion, rights: Rights): Located {
   return { artifact, ignore, chart, sourceSpec, assigned, target: digestOf([version, rightsDigestOf(rights)]) };
 }
 
-function absenceOf(error: unknown, sourceId: string): Absence {
+function absenceOf(error: unknown, sourceId: string, { declarations }: Ledger): Absence {
   if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
-  if (error instanceof MissingSourceError) return waiting(error.message);
+  // The name of a source that is not declared may be secret text.
+  const dueTo = declarations.get(sourceId) && { unit: sourceId };
+  if (error instanceof MissingSourceError) return { ...waiting(error.message), dueTo };
   const name = describeUnit(sourceId);
   return {
     state: "Failed",
     message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}`,
     soon: false,
+    dueTo,
   };
 }
 
@@ -128,7 +131,7 @@ export class Locator {
     // A pinned unit goes on asking for what Git says, so that a Rollout holds its state against that source.
     const subject = (version && this.#inGit(declared.id)) ?? { ...declared, unit };
     const found = await this.#locate(subject, catalogue, rights).catch((error: unknown) =>
-      absenceOf(error, sourceIdOf(unit)),
+      absenceOf(error, sourceIdOf(unit), this.#ledger),
     );
     const location = version ? pinnedTo(version, rights) : found;
     this.#known.set(declared.declaration, { catalogue, rights, location });
@@ -199,7 +202,8 @@ export class Locator {
 
   /** It goes on past a part that is absent, so that every remote is asked at once, and the gate sees them all. */
   async #find(search: Search, tree: SourceTree, recipes: readonly Recipe[]): Promise<Part | Absence> {
-    if (!("parts" in tree)) return this.#findLeaf(search, tree, recipes).catch((error) => absenceOf(error, tree.id));
+    if (!("parts" in tree))
+      return this.#findLeaf(search, tree, recipes).catch((error) => absenceOf(error, tree.id, this.#ledger));
     const { recipe, ignore } = tree;
     const parts: Record<string, Part> = {};
     const absences: Absence[] = [];
