@@ -65,6 +65,9 @@ export function withDeployment(history: readonly Deployment[], next: Omit<Deploy
     return trimmed([...history, { ...next, number: (last?.number ?? 0) + 1 }]);
   }
   const { state, message, target, digest } = next;
+  // What was Ready, and fails unchanged under a later revision, is no evidence against its own, which a rollback needs.
+  const isLater = last.revision !== next.revision || last.fleet.artifact.revision !== next.fleet.artifact.revision;
+  if (last.state === "Ready" && state !== "Ready" && isLater && last.digest === digest) return [...history];
   const isSuperseded = last.state !== "Ready" && last.target !== target;
   return trimmed([...history.slice(0, -1), { ...last, ...(isSuperseded ? next : { state, message, target, digest }) }]);
 }

@@ -49,6 +49,14 @@ describe("rollback", () => {
     expect(chooseFleetVersion(history, to).artifact.revision).toBe(revisionOf(name));
   });
 
+  it("does not hold it against a revision that a later one broke what a unit waits for", () => {
+    const unchanged = (name, state) => deployment(name, state, { digest: "a" });
+    const parent = historyOf(deployment("a"), unchanged("b", "Progressing"), unchanged("b", "Failed"));
+    const child = historyOf(deployment("a"), deployment("b", "Failed"));
+    expect(chooseFleetVersion([...parent, ...child], undefined).artifact.revision).toBe(revisionOf("a"));
+    expect(historyOf(deployment("a"), unchanged("a", "Failed"))).toMatchObject([{ state: "Failed" }]);
+  });
+
   it("asks for a number where one chart version was deployed with different values", () => {
     const versions = historyOf(...[..."ab"].map((name) => deployment(name, "Ready", { revision: "1.0.0" })));
     expect(() => chooseUnitVersion(versions, "1.0.0")).toThrow("numbers 1, 2");
