@@ -1,5 +1,6 @@
 import { InputError } from "../model/errors.ts";
 import { isObject, type Json, type JsonObject, setField, valueAt } from "../model/json.ts";
+import { LIMITS } from "../model/limits.ts";
 
 /** A key of a map or an index into a list. */
 type Step = string | number;
@@ -41,7 +42,7 @@ function guessType(text: string): Json {
 function isSettable(steps: readonly Step[]): boolean {
   const keys = steps.filter((step) => typeof step === "string");
   const fits = (step: Step): boolean => (typeof step === "string" ? /^[^\0]+$/.test(step) : step <= MAX_INDEX);
-  return keys.length <= MAX_KEYS && steps.every(fits);
+  return keys.length <= MAX_KEYS && steps.length <= LIMITS.yamlDepth.max && steps.every(fits);
 }
 
 function stepsOf(path: string): Step[] {

@@ -6,12 +6,12 @@ export function repositoryOf(url: string): string | undefined {
   const parsed = URL.parse(url.includes("://") ? url : `ssh://${url.replace(":", "/")}`);
   if (parsed === null || parsed.hostname === "") return undefined;
   const host = parsed.protocol === "ssh:" ? parsed.hostname : parsed.host;
-  return `${host}${parsed.pathname.replace(/\/+$/, "").replace(/\.git$/, "")}`.toLowerCase();
+  return `${host}${parsed.pathname.replace(/(?<!\/)\/+$/, "").replace(/\.git$/, "")}`.toLowerCase();
 }
 
 /** The URL as messages may show it: with no user, password or query. */
 export function printableUrl(url: string | URL): string {
   return String(url)
     .replace(/^([a-z+]+:\/\/)[^/]*@/i, "$1")
-    .replace(/\?.*$/, "");
+    .replace(/\?.*$/s, "");
 }

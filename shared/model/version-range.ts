@@ -28,7 +28,7 @@ interface Term {
 }
 
 function parseTerms(text: string): Term[] | undefined {
-  const spelled = text.replace(/(\S+)\s+-\s+([^\s,]+)/g, ">=$1 <=$2").trim();
+  const spelled = text.replace(/(?<![^\s,])([^\s,]+)\s+-\s+([^\s,]+)/g, ">=$1 <=$2").trim();
   const terms: Term[] = [];
   let length = 0;
   for (const [whole, operator = "", major, minor, patch, prerelease = ""] of spelled.matchAll(TERM)) {

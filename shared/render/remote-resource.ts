@@ -41,11 +41,12 @@ function gitBaseOf(text: string): RemoteResource | undefined {
   const [, host, path = "", query] = GIT_URL.exec(text.replace(/^git::/i, "")) ?? [];
   if (host === undefined) return undefined;
   const [repository, folder] = splitRepository(path);
-  if (folder.split("/").includes("..")) return undefined;
+  const url = originOf(host) + repository;
+  if (folder.split("/").includes("..") || !URL.canParse(url)) return undefined;
   const parameters = new URLSearchParams(query);
   const value = parameters.get("ref") || parameters.get("version") || "HEAD";
   const by = /^[0-9a-f]{40}$/.test(value) ? "commit" : "name";
-  return mounted({ kind: "git", url: originOf(host) + repository }, { by, value }, folder);
+  return mounted({ kind: "git", url }, { by, value }, folder);
 }
 
 /** kustomize tries a URL as a file and then as a repository. A mirror must know beforehand, so the form decides. */

@@ -1,9 +1,12 @@
 import ignore, { type Ignore } from "ignore";
+import { InputError } from "../model/errors.ts";
 import { type Json, stringAt } from "../model/json.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { textOf } from "../model/yaml.ts";
 
 const IGNORE_FILE = ".sourceignore";
+/** That of a path. The library makes a regular expression of each, which cannot be of any length. */
+const MAX_PATTERN_LENGTH = 4096;
 const VERSION_CONTROL = [".git/", ".gitignore", ".gitmodules", ".gitattributes"];
 const DEFAULTS = [
   ...["jpg", "jpeg", "gif", "png", "wmv", "flv", "tar.gz", "zip"].map((extension) => `*.${extension}`),
@@ -27,6 +30,10 @@ function patternsOf(text: string): string[] {
 function rulesOf(scope: string, patterns: readonly string[]): Rule[] {
   const rules: Rule[] = [];
   for (const pattern of patterns) {
+    if (pattern.length > MAX_PATTERN_LENGTH)
+      throw new InputError(
+        `a line of ${scope}${IGNORE_FILE} or spec.ignore is longer than ${MAX_PATTERN_LENGTH} characters; shorten it`,
+      );
     const hides = !pattern.startsWith("!");
     if (rules.at(-1)?.hides !== hides)
       rules.push({ scope, hides, matcher: ignore({ ignorecase: false, allowRelativePaths: true }) });

@@ -7,6 +7,23 @@ import { jsonOf, type RemoteAnswer, type RemoteHttp, type RemoteRequest, refusal
 const MAX_TOKEN_BYTES = 2 ** 20;
 const tokenSchema = z.object({ token: z.string(), access_token: z.string() }).partial();
 
+/** A scheme, or a parameter with its value. */
+const CHALLENGE_PART = /([^\s,=]+)(?:\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*)))?/g;
+
+/** Undefined if none of the header's challenges is `Bearer`. */
+function bearerParametersOf(header: string): Map<string, string> | undefined {
+  const challenges = new Map<string, Map<string, string>>();
+  let parameters = new Map<string, string>();
+  for (const [, name = "", quoted, bare] of header.matchAll(CHALLENGE_PART)) {
+    const value = quoted?.replace(/\\(.)/g, "$1") ?? bare;
+    if (value === undefined) {
+      parameters = new Map();
+      if (!challenges.has(name.toLowerCase())) challenges.set(name.toLowerCase(), parameters);
+    } else parameters.set(name.toLowerCase(), value);
+  }
+  return challenges.get("bearer");
+}
+
 function tokenRequest(realm: URL, fields: Record<string, string>, login: RegistryLogin): RemoteRequest {
   if (login.refreshToken === undefined) {
     const url = new URL(realm);
@@ -33,16 +50,14 @@ export async function answerChallenge(
   repository: string,
   login: RegistryLogin,
 ): Promise<string | undefined> {
-  const [, bearer] = /(?:^|,)\s*Bearer\s+(.*)/i.exec(refusal.headers["www-authenticate"] ?? "") ?? [];
+  const bearer = bearerParametersOf(refusal.headers["www-authenticate"] ?? "");
   if (bearer === undefined) return login.basic;
-  const parameter = (name: string): string | undefined =>
-    new RegExp(`(?:^|[,\\s])${name}="?([^",]*)`, "i").exec(bearer)?.[1];
-  const realm = URL.parse(parameter("realm") ?? "");
+  const realm = URL.parse(bearer.get("realm") ?? "");
   const registry = new URL(refusal.url);
   if (realm?.protocol !== "https:" && realm?.protocol !== registry.protocol) {
     throw new UnreachableError(`${registry.host} names a token service whose address is missing or not secure`);
   }
-  const service = parameter("service");
+  const service = bearer.get("service");
   const fields = { ...(service && { service }), scope: `repository:${repository}:pull` };
   const answer = await http(tokenRequest(realm, fields, login));
   if (answer.status !== 200) throw refusalOf(answer);

@@ -3,6 +3,7 @@ import { InputError } from "../../model/errors.ts";
 import { isObject, type Json, parseJson } from "../../model/json.ts";
 
 const ENCRYPTED = /^ENC\[AES256_GCM,data:([^,]*),iv:([^,]+),tag:([^,]+),type:(\w+)\]$/;
+const JSON_SCALAR = /^(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[-+]?\d+)?)$/i;
 
 export interface PlainValue {
   readonly type: string;
@@ -64,6 +65,8 @@ export function decryptTree(cipher: Cipher, value: Json, path: readonly string[]
   const plain = typeof value === "string" ? decryptValue(cipher, value, path) : undefined;
   if (plain === undefined) return value;
   if (!isTyped(plain)) return plain.bytes.toString();
+  if (!JSON_SCALAR.test(plain.bytes.toString()))
+    throw new InputError(`JSON cannot hold the number at ${path.join(".")}; put it in quotes with sops`);
   // Only inside brackets does a long integer stay exact.
   const parsed = parseJson(`[${plain.bytes}]`);
   return Array.isArray(parsed) ? (parsed[0] ?? null) : null;

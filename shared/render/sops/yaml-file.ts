@@ -1,4 +1,5 @@
-import { type Document, isNode, isPair, isScalar, isSeq, parseAllDocuments, type Scalar, visit } from "yaml";
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, parseAllDocuments, type Scalar, visit } from "yaml";
+import { InputError } from "../../model/errors.ts";
 import { valueAt } from "../../model/json.ts";
 import { parseYaml } from "../../model/yaml.ts";
 import { readPlainScalar } from "../../model/yaml-scalar.ts";
@@ -20,7 +21,7 @@ function decryptDocument(cipher: Cipher, document: Document): void {
       ?.split("\n")
       .flatMap((comment) => decryptComment(cipher, comment, path) ?? [])
       .join("\n");
-  document.delete("sops");
+  if (isMap(document.contents)) document.delete("sops");
   document.commentBefore = inClear(document.commentBefore, []) ?? null;
   visit(document, (key, node, ancestors) => {
     if (!isNode(node)) return;
@@ -32,13 +33,21 @@ function decryptDocument(cipher: Cipher, document: Document): void {
   });
 }
 
+function textOf(document: Document): string {
+  try {
+    return document.toString({ indent: 4, lineWidth: 0, directives: false });
+  } catch {
+    throw new InputError("it is not YAML as sops writes it; encrypt the file again");
+  }
+}
+
 /** Works on the syntax tree, since the file may become a Secret's content: its order and comments must stay. */
 export async function decryptYaml(keyring: Keyring, text: string): Promise<string> {
   const cipher = await keyring.cipherFor(valueAt(parseYaml(text, { file: "line" })[0]?.value, "sops"));
   return parseAllDocuments(text, { schema: "failsafe" })
     .map((document) => {
       decryptDocument(cipher, document);
-      return document.toString({ indent: 4, lineWidth: 0, directives: false });
+      return textOf(document);
     })
     .join("---\n");
 }
