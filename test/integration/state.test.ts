@@ -1,5 +1,4 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { stageEnvironment } from "../../infra/aws/stage.ts";
@@ -11,15 +10,17 @@ import { listDeadLetters, redrive, retryDeadLetter } from "../../shared/scheduli
 import { runKey } from "../../shared/scheduling/run-key.ts";
 import { Inventories } from "../../shared/state/inventories.ts";
 import { ConflictError, Shelf } from "../../shared/state/records.ts";
+import { useMemoryStores } from "../simulation/stand-ins/stores.ts";
 import { startMotoStores, useStores } from "../support/stores.ts";
 
 const LATER = { dueAt: Date.now() + 3_600_000 };
 
 describe.each([
-  ["the embedded stores", undefined],
-  ["moto", startMotoStores],
-])("on %s", (_, start) => {
-  const handle = useStores(start);
+  ["the embedded stores", useStores],
+  ["moto", () => useStores(startMotoStores)],
+  ["the simulation's stand-ins", useMemoryStores],
+])("on %s", (_, use) => {
+  const handle = use();
 
   describe("keys", () => {
     async function wokenKey() {
@@ -145,7 +146,7 @@ describe.each([
     expect(await handle.ports.bucket.get("absent")).toBeUndefined();
   });
 
-  it("finds a stage's table and queues by its name", async () => {
+  it.skipIf(use === useMemoryStores)("finds a stage's table and queues by its name", async () => {
     expect(await stageEnvironment("test")).toMatchObject({
       FAIRLEAD_TABLE: "fairlead-test",
       FAIRLEAD_APPLY_QUEUE: process.env.FAIRLEAD_APPLY_QUEUE,
@@ -154,11 +155,10 @@ describe.each([
   });
 
   it("sends more messages than fit a batch, holds back a delayed one, and delivers one again", async () => {
-    const { stores, ports } = handle;
+    const { ports } = handle;
     async function receive() {
-      const input = { QueueUrl: stores.refs.get("FetchQueue"), MaxNumberOfMessages: 10 };
-      const { Messages = [] } = await stores.sqs.send(new ReceiveMessageCommand(input));
-      return Messages.length === 0 ? [] : [...Messages, ...(await receive())];
+      const messages = await handle.receive("FetchQueue");
+      return messages.length === 0 ? [] : [...messages, ...(await receive())];
     }
     const keys = Array.from({ length: 23 }, (_, index) => mirrorKey(digestOf(index)));
     await ports.queues.send([
@@ -166,9 +166,9 @@ describe.each([
       { key: mirrorKey(digestOf("late")), delayMs: 3_600_000 },
     ]);
     const received = await receive();
-    expect(received.map(({ Body }) => parseMessage(Body).key).sort()).toEqual(keys.sort());
-    await ports.queues.redeliverAfter("fetch", received[0].ReceiptHandle, 0);
-    await expect.poll(receive).toMatchObject([{ Body: received[0].Body }]);
+    expect(received.map(({ body }) => parseMessage(body).key).sort()).toEqual(keys.sort());
+    await ports.queues.redeliverAfter("fetch", received[0].receipt, 0);
+    await expect.poll(receive).toMatchObject([{ body: received[0].body }]);
   });
 
   it("lists a key as due until it is leased", async () => {

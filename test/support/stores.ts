@@ -1,3 +1,4 @@
+import { ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll } from "vitest";
 import { readStack, resolveEnvironment } from "../../infra/aws/stack.ts";
 import { enterEnvironment } from "../../infra/local/runtime-file.ts";
@@ -12,7 +13,14 @@ export async function startMotoStores(stack) {
 
 /** The real adapters on a table, queues and a bucket of their own, with no function running. */
 export function useStores(start = startStores) {
-  const handle = {};
+  const handle = {
+    /** Some of the messages that are visible in a queue, by its logical id. */
+    async receive(queue) {
+      const input = { QueueUrl: handle.stores.refs.get(queue), MaxNumberOfMessages: 10 };
+      const { Messages = [] } = await handle.stores.sqs.send(new ReceiveMessageCommand(input));
+      return Messages.map(({ Body, ReceiptHandle }) => ({ body: Body, receipt: ReceiptHandle }));
+    },
+  };
   beforeAll(async () => {
     const stack = readStack("test");
     handle.stores = await start(stack);

@@ -1,0 +1,82 @@
+import { readStatus } from "../../../shared/fleet/status.ts";
+import { digestOf } from "../../../shared/model/digest.ts";
+import { queueOf, subjectOf } from "../../../shared/model/key.ts";
+import { OWNER_NAME_LABEL } from "../../../shared/model/manifest.ts";
+import { clusterStatusSlot } from "../../../shared/state/cluster-records.ts";
+import { assignments, planSlot } from "../../../shared/state/fleet-records.ts";
+import { differencesOf, orphansOf } from "../expected.ts";
+import { DAMAGED } from "../happenings.ts";
+import { isDeclared, ROOT, UNITS } from "../intent.ts";
+import { eventually } from "./eventually.ts";
+
+/** Rule 4. When a Kustomization is recorded as Ready on a commit, its objects have the values of that commit. */
+export function checkReadyMeansDeployed(world) {
+  const readyOn = (item) => {
+    const { state, artifact } = item?.data.includes('"Ready"') ? JSON.parse(item.data) : {};
+    return state === "Ready" ? artifact.pin.value : undefined;
+  };
+  world.on("record", (item, before) => {
+    const [, cluster, unit] = /^cluster\/(\w+) unit#Kustomization\/.+\/(.+)$/.exec(`${item.pk} ${item.sk}`) ?? [];
+    const commit = unit && readyOn(item);
+    if (!commit || commit === readyOn(before)) return;
+    const { objects = {} } = world.authors.history.find((head) => head.commit === commit)?.intent ?? {};
+    for (const [name, wanted] of Object.entries(objects).filter(([, object]) => object.unit === unit)) {
+      const live = world.clusters[cluster].objects.get(`configmaps/${name}`);
+      // What another hand has changed is drift, which has until the unit's interval.
+      const hasDrifted =
+        world.takenOver.has(`configmaps/${name}`) || (live && live.metadata.labels[OWNER_NAME_LABEL] !== unit);
+      if (hasDrifted || live?.data.value === wanted.value) continue;
+      world.violate(
+        "Convergent",
+        `${unit} on ${cluster} is Ready on ${commit.slice(0, 7)}, and ${name} is ${live?.data.value}, not ${wanted.value}`,
+      );
+    }
+  });
+}
+
+/** Rule 4. A cluster does not come to rest on an assignment that a second change has replaced, once it was told of that. */
+export function checkSecondChange(world) {
+  const read = (slot) => {
+    const item = world.table.find(slot);
+    return item && item.data !== DAMAGED ? JSON.parse(item.data) : undefined;
+  };
+  world.on("rest", (key) => {
+    if (queueOf(key) !== "apply" || read(planSlot)?.unannounced !== false) return;
+    const [assignment, status] = [assignments.slot(subjectOf(key)), clusterStatusSlot(subjectOf(key))].map(read);
+    if (assignment && status && status.assignment !== digestOf(assignment)) {
+      world.violate("Convergent", `${key} rests without having taken up ${assignment.artifact.revision}`);
+    }
+  });
+}
+
+/** What keeps the status from saying that every unit is Ready on the head of its source. */
+async function unreadyOf({ authors }, ports) {
+  const { revision, current, clusters, problems } = await readStatus(ports);
+  if (!current || revision !== authors.revisionOf(ROOT))
+    return [`the plan is on ${revision}`, ...problems.map(({ message }) => message)];
+  const wanted = UNITS.filter((unit) => isDeclared(authors.intent, unit)).map(
+    (unit) => `${unit} ${authors.revisionOf(unit)}`,
+  );
+  return authors.intent.clusters.flatMap((name) => {
+    const { state, message, units = [] } = clusters.find((cluster) => cluster.name === name) ?? {};
+    if (state !== "Ready") return `${name} is ${state}: ${message}`;
+    const unequal = new Set(units.map((unit) => `${unit.name} ${unit.revision}`)).symmetricDifference(new Set(wanted));
+    return unequal.size > 0 ? `${name} and Git differ in ${[...unequal].join(", ")}` : [];
+  });
+}
+
+/**
+ * With nothing wrong any more, every cluster comes to equal Git, and to say so. A fleet that gets stuck, or leaves an
+ * orphan, breaks rule 6. One that ends Ready on other content breaks rule 4.
+ */
+export async function checkConverges(world, ports) {
+  const onAll = (look) => Object.values(world.clusters).flatMap((cluster) => look(world, cluster, UNITS));
+  const complaints = await eventually(world, () => {
+    const wrong = [...onAll(differencesOf), ...onAll(orphansOf)];
+    return wrong.length > 0 ? wrong : unreadyOf(world, ports);
+  });
+  if (complaints.length === 0) return;
+  const unready = await unreadyOf(world, ports);
+  const isAstray = unready.length === 0 && onAll(differencesOf).length > 0;
+  world.violate(isAstray ? "Convergent" : "Restartable", [...new Set([...unready, ...complaints])].join("; "));
+}

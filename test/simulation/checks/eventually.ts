@@ -1,0 +1,14 @@
+import { MINUTE } from "../virtual-clock.ts";
+
+/** The slowest retry of a dead letter, and then a unit's interval twice over. */
+const PATIENCE_MS = 100 * MINUTE;
+
+/** Waits until `complaintsOf` has none. Answers those that are left when patience ends. */
+export async function eventually({ clock }, complaintsOf) {
+  const deadline = clock.now() + PATIENCE_MS;
+  for (let delayMs = 2000; ; delayMs = Math.min(MINUTE, delayMs * 2)) {
+    const complaints = await complaintsOf();
+    if (complaints.length === 0 || clock.now() > deadline) return complaints;
+    await clock.sleep(delayMs);
+  }
+}

@@ -1,0 +1,13 @@
+import { gunzipSync } from "node:zlib";
+import { MARKER } from "../world.ts";
+
+/** Rule 7. The value that units read from a Secret, and that errors quote, is in no record, object of the bucket or log. */
+export function checkSecret(world) {
+  const look = (place, text) => {
+    if (text.includes(MARKER) || text.includes(btoa(MARKER)))
+      world.violate("Secret", `${place} holds a Secret's value`);
+  };
+  world.on("record", ({ pk, sk, data }) => look(`the record ${pk} ${sk}`, data));
+  world.on("object", (name, content) => look(name, name.startsWith("builds/") ? gunzipSync(content) : content));
+  world.on("log", (line) => look("a log", line));
+}

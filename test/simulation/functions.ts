@@ -1,0 +1,129 @@
+import { ApiError } from "../../shared/cluster/api.ts";
+import { planFleet } from "../../shared/fleet/plan-fleet.ts";
+import { UnreachableError } from "../../shared/model/errors.ts";
+import { timingOf } from "../../shared/model/timing.ts";
+import { eachDelivery } from "../../shared/queues/batch.ts";
+import { Builds } from "../../shared/render/builds.ts";
+import { redrive } from "../../shared/scheduling/dead-letters.ts";
+import { runSchedule } from "../../shared/scheduling/schedule.ts";
+import { fetchMirror } from "../../shared/sources/fetch-mirror.ts";
+import { Snapshots } from "../../shared/sources/snapshots.ts";
+import { receiveWebhook } from "../../shared/sources/webhook.ts";
+import { Records } from "../../shared/state/records.ts";
+import { applyCluster } from "../../shared/units/apply-cluster.ts";
+import { queueHandler } from "../../shared/wiring/queue-handler.ts";
+import { helm } from "./stand-ins/helm.ts";
+import { kustomize } from "./stand-ins/kustomize.ts";
+import { MINUTE } from "./virtual-clock.ts";
+
+/** Gzip ends on another thread, at a time that no seed decides. */
+const UNCOMPRESSED = { compress: async (bytes) => bytes, expand: async (bytes) => bytes };
+
+function portsOf(world, worker, onDamage) {
+  const acquire = async (claim, ...rest) => {
+    const item = await world.keys.acquire(claim, ...rest);
+    if (item) worker.token = claim.token;
+    return item;
+  };
+  const release = async (claim, outcome) => {
+    const released = await world.keys.release(claim, outcome);
+    if (released && !outcome.failure) world.emit("rest", claim.key);
+    return released;
+  };
+  const log = (message, fields) => world.log(worker.name, message, fields);
+  const bucket = worker.through("bucket", world.bucket, ["get"]);
+  return {
+    keys: worker.through("keys", { ...world.keys, acquire, release }, ["get", "due"]),
+    records: new Records(worker.through("table", world.table, ["get", "list"]), worker.clock, onDamage),
+    queues: worker.through("queues", world.queues, []),
+    secrets: worker.through("secrets", world.secrets, ["get"]),
+    bucket,
+    snapshots: new Snapshots(bucket, UNCOMPRESSED),
+    clock: worker.clock,
+    timing: timingOf(MINUTE),
+    log: { info: log, warn: log },
+  };
+}
+
+async function checkRemote(world, worker, { url }, signal) {
+  const remote = Object.values(world.remotes).find((one) => one.url === url);
+  const options = { signal, errorOf: () => new UnreachableError(`${url} hung up`) };
+  const resolve = await worker.call(`${remote.name} list`, () => remote.list(), options);
+  return {
+    concurrency: 1,
+    resolve: async (selector) => resolve(selector),
+    download: (pin) => worker.call(`${remote.name} download ${pin.value}`, () => remote.download(pin), options),
+  };
+}
+
+function connect(world, worker, cluster, signal, serverErrors) {
+  const unreachable = () => new UnreachableError(`cluster ${cluster.name} does not answer`);
+  const errorOf = () => (serverErrors && world.noise.chance(0.5) ? new ApiError(500, {}) : unreachable());
+  const answer = (request) => {
+    if (cluster.isDown) throw unreachable();
+    return cluster.answer(request, worker);
+  };
+  return {
+    cluster,
+    request(request) {
+      const label = `${cluster.name} ${request.method} ${request.path.split("?")[0].split("/").slice(-2).join("/")}`;
+      return worker.call(label, () => answer(request), { writes: request.method !== "GET", errorOf, signal });
+    },
+    close() {},
+  };
+}
+
+function applyPorts(world, worker) {
+  const ports = portsOf(world, worker);
+  const slowly = (signal) => ({ signal, extraMs: world.noise.between(10, 300) });
+  const randomText = (length) =>
+    Array.from({ length }, () => world.noise.pick("abcdefghjkmnpqrsABCDEFGHJK2345679")).join("");
+  return {
+    ...ports,
+    builds: new Builds(
+      (plan, signal) => worker.call(`kustomize ${plan.root}`, () => kustomize(plan), slowly(signal)),
+      ports.bucket,
+    ),
+    connect: async ({ kubeconfig }, signal) => connect(world, worker, world.clusters[kubeconfig.context], signal, true),
+    async runHelm({ api: { cluster }, release, signal }, args, rendering) {
+      await worker.call(`${cluster.name} helm ${args[0]}`, () => undefined, slowly(signal));
+      // After a server's error, a release rests until its inputs change. So Helm only loses its connection.
+      const api = connect(world, worker, cluster, signal, false);
+      return helm({ api, release }, args, rendering, { now: worker.clock.now, randomText });
+    },
+  };
+}
+
+const passOverDamage = () => undefined;
+
+/** For each function, what makes its handler in a new worker: the wiring of `functions/`, over the stand-ins. */
+export const FUNCTIONS = {
+  webhook(world, worker) {
+    const ports = portsOf(world, worker, passOverDamage);
+    return (request) => receiveWebhook(ports, request);
+  },
+  schedule(world, worker) {
+    const ports = portsOf(world, worker, passOverDamage);
+    return () => runSchedule(ports);
+  },
+  fetch(world, worker) {
+    const ports = {
+      ...portsOf(world, worker),
+      checkRemote: (mirror, _, signal) => checkRemote(world, worker, mirror, signal),
+    };
+    return queueHandler(ports, "fetch", (lease) => fetchMirror(ports, lease));
+  },
+  plan(world, worker) {
+    const ports = portsOf(world, worker);
+    const fleet = { url: world.remotes.fleet.url, branch: "main", path: "./fleet" };
+    return queueHandler(ports, "plan", (lease) => planFleet(ports, fleet, lease));
+  },
+  apply(world, worker) {
+    const ports = applyPorts(world, worker);
+    return queueHandler(ports, "apply", (lease) => applyCluster(ports, lease));
+  },
+  redrive(world, worker) {
+    const ports = portsOf(world, worker);
+    return (event) => eachDelivery(event, ports.log, ({ body }) => redrive(ports, body));
+  },
+};

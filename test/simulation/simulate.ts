@@ -1,0 +1,95 @@
+import { timingOf } from "../../shared/model/timing.ts";
+import { Records } from "../../shared/state/records.ts";
+import { checkCareful } from "./checks/careful.ts";
+import { checkConverges, checkReadyMeansDeployed, checkSecondChange } from "./checks/convergent.ts";
+import { checkFresh } from "./checks/fresh.ts";
+import { checkIsolated } from "./checks/isolated.ts";
+import { checkIdle, checkQuiet } from "./checks/quiet.ts";
+import { checkRestartable } from "./checks/restartable.ts";
+import { checkSecret } from "./checks/secret.ts";
+import { EDITS } from "./edits.ts";
+import { MISHAPS, PUSHES } from "./happenings.ts";
+import { firstIntent } from "./intent.ts";
+import { randomOf } from "./random.ts";
+import { MINUTE } from "./virtual-clock.ts";
+import { World } from "./world.ts";
+
+const THROUGHOUT = [
+  checkFresh,
+  checkQuiet,
+  checkReadyMeansDeployed,
+  checkSecondChange,
+  checkCareful,
+  checkRestartable,
+  checkSecret,
+];
+const RULES = ["Fresh", "Isolated", "Quiet", "Convergent", "Careful", "Restartable", "Secret"];
+const SHORT_TRACE = 40;
+
+/** Pushes and mishaps, some in the middle of the update before them and some long after it. */
+async function storm(world, random) {
+  const mistakes = random.pick([[], ["toggleFlaw"], ["toggleFlaw", "toggleFlaw", "toggleFlaw"]]);
+  const edits = [random.pick(Object.keys(EDITS)), ...random.some(Object.keys(EDITS), 0.4), ...mistakes];
+  const pushes = ["commit", "commit", ...random.some(Object.keys(PUSHES), 0.5)];
+  const mishaps = random.some(Object.keys(MISHAPS), 0.4);
+  const pause = () => world.clock.sleep(random.between(1, random.pick([600, 1500, 10_000, 2 * MINUTE])));
+  await world.clock.sleep(random.pick([1000, 5000, 2 * MINUTE]));
+  for (let left = random.between(3, 6); left > 0; left--) {
+    PUSHES[random.pick(pushes)](world, random, edits);
+    if (mishaps.length > 0 && random.chance(0.6)) {
+      await world.clock.sleep(random.between(0, random.pick([0, 1000])));
+      MISHAPS[random.pick(mishaps)](world, random);
+    }
+    await pause();
+  }
+}
+
+async function play(world, random) {
+  const { authors, faults, clusters, remotes, clock, trace, keys, queues } = world;
+  const operator = {
+    keys,
+    queues,
+    clock,
+    timing: timingOf(MINUTE),
+    records: new Records(world.table, clock, () => {}),
+  };
+  world.lambda.startSchedule();
+  await storm(world, random);
+
+  trace.event("the faults stop");
+  faults.stop();
+  faults.bringUp(remotes.fleet);
+  const hasFlaws = Object.keys(authors.intent.flaws).length > 0;
+  const down = Object.values({ ...clusters, ...remotes }).filter(({ isDown }) => isDown);
+  if (hasFlaws || down.length > 0) await checkIsolated(world);
+
+  for (const target of down) faults.bringUp(target);
+  if (hasFlaws) authors.commit({ ...authors.intent, flaws: {} }, "fix everything");
+  await checkConverges(world, operator);
+  await checkIdle(world, operator);
+}
+
+/** Runs one seed to its end, or until a rule is broken. `stack` is `serverless.yml` as `readStack` gives it. */
+export async function simulate(seed, stack) {
+  const random = randomOf(seed, "story");
+  const intent = firstIntent(random);
+  const world = new World(seed, stack, intent.clusters);
+  for (const check of THROUGHOUT) check(world);
+  world.authors.begin(intent);
+  let isOver = false;
+  const playing = play(world, random).finally(() => {
+    isOver = true;
+  });
+  await world.clock.run(() => !isOver && !world.violation);
+  if (isOver) await playing;
+  return { seed, violation: world.violation, trace: world.trace };
+}
+
+/** A failed seed for a person: the rule, the last events, and how to see more. */
+export function describeFailure({ seed, violation: { rule, message }, trace }) {
+  return [
+    `seed ${seed} breaks rule ${RULES.indexOf(rule) + 1} (${rule}): ${message}`,
+    ...trace.lines({ withCalls: false }).slice(-SHORT_TRACE),
+    `To see every call: npm run simulate -- --from ${seed} --seeds 1 --trace`,
+  ].join("\n");
+}

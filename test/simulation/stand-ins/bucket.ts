@@ -1,0 +1,12 @@
+/** S3. `onPut` hears of each object that is stored. */
+export function memoryBucket(onPut = () => {}) {
+  const objects = new Map();
+  return {
+    get: async (name) => objects.get(name),
+    async put(name, content) {
+      objects.set(name, content);
+      onPut(name, content);
+    },
+    wipe: () => objects.clear(),
+  };
+}
