@@ -122,7 +122,7 @@ it("hides what a .helmignore rule names: at any depth or from the root, and with
 
 const MAC = encrypted("mac", []);
 const decrypt = async (text, file) => `${await decryptFile(OPEN_KEYRING, Buffer.from(text), file)}`;
-const secretText = wordOf([..."a0 \t\n=#:'\"$&é", "yes", "ENC[", "---"], 6);
+const secretText = fc.oneof(wordOf([..."a0 \t\n=#:'\"$&é", "yes", "ENC[", "---"], 6), wordOf("a \n", 6));
 
 it("gives back any text that SOPS has encrypted, in YAML, JSON, dotenv and INI", () =>
   holds(wordOf("AB_"), secretText, async (key, text) => {

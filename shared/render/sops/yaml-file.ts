@@ -11,7 +11,8 @@ function decryptScalar(cipher: Cipher, scalar: Scalar, path: readonly string[]):
   if (plain === undefined) return;
   const text = plain.bytes.toString();
   scalar.value = text;
-  if (text.includes("\n")) scalar.type = "BLOCK_LITERAL";
+  // The library misstates the indentation of a block that starts with a space, which would change the value.
+  if (text.includes("\n")) scalar.type = /^\n* /.test(text) ? "QUOTE_DOUBLE" : "BLOCK_LITERAL";
   else scalar.type = isTyped(plain) || readPlainScalar(text, "values") === text ? "PLAIN" : "QUOTE_DOUBLE";
 }
 
