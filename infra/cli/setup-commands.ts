@@ -1,9 +1,11 @@
 import { Argument, type Command } from "commander";
+import manifest from "../../package.json" with { type: "json" };
 import { completionScript, SHELLS, type Shell } from "../setup/completion-script.ts";
 import { command, output, stateCommand } from "./define.ts";
 
 /** The commands that get a machine, a repository and a stack ready. */
 export function addSetupCommands(program: Command): void {
+  program.version(manifest.version);
   command(program, "init", "write a Cluster for each cluster of a Flux repository", "init .")
     .argument("[dir]", "the checkout", ".")
     .option("--fleet-path <path>", "the fleet's folder in the checkout", "./fleet")

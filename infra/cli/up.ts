@@ -43,6 +43,7 @@ async function follow(options: UpOptions): Promise<void> {
     throw new InputError(`--kubeconfig: there is no file ${kubeconfig}`);
   const toolsDirectory = await installTools("engine", { progress });
   const stop = stopSignal();
+  progress("Starting…");
   const secrets = givenSecrets(new URL(isSsh ? printableUrl(repo) : repo));
   const runtime = await startRuntime({
     fleet: { url, branch, path },
@@ -53,7 +54,11 @@ async function follow(options: UpOptions): Promise<void> {
     kubeconfig,
     toolsDirectory,
     secrets,
+  }).catch((error: unknown) => {
+    // Ctrl-C also reaches the processes that starting up relies on.
+    if (!stop.aborted) throw error;
   });
+  if (runtime === undefined) return;
   const webhookUrl = `http://127.0.0.1:${runtime.port}/webhook`;
   // One line, like the logs around it.
   if (options.output === "json") console.log(JSON.stringify({ message: "ready", webhookUrl, data }));

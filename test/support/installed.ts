@@ -13,11 +13,12 @@ const MACHINE_PATH = process.env.PATH.split(delimiter).filter((folder) => !folde
 
 /** A user's machine: a project that Fairlead is installed into, and a shell in an empty folder beside it. */
 export class Machine {
-  static async create(directory, { kubectl, adminKubeconfig }) {
+  /** With `program`, that is `fairlead`, and nothing needs installing. */
+  static async create(directory, { kubectl, adminKubeconfig }, program) {
     const machine = new Machine();
     const [bin, project, home] = ["bin", "project", "home"].map((name) => join(directory, name));
     for (const folder of [bin, project, home]) await mkdir(folder, { recursive: true });
-    await symlink(join(project, "node_modules/.bin/fairlead"), join(bin, "fairlead"));
+    await symlink(program ?? join(project, "node_modules/.bin/fairlead"), join(bin, "fairlead"));
     await symlink(kubectl, join(bin, "kubectl"));
     await writeFile(join(project, "package.json"), "{}");
     // npm keeps the versions of a lock file that it finds, and has those in its cache.
@@ -42,8 +43,8 @@ export class Machine {
   }
 
   /** Leaves a command running until `stop`, or the test's end. */
-  start(command) {
-    const child = spawn("bash", ["-c", `exec ${command}`], { cwd: this.home, env: this.env });
+  start(command, cwd = this.home) {
+    const child = spawn("bash", ["-c", `exec ${command}`], { cwd, env: this.env });
     const exited = once(child, "exit");
     const stop = async () => {
       child.kill("SIGINT");

@@ -1,15 +1,14 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { init } from "../../infra/cli/init.ts";
 import { findClusters } from "../../infra/setup/find-clusters.ts";
+import { fairleadHere } from "../support/command-here.ts";
 import { folderOf } from "../support/folder.ts";
 
 const sync = (path) =>
   `apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: flux-system}\nspec: {path: ${path}}`;
 const cluster = (name, path) =>
   `apiVersion: fairlead.dev/v1\nkind: Cluster\nmetadata: {name: ${name}}\nspec: {connection: {kubeconfig: {}}, path: ${path}}`;
-const options = { fleetPath: "./fleet", output: "json" };
 const TWO = { "clusters/a/apps.yaml": "", "clusters/b/apps.yaml": "" };
 
 it.each([
@@ -30,18 +29,23 @@ it.each([
 
 it("writes only the Clusters that are missing, however often it runs", async () => {
   const folder = await folderOf({ ...TWO, "fleet/mine.yaml": cluster("mine", "clusters/a/") });
-  await init(folder, { ...options, observe: true });
-  await init(folder, options);
+  const written = async (...flags) =>
+    JSON.parse((await fairleadHere({}, "init", folder, "-o", "json", ...flags)).stdout).written;
+  expect(await written("--observe")).toEqual([{ name: "b", path: "./clusters/b", file: join(folder, "fleet/b.yaml") }]);
+  expect(await written()).toEqual([]);
   expect(await readdir(join(folder, "fleet"))).toEqual(["b.yaml", "mine.yaml"]);
   expect(await readFile(join(folder, "fleet/b.yaml"), "utf8")).toMatch(/path: "\.\/clusters\/b"\n {2}mode: Observe/);
 });
 
 it.each([
-  ["a name that is taken", cluster("b", "./other"), {}, "the name b is taken"],
-  ["a fleet file that cannot be read", "a: [", {}, "fleet/mine.yaml"],
-  ["a fleet path outside the checkout", "", { fleetPath: "../fleet" }, "expected a folder in the checkout"],
+  ["a name that is taken", cluster("b", "./other"), [], "the name b is taken"],
+  ["a fleet file that cannot be read", "a: [", [], "fleet/mine.yaml"],
+  ["a fleet path outside the checkout", "", ["--fleet-path", "../fleet"], "expected a folder in the checkout"],
 ])("writes nothing for %s", async (_, text, flags, message) => {
   const folder = await folderOf({ ...TWO, "fleet/mine.yaml": text });
-  await expect(init(folder, { ...options, ...flags })).rejects.toThrow(message);
+  expect(await fairleadHere({}, "init", folder, ...flags)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(message),
+  });
   expect(await readdir(join(folder, "fleet"))).toEqual(["mine.yaml"]);
 });
