@@ -9,7 +9,7 @@ import {
 } from "../../shared/fleet/sync.ts";
 import { formatDuration } from "../../shared/model/duration.ts";
 import { InputError } from "../../shared/model/errors.ts";
-import { force } from "../../shared/operate/actions.ts";
+import { force, refuseIfSuspended } from "../../shared/operate/actions.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { operatorOf } from "./operator.ts";
@@ -55,6 +55,8 @@ async function askToForce(ports: Ports, names: readonly string[], options: SyncO
   if (fleet === names.length > 0) throw new InputError("--force needs either clusters, or --fleet for all of them");
   const given = fleet ? [{ unit }] : names.map((cluster) => ({ cluster, unit }));
   const scopes = await Promise.all(given.map((scope) => resolveScope(ports, scope)));
+  // A refusal must not come after some clusters have been forced.
+  await Promise.all(scopes.map((scope) => refuseIfSuspended(ports, scope)));
   const by = { who: await operatorOf(options), why: reason };
   for (const scope of scopes) await force(ports, scope, by);
 }

@@ -92,10 +92,15 @@ async function requestOn(ports: Ports, cluster: string, unit: string | undefined
   );
 }
 
-async function request(ports: Ports, given: Scope, by: By, force: boolean): Promise<void> {
-  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+/** @throws InputError if a suspension holds for the scope, whose unit must be an id. */
+export async function refuseIfSuspended(ports: Ports, scope: Scope): Promise<void> {
   const [suspension] = await suspensionsOver(ports, scope);
   if (suspension) throw suspendedError(scope, suspension);
+}
+
+async function request(ports: Ports, given: Scope, by: By, force: boolean): Promise<void> {
+  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+  await refuseIfSuspended(ports, scope);
   await recordCommand(ports, scope, { type: force ? "force" : "retry" }, act);
   const clusters = await clustersIn(ports, scope);
   await pMap(clusters, (cluster) => requestOn(ports, cluster, scope.unit, force), { concurrency: CONCURRENCY });

@@ -10,6 +10,7 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { readStack } from "../../infra/aws/stack.ts";
 import { startMoto } from "../../infra/sandbox/moto.ts";
 import { FAIRLEAD_BIN } from "../../infra/sandbox/up-process.ts";
+import { readEvents } from "../../shared/operate/events.ts";
 import { readInterventions } from "../../shared/operate/intervene.ts";
 import { behindFaults, jsonAnswer } from "../support/fault-proxy.ts";
 import { storeFleet } from "../support/stored-fleet.ts";
@@ -99,6 +100,8 @@ it("asks the whole fleet to retry and to force, and watches show each change onc
   await expect.poll(() => status.seen.stderr).toContain("out of date");
   faults.inject = undefined;
   expect(await cli(`suspend ${WELL} --reason restore`)).toMatchObject({ code: 0 });
+  // It is refused as a whole, and so leaves no event.
+  expect(await cli(`sync --force ${FAILING} ${WELL} --reason drift`)).toMatchObject({ code: 1 });
   await log("elsewhere", `${WELL}-2`);
   await log("after", WELL);
   await expect.poll(() => status.objects().map(({ clusters }) => clusters[0].state)).toEqual(["Ready", "Suspended"]);
@@ -106,5 +109,6 @@ it("asks the whole fleet to retry and to force, and watches show each change onc
   await expect
     .poll(events.objects)
     .toMatchObject(["retry", "force", "suspend"].map((type) => ({ type, who: expect.stringMatching(/^arn:aws:/) })));
+  expect(await readEvents(stores.ports, { cluster: FAILING })).toHaveLength(2);
   expect(await Promise.all(watches.map(({ stop }) => stop()))).toEqual([0, 0, 0]);
 });
