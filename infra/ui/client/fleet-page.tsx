@@ -148,7 +148,7 @@ function Fleet({ fleet, query }: Query & { fleet: FleetView }): JSX.Element {
       </Heading>
       {fleet.suspension && <p class="callout Held">The fleet is suspended {fleet.suspension}</p>}
       <div class="toolbar">
-        <Filter label="Filter by name, label=value or error" value={filter} onChange={(to) => setQuery("filter", to)} />
+        <Filter label="Name, label=value or error" value={filter} onChange={(to) => setQuery("filter", to)} />
         <StateChips clusters={matching} chosen={state} />
         <label class="quiet push">
           Group by{" "}
