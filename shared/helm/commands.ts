@@ -76,7 +76,8 @@ export function deployArgs(
       .join(","),
     "skip-crds": true,
     "take-ownership": !options.disableTakeOwnership,
-    "disable-openapi-validation": options.disableOpenAPIValidation,
+    // Helm would read megabytes of schema, only to leave the check to a server-side apply, which always makes it.
+    "disable-openapi-validation": options.disableOpenAPIValidation || deploy.serverSide,
     "skip-schema-validation": options.disableSchemaValidation,
     ...(action === "install"
       ? { replace: true, "create-namespace": spec.install.createNamespace && spec.targetNamespace !== undefined }

@@ -30,6 +30,8 @@ export class HelmError extends Error {
 }
 
 const PLUGIN = "fairlead";
+/** Helm starts a third sooner with less garbage collection. Eight of them must still fit the function's memory. */
+const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: "192MiB" };
 
 /** The relay's URL is a credential, so it goes into files and never into arguments. */
 function filesFor(url: string, directory: string): [string, string][] {
@@ -81,6 +83,7 @@ export async function runHelm(site: HelmSite, args: readonly string[], rendering
         signal,
         input: rendering && valuesFileOf(rendering.values),
         env: {
+          ...GO_RUNTIME,
           KUBECONFIG: join(directory, "kubeconfig"),
           HELM_PLUGINS: join(directory, "plugins"),
           PATH: dirname(process.execPath),
