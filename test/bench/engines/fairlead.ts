@@ -29,6 +29,6 @@ export async function startFairleadEngine(site) {
   return {
     ...fairlead,
     announce: fairlead.webhook,
-    ready: (work) => until("Fairlead is ready", () => isReady(work), { everyMs: 100 }),
+    ready: (work) => until("Fairlead is ready", () => isReady(work), { everyMs: 150 }),
   };
 }
