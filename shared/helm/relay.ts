@@ -7,20 +7,18 @@ import type { ClusterApi } from "../cluster/api.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import { INTERRUPTED, secretNameOf } from "./storage.ts";
 
-export const POST_RENDER_PATH = "/post-render";
 const FORWARDED_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
 
 export interface RelayOptions {
   readonly api: ClusterApi;
   readonly release: ReleaseRef;
-  readonly postRender: ((rendered: string) => Promise<string>) | undefined;
+  /** Hears why a request could not be passed on. */
+  readonly onFault: (error: unknown) => void;
 }
 
 export interface Relay {
   /** Whoever knows it has our rights in the cluster. */
   readonly url: string;
-  /** The first thing that went wrong on our side. It is the true cause if Helm fails. */
-  readonly fault: () => { error: unknown } | undefined;
   close(): void;
 }
 
@@ -60,23 +58,21 @@ async function forward(options: RelayOptions, path: string, from: IncomingMessag
 }
 
 /**
- * Serves one run of Helm on 127.0.0.1, as its API server and as its post-renderer. Helm thus holds no credentials, and
- * a Helm that outlives this process can change nothing.
+ * Serves one run of Helm on 127.0.0.1, as its API server. Helm thus holds no credentials, and a Helm that
+ * outlives this process can change nothing.
  */
 export async function startRelay(options: RelayOptions): Promise<Relay> {
   const prefix = `/${randomUUID()}`;
-  let fault: { error: unknown } | undefined;
 
   async function serve(from: IncomingMessage, to: ServerResponse): Promise<void> {
     const path = from.url?.startsWith(`${prefix}/`) ? from.url.slice(prefix.length) : undefined;
     if (path === undefined) to.writeHead(404).end();
-    else if (path !== POST_RENDER_PATH) await forward(options, path, from, to);
-    else to.end(await options.postRender?.((await buffer(from)).toString()));
+    else await forward(options, path, from, to);
   }
 
   const server = createServer({ keepAliveTimeout: 0 }, (from, to) =>
     serve(from, to).catch((error: unknown) => {
-      fault ??= { error };
+      options.onFault(error);
       const status = { apiVersion: "v1", kind: "Status", status: "Failure", code: 502, message: INTERRUPTED };
       to.writeHead(502, { "content-type": "application/json" }).end(JSON.stringify(status));
     }),
@@ -85,7 +81,6 @@ export async function startRelay(options: RelayOptions): Promise<Relay> {
   const address = server.address();
   return {
     url: `http://127.0.0.1:${typeof address === "object" ? address?.port : ""}${prefix}`,
-    fault: () => fault,
     close: () => server.close().closeAllConnections(),
   };
 }

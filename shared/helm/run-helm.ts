@@ -1,11 +1,12 @@
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import type { ClusterApi } from "../cluster/api.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import type { JsonObject } from "../model/json.ts";
 import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
-import { POST_RENDER_PATH, startRelay } from "./relay.ts";
+import { PLUGIN_FILE, PLUGIN_NAME, servePlugin } from "./post-render-plugin.ts";
+import { startRelay } from "./relay.ts";
 import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
 
@@ -29,12 +30,11 @@ export class HelmError extends Error {
   override readonly name = "HelmError";
 }
 
-const PLUGIN = "fairlead";
 /** Helm starts a third sooner with less garbage collection. Eight of them must still fit the function's memory. */
 const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: "192MiB" };
 
 /** The relay's URL is a credential, so it goes into files and never into arguments. */
-function filesFor(url: string, directory: string): [string, string][] {
+function filesFor(url: string): [string, Buffer][] {
   const kubeconfig = {
     apiVersion: "v1",
     kind: "Config",
@@ -42,14 +42,9 @@ function filesFor(url: string, directory: string): [string, string][] {
     contexts: [{ name: "relay", context: { cluster: "relay" } }],
     "current-context": "relay",
   };
-  const platformCommand = [{ command: basename(process.execPath), args: [join(directory, "post-render.cjs")] }];
-  const plugin = { apiVersion: "v1", type: "postrenderer/v1", name: PLUGIN, version: "1.0.0", runtime: "subprocess" };
-  const script = `process.stdin.pipe(require("node:http").request("${url}${POST_RENDER_PATH}", { method: "POST" },
-    (answer) => (answer.statusCode === 200 ? answer.pipe(process.stdout) : process.exit(1))));`;
   return [
-    ["kubeconfig", JSON.stringify(kubeconfig)],
-    [`plugins/${PLUGIN}/plugin.yaml`, JSON.stringify({ ...plugin, runtimeConfig: { platformCommand } })],
-    ["post-render.cjs", script],
+    ["kubeconfig", Buffer.from(JSON.stringify(kubeconfig))],
+    [`plugins/${PLUGIN_NAME}/plugin.yaml`, Buffer.from(PLUGIN_FILE)],
   ];
 }
 
@@ -64,16 +59,16 @@ export function helmErrorOf(stderr: string, exitCode: number): HelmError {
  */
 export async function runHelm(site: HelmSite, args: readonly string[], rendering?: Rendering): Promise<void> {
   const { binDirectory, api, release, signal } = site;
-  const relay = await startRelay({ api, release, postRender: rendering?.postRender });
+  // The first thing that went wrong on our side is the true cause if Helm fails.
+  const faults: unknown[] = [];
+  const onFault = (error: unknown): void => void faults.push(error);
+  const relay = await startRelay({ api, release, onFault });
   try {
     const { exitCode, stderr } = await withPrivateFolder(async (directory) => {
-      await writeFiles(
-        directory,
-        filesFor(relay.url, directory).map(([path, text]) => [path, Buffer.from(text)]),
-      );
+      await writeFiles(directory, filesFor(relay.url));
       if (rendering) await writeChart(rendering.chart, join(directory, "chart"));
       const chartArgs = rendering
-        ? ["./chart", "--values=-", ...integerFlagsOf(rendering.values), `--post-renderer=${PLUGIN}`]
+        ? ["./chart", "--values=-", ...integerFlagsOf(rendering.values), `--post-renderer=${PLUGIN_NAME}`]
         : [];
       return runTool({
         binDirectory,
@@ -82,15 +77,15 @@ export async function runHelm(site: HelmSite, args: readonly string[], rendering
         directory,
         signal,
         input: rendering && valuesFileOf(rendering.values),
+        onChannel: rendering && ((channel) => servePlugin(channel, rendering.postRender, onFault)),
         env: {
           ...GO_RUNTIME,
           KUBECONFIG: join(directory, "kubeconfig"),
           HELM_PLUGINS: join(directory, "plugins"),
-          PATH: dirname(process.execPath),
         },
       });
     });
-    if (exitCode !== 0) throw relay.fault()?.error ?? helmErrorOf(stderr, exitCode);
+    if (exitCode !== 0) throw faults[0] ?? helmErrorOf(stderr, exitCode);
   } finally {
     relay.close();
   }

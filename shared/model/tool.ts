@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
+import { Duplex } from "node:stream";
 import { assertWithin, LIMITS, type Limit } from "./limits.ts";
 
 export interface ToolOptions {
@@ -14,6 +15,8 @@ export interface ToolOptions {
   /** The only variables that the tool sees, beside HOME, TMPDIR and PATH. */
   readonly env?: Record<string, string>;
   readonly input?: string;
+  /** Is given our end of a socket that the tool, and whatever it starts, has as descriptor 3. */
+  readonly onChannel?: ((channel: Duplex) => void) | undefined;
   /** Of both output streams together. */
   readonly outputLimit?: Limit;
 }
@@ -34,17 +37,21 @@ const NO_PATH = "/dev/null";
  * @throws InputError if the tool writes more than `outputLimit`.
  */
 export async function runTool(options: ToolOptions): Promise<ToolResult> {
-  const { tool, directory, signal, outputLimit = LIMITS.toolOutput } = options;
+  const { tool, directory, signal, onChannel, outputLimit = LIMITS.toolOutput } = options;
   signal.throwIfAborted();
   const child = spawn(join(options.binDirectory, tool), options.args, {
     cwd: directory,
     env: { HOME: directory, TMPDIR: directory, PATH: NO_PATH, ...options.env },
+    stdio: onChannel ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
   });
+  const channel = child.stdio[3];
+  // A tool may exit without reading its input; its exit code says why.
+  for (const input of [child.stdin, channel]) input?.on("error", () => {});
+  if (channel instanceof Duplex) onChannel?.(channel);
   const kill = (): void => {
     child.kill("SIGKILL");
     // A process that the tool started may hold the pipes open.
-    child.stdout.destroy();
-    child.stderr.destroy();
+    for (const pipe of child.stdio) pipe?.destroy();
   };
 
   const stdout: Buffer[] = [];
@@ -57,8 +64,7 @@ export async function runTool(options: ToolOptions): Promise<ToolResult> {
   };
   child.stdout.on("data", collectInto(stdout));
   child.stderr.on("data", collectInto(stderr));
-  // A tool may exit without reading its input; its exit code says why.
-  child.stdin.on("error", () => {}).end(options.input);
+  child.stdin.end(options.input);
 
   signal.addEventListener("abort", kill);
   const exitCode = await new Promise<number>((resolve, reject) => {

@@ -135,6 +135,7 @@ it("remediates as the spec says, then rests until its inputs change", async () =
         waitStrategy: { name: "legacy" },
         values: { extra: (isBad ? ["pre-upgrade"] : ["pre-rollback"]).map(refusedHook) },
       }),
+      helmRelease("misspelt", { values: { extra: [{ ...configMap("misspelt"), dada: { a: "b" } }] } }),
       helmRelease("garbled", { values: { extra: isBad ? [kustomization("No_Name")] : [] } }),
       helmRelease("reverted", { values: isBad ? { extra: [refusedHook("pre-upgrade")] } : { auth: true } }),
     ),
@@ -149,6 +150,7 @@ it("remediates as the spec says, then rests until its inputs change", async () =
     });
   await rests("untested", "install failed: the chart's tests failed.*uninstalled");
   expect(await releases.history("untested")).toEqual([]);
+  await rests("misspelt", "dada: field not declared in schema");
   for (const name of [...healing, "reverted"]) await pipeline.unitIs("a", name, { state: "Ready" });
   const secret = await releases.secret("reverted");
 
