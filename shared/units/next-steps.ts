@@ -14,29 +14,35 @@ function isBroken(view: UnitView): boolean {
   return view.declaration.invalid !== undefined || (isCurrent(view) && view.status?.reached === "attempted");
 }
 
-/** Whether what left one unit may be meant for the other, which came in the same commit and has never rendered. */
+/** Whether what left one unit may be meant for a successor, which came in the same commit and has never rendered. */
 function mayHaveMoved(from: UnitView, { id, declaration, status }: UnitView): boolean {
   if (!declaration.succeeds?.includes(from.id) || declaration.removed) return false;
-  if (unitRefOf(id).kind !== "Kustomization" || status?.artifact || status?.reached === "rendered") return false;
+  if (unitRefOf(id).kind !== "Kustomization" || status?.reached === "rendered") return false;
   // A child that is to go itself takes nothing over.
   return declaration.parent !== from.id || (!from.declaration.removed && from.children.includes(id));
 }
 
-/** The units being removed that must be gone before this one: its children, and those that depend on it. */
-function predecessorsOf({ id, declaration }: UnitView, leaving: readonly UnitView[]): UnitView[] {
-  return leaving.filter(
-    (other) => other.declaration.parent === id || (declaration.removed && dependenciesOf(other.unit).includes(id)),
-  );
+type Predecessors = (view: UnitView) => readonly UnitView[];
+
+/** For each unit, those being removed that must be gone before it: its children, and those that depend on it. */
+function predecessorsAmong(views: ReadonlyMap<string, UnitView>): Predecessors {
+  const leaving = [...views.values()].filter(({ declaration }) => declaration.removed);
+  const links = leaving.flatMap((view) => {
+    const dependencies = dependenciesOf(view.unit).filter((id) => views.get(id)?.declaration.removed);
+    return [view.declaration.parent, ...dependencies].map((to) => ({ view, to }));
+  });
+  const byTarget = Map.groupBy(links, ({ to }) => to);
+  return ({ id }) => byTarget.get(id)?.map(({ view }) => view) ?? [];
 }
 
 /** Leaves first. A link that closes a cycle is passed over, or nothing in the cycle would ever go. */
-function awaitRemoval(view: UnitView, leaving: readonly UnitView[]): Hold | undefined {
+function awaitRemoval(view: UnitView, predecessorsOf: Predecessors): Hold | undefined {
   const reachedFrom = (start: UnitView): Set<UnitView> => {
     const reached = new Set([start]);
-    for (const at of reached) for (const next of predecessorsOf(at, leaving)) reached.add(next);
+    for (const at of reached) for (const next of predecessorsOf(at)) reached.add(next);
     return reached;
   };
-  const first = predecessorsOf(view, leaving).find(
+  const first = predecessorsOf(view).find(
     (other) => other.declaration.parent === view.id || !reachedFrom(other).has(view),
   );
   if (first === undefined) return undefined;
@@ -69,7 +75,8 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
   const steps = new DeploySteps(views, now);
   const all = [...views.values()];
   const deploying = all.map((view) => ({ view, step: steps.stepOf(view) }));
-  const leaving = all.filter(({ declaration }) => declaration.removed);
+  const predecessorsOf = predecessorsAmong(views);
+  const successors = all.filter(({ declaration, status }) => declaration.succeeds?.length && !status?.artifact);
   // An object that left one unit may be on its way to another, and survives the move only if that one goes first.
   const moving = all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view));
 
@@ -78,7 +85,7 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
     // It may also be on its way to a unit that a broken parent has not been able to declare.
     const broken = view.declaration.removed ? undefined : [view, ...steps.ancestorsOf(view.id)].find(isBroken);
     if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false, broken.id);
-    const successor = all.find((other) => mayHaveMoved(view, other));
+    const successor = successors.find((other) => mayHaveMoved(view, other));
     if (successor) {
       return waitFor(
         `waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`,
@@ -86,7 +93,7 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
         successor.id,
       );
     }
-    return awaitRemoval(view, leaving) ?? awaitOtherGroups(view, all) ?? { do: "prune" };
+    return awaitRemoval(view, predecessorsOf) ?? awaitOtherGroups(view, all) ?? { do: "prune" };
   }
 
   return new Map(

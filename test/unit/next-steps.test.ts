@@ -1,5 +1,7 @@
+import { array, assert, boolean, constantFrom, option, property, record, subarray } from "fast-check";
 import { expect, it } from "vitest";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { Backlog } from "../../shared/units/backlog.ts";
 import { nextSteps } from "../../shared/units/next-steps.ts";
 import { machineGroup } from "../support/machine-manifests.ts";
 import { kustomization } from "../support/manifests.ts";
@@ -12,7 +14,7 @@ const PRUNING = { ...READY, pruning: { state: "Progressing" } };
 const ROLLING = { state: "Progressing", target: "new", reached: "applied", nextAt: NOW + 1 };
 const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: NOW + 1 };
 
-function stepsOf(units) {
+function viewsOf(units) {
   const views = Object.entries(units).map(
     ([name, { status, parent, after = [], removed, invalid, succeeds, ...facts }]) => [
       idOf(name),
@@ -26,8 +28,10 @@ function stepsOf(units) {
       },
     ],
   );
-  return [...nextSteps(new Map(views), NOW).values()];
+  return new Map(views);
 }
+
+const stepsOf = (units) => [...nextSteps(viewsOf(units), NOW).values()];
 
 it.each([
   ["leaves a current unit alone", { a: { status: READY } }, "nothing"],
@@ -144,4 +148,35 @@ it.each([
     status,
   };
   expect(nextSteps(new Map([old, other].map((view) => [view.id, view])), NOW).get(old.id).do).toBe(want);
+});
+
+it("decides a unit of the backlog from its neighbours as it would from the whole cluster", async () => {
+  const names = ["a", "b", "c", "d", "e", "f"];
+  const name = constantFrom(...names);
+  const unit = record({
+    status: constantFrom(undefined, READY, BEHIND, ROLLING, BROKEN, { ...ROLLING, awaits: idOf("f") }),
+    parent: option(name, { nil: undefined, freq: 3 }),
+    after: subarray(names, { maxLength: 1 }),
+    running: boolean(),
+  });
+  const check = (units, asked) => {
+    // The unit that is asked about comes first, since the order decides who yields in a cycle.
+    const views = viewsOf({ [asked]: {}, ...Object.fromEntries(names.map((one, index) => [one, units[index]])) });
+    const [backlog, next] = [new Backlog(views, []), [views.get(idOf(asked))]];
+    const near = new Map(backlog.bearingOn(next).map((id) => [id, views.get(id)]));
+    const isDue = nextSteps(views, NOW).get(idOf(asked)).do === "reconcile";
+    expect(backlog.stillDue(next, near, NOW)).toEqual(isDue ? next : []);
+  };
+  await assert(property(array(unit, { minLength: 6, maxLength: 6 }), name, check), { numRuns: 500 });
+});
+
+it("starts nothing from the backlog once a unit has been declared anew, and eight of a kind at most", () => {
+  const units = Object.fromEntries([..."abcdefghij"].map((name) => [name, { status: BEHIND }]));
+  const views = viewsOf(units);
+  const backlog = new Backlog(views, [...views.values()]);
+  const next = backlog.take([idOf("running"), "HelmRelease/default/running"]);
+  expect(next).toHaveLength(7);
+  expect(backlog.stillDue(next, views, NOW)).toEqual(next);
+  expect(backlog.stillDue(next, viewsOf(units), NOW)).toEqual([]);
+  expect(backlog.take([])).toHaveLength(3);
 });
