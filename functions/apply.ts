@@ -18,9 +18,9 @@ const ports: ApplyPorts = {
   ...sources,
   runHelm: (site, ...rest) => runHelm({ ...site, binDirectory: env.FAIRLEAD_TOOLS }, ...rest),
   builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
-  async connect(connection, signal) {
+  async connect(connection, signal, addresses) {
     if (connection.eks) requireAwsRole("spec.connection.eks", "use a kubeconfig");
-    return connect(kubeconfigs, connection, signal);
+    return connect(kubeconfigs, connection, signal, addresses);
   },
   connectTo,
 };

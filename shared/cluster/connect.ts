@@ -1,6 +1,6 @@
 import { Agent } from "node:https";
 import { createSecureContext } from "node:tls";
-import type { EksCluster } from "../model/eks-cluster.ts";
+import type { AddressBook, EksCluster } from "../model/eks-cluster.ts";
 import type { Connection } from "../model/fleet-object.ts";
 import type { ClusterApi } from "./api.ts";
 import { type Endpoint, openEndpoint } from "./endpoint.ts";
@@ -8,8 +8,8 @@ import type { Kubeconfigs } from "./kubeconfig.ts";
 
 // Each way in has large libraries, and a fleet seldom needs both, so they are loaded on first use.
 
-async function eksEndpoint(cluster: EksCluster, signal: AbortSignal): Promise<Endpoint> {
-  const { server, caData, token } = await (await import("./eks.ts")).openEks(cluster, signal);
+async function eksEndpoint(cluster: EksCluster, signal: AbortSignal, addresses?: AddressBook): Promise<Endpoint> {
+  const { server, caData, token } = await (await import("./eks.ts")).openEks(cluster, signal, addresses);
   const agent = new Agent({ secureContext: createSecureContext({ ca: Buffer.from(caData, "base64") }) });
   return {
     server,
@@ -23,8 +23,9 @@ export async function connect(
   kubeconfigs: Kubeconfigs,
   { eks, kubeconfig = {} }: Connection,
   signal: AbortSignal,
+  addresses?: AddressBook,
 ): Promise<ClusterApi> {
-  if (eks) return openEndpoint(await eksEndpoint(eks, signal), signal);
+  if (eks) return openEndpoint(await eksEndpoint(eks, signal, addresses), signal);
   return openEndpoint(await (await import("./kubeconfig.ts")).storedEndpoint(kubeconfigs, kubeconfig), signal);
 }
 

@@ -3,14 +3,11 @@ import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import { SignatureV4 } from "@smithy/signature-v4";
 import { z } from "zod";
 import { AWS_CLIENT_OPTIONS, isAwsError } from "../model/aws-client.ts";
-import type { EksCluster } from "../model/eks-cluster.ts";
+import type { AddressBook, EksAddress, EksCluster } from "../model/eks-cluster.ts";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import { type Issued, Tokens } from "../model/tokens.ts";
 
-export interface EksAccess {
-  readonly server: string;
-  /** PEM, in base64. */
-  readonly caData: string;
+export interface EksAccess extends EksAddress {
   /** A new bearer token, good for at least five minutes. */
   token(): Promise<string>;
 }
@@ -60,7 +57,7 @@ async function describe(
   { name, region, roleArn }: EksCluster,
   credentials: Identity,
   abortSignal: AbortSignal,
-): Promise<Omit<EksAccess, "token">> {
+): Promise<EksAddress> {
   const subject = `the EKS cluster ${name} in ${region}`;
   // The SDK writes into the credentials that it is given.
   const eks = new EKSClient({ ...AWS_CLIENT_OPTIONS, region, credentials: { ...credentials } });
@@ -98,14 +95,20 @@ async function tokenOf({ config }: STSClient, { name, region }: EksCluster, cred
 }
 
 /**
- * Looks the cluster up, each time anew, since EKS rotates certificate authorities.
+ * Looks the cluster up, unless `addresses` knows it.
  * @throws InputError if AWS refuses, and UnreachableError if it does not answer or the cluster is not ready.
  */
-export async function openEks(cluster: EksCluster, signal: AbortSignal): Promise<EksAccess> {
+export async function openEks(
+  cluster: EksCluster,
+  signal: AbortSignal,
+  addresses: AddressBook = (_, lookUp) => lookUp(),
+): Promise<EksAccess> {
   const { region, roleArn } = cluster;
   const sts = new STSClient({ ...AWS_CLIENT_OPTIONS, region });
   const identity = (): Promise<Identity> =>
     roleArn === undefined ? sts.config.credentials() : sessions.get(`${region} ${roleArn}`, () => assume(sts, roleArn));
-  const address = await describe(cluster, await identity(), signal);
+  // First, so that a role that cannot be assumed is reported as that, and not as a cluster that does not answer.
+  const credentials = await identity();
+  const address = await addresses(cluster, () => describe(cluster, credentials, signal));
   return { ...address, token: async () => tokenOf(sts, cluster, await identity()) };
 }

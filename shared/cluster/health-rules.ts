@@ -142,7 +142,8 @@ const RULES: ReadonlyMap<string, Rule> = new Map<string, Rule>([
   ],
 ]);
 
-const WITHOUT_STATUS = /^(\/(ConfigMap|Secret|ServiceAccount)|rbac\.authorization\.k8s\.io\/.*|batch\/CronJob)$/;
+const WITHOUT_STATUS =
+  /^(\/(ConfigMap|Secret|ServiceAccount)|rbac\.authorization\.k8s\.io\/.*|batch\/CronJob|networking\.k8s\.io\/NetworkPolicy)$/;
 
 /** Whether objects of the kind are healthy as soon as they are applied, so that they need not be read. */
 export function isAlwaysHealthy({ apiVersion, kind }: ObjectRef): boolean {

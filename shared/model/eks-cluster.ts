@@ -14,3 +14,12 @@ export const eksClusterSchema = z.strictObject({
     .optional(),
 });
 export type EksCluster = z.output<typeof eksClusterSchema>;
+
+export interface EksAddress {
+  readonly server: string;
+  /** PEM, in base64. */
+  readonly caData: string;
+}
+
+/** Answers where a cluster is: from memory, or by asking EKS through `lookUp`. */
+export type AddressBook = (cluster: EksCluster, lookUp: () => Promise<EksAddress>) => Promise<EksAddress>;

@@ -6,6 +6,7 @@ import type { NextRun } from "../scheduling/run-key.ts";
 import { wake } from "../scheduling/wake.ts";
 import { unsubscribe } from "../sources/subscriber.ts";
 import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
+import { eksAddressSlot } from "../state/eks-address-records.ts";
 import { failingClusters } from "../state/failing-clusters.ts";
 import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
 import { forgetPast } from "../state/forget-past.ts";
@@ -16,6 +17,7 @@ import { ConflictError, type Records } from "../state/records.ts";
 import { summarySlot } from "../state/summary-records.ts";
 import { forgetAlerts, runAlerts } from "./alerts/alerts.ts";
 import { ClusterPass } from "./cluster-pass.ts";
+import { addressBookOf } from "./eks-address.ts";
 import { noteFailing } from "./failing.ts";
 import { Ledger } from "./ledger.ts";
 import { Gate } from "./locating/gate.ts";
@@ -41,6 +43,7 @@ async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): P
   await records.delete(syncRequestSlot(cluster));
   await records.delete(heldListSlot(cluster));
   await records.delete(handoverSlot(cluster));
+  await records.delete(eksAddressSlot(cluster));
   await records.delete(failingClusters.slot(cluster));
   await records.delete(clusterStatusSlot(cluster));
 }
@@ -79,15 +82,19 @@ async function visit(
   on: { ledger: Ledger; summary: SummaryKeeper; assignment: Assignment },
 ): Promise<NextRun> {
   const { ledger, summary, assignment } = on;
-  const objects = new ClusterObjects(await ports.connect(assignment.connection, lease.signal));
+  const objects = new ClusterObjects(
+    await ports.connect(assignment.connection, lease.signal, addressBookOf(ports, ledger)),
+  );
   try {
     const uid = await objects.probe();
     // Under a new UID it is another cluster, where nothing can be assumed to be in place.
     if (uid !== ledger.status.uid) await ledger.updateStatus({ uid, sweptAt: 0 });
-    const twin = uid && (await findTwin(ports.records, ledger.cluster, uid));
+    const [twin, restraint] = await Promise.all([
+      uid && findTwin(ports.records, ledger.cluster, uid),
+      restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment),
+    ]);
     if (twin)
       throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
-    const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
     await summary.updateStatus(ledger, { fault: undefined, restraint });
     const gate = await Gate.open(ports, ledger.cluster, assignment);
     if (assignment.seat?.withheld) {

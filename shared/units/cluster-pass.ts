@@ -94,7 +94,7 @@ export class ClusterPass {
   async run(): Promise<NextRun> {
     const { ports, lease, ledger } = this.#context;
     try {
-      await this.#takeUpAssignment();
+      await this.#takeUpAssignment((await ledger.asOpened(syncRequestSlot(ledger.cluster)))?.value.id);
       let lookedAt = ports.clock.now();
       for (;;) {
         for (const id of await takeUpRequests(ledger, this.#running, ports.clock.now())) this.#sweeps.makeDue(id);
@@ -129,11 +129,10 @@ export class ClusterPass {
     return withViews(facts, { ids, now: () => ports.clock.now() }, use);
   }
 
-  async #takeUpAssignment(): Promise<void> {
-    const { ports, ledger } = this.#context;
-    const request = (await ports.records.read(syncRequestSlot(ledger.cluster)))?.value.id;
-    if (request !== this.#synced) this.#sweeps.makeAllDue();
-    this.#synced = request;
+  async #takeUpAssignment(syncRequest: string | undefined): Promise<void> {
+    const { ledger } = this.#context;
+    if (syncRequest !== this.#synced) this.#sweeps.makeAllDue();
+    this.#synced = syncRequest;
     if (!this.#assignment.settings.deletionHolds) {
       for (const [id, { state }] of ledger.statuses.entries()) if (state === "Held") this.#sweeps.makeDue(id);
     }
@@ -162,7 +161,7 @@ export class ClusterPass {
     this.#ranSinceWake.clear();
     this.#prunedSinceWake.clear();
     this.#accesses.refresh();
-    await this.#takeUpAssignment();
+    await this.#takeUpAssignment((await ports.records.read(syncRequestSlot(ledger.cluster)))?.value.id);
   }
 
   #startDue(views: Map<string, UnitView>, now: number): Round {

@@ -15,9 +15,10 @@ import {
 import { forgetPast } from "../state/forget-past.ts";
 import { Inventories } from "../state/inventories.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
-import { NewerFormatError, type Records, type Stored } from "../state/records.ts";
+import { NewerFormatError, type Records, type Slot, type Stored } from "../state/records.ts";
 import { sealingFields } from "../state/sealed-fields.ts";
 import type { Secrets } from "../state/secrets.ts";
+import type { Item } from "../state/table.ts";
 import { Overrides } from "./overrides.ts";
 
 /** Marked as inherited, it is declared again by its parent. */
@@ -40,6 +41,7 @@ export function readManifest(manifest: Manifest): FluxObject | string {
 }
 
 interface Contents {
+  readonly items: readonly Item[];
   readonly declarations: OpenShelf<Declaration>;
   readonly statuses: OpenShelf<UnitStatus>;
   readonly inventories: Inventories;
@@ -56,11 +58,13 @@ export class Ledger {
   readonly inventories: Inventories;
   readonly flags: OpenShelf<FoundFlags>;
   readonly #records: Records;
+  readonly #items: readonly Item[];
   #status: Stored<ClusterStatus> | undefined;
   #overrides: Overrides;
 
   private constructor(records: Records, cluster: string, contents: Contents) {
     this.#records = records;
+    this.#items = contents.items;
     this.cluster = cluster;
     this.declarations = contents.declarations;
     this.statuses = contents.statuses;
@@ -71,12 +75,13 @@ export class Ledger {
   }
 
   static async open({ records, secrets }: { records: Records; secrets: Secrets }, cluster: string): Promise<Ledger> {
-    const [items, inventories] = await Promise.all([
-      records.partition(clusterKey(cluster)),
+    const partition = records.partition(clusterKey(cluster));
+    const [items, inventories, overrides] = await Promise.all([
+      partition,
       Inventories.open(records, cluster),
+      Overrides.read(records, cluster, partition),
     ]);
     const status = await records.pickSlot(clusterStatusSlot(cluster), items);
-    const overrides = await Overrides.read(records, cluster, items);
     const [declared, unitStatuses] = [declarationsOf(cluster), unitStatusesOf(cluster)];
     const declarations = new OpenShelf(records, declared, await records.pick(declared, items));
     const statuses = new OpenShelf(records, unitStatuses, await records.pick(unitStatuses, items));
@@ -88,7 +93,12 @@ export class Ledger {
     // The flags limit the rights of every unit, so none may run without them.
     const unreadFlags = flags.anyBlocked();
     if (unreadFlags) throw new NewerFormatError(unreadFlags);
-    return new Ledger(records, cluster, { declarations, statuses, inventories, flags, status, overrides });
+    return new Ledger(records, cluster, { items, declarations, statuses, inventories, flags, status, overrides });
+  }
+
+  /** Another record of the cluster's partition, as it was when the ledger was opened. It costs no request. */
+  asOpened<T>(slot: Slot<T>): Promise<Stored<T> | undefined> {
+    return this.#records.pickSlot(slot, this.#items);
   }
 
   get status(): ClusterStatus {

@@ -71,7 +71,8 @@ function judged(health: Health, unhealthySince: number, failures: number, pace: 
   if (waitedMs >= pace.timeoutMs) {
     return failure(`not ready after ${formatDuration(pace.timeoutMs)}: ${health.why}`, failures, pace);
   }
-  const pollMs = Math.min(SLOWEST_POLL_MS, Math.max(FIRST_POLL_MS, waitedMs / 4), pace.timeoutMs - waitedMs);
+  // Each look is a whole pass over the cluster.
+  const pollMs = Math.min(SLOWEST_POLL_MS, Math.max(pace.timing.retryMs, waitedMs / 2), pace.timeoutMs - waitedMs);
   return { state: "Progressing", message: shorten(health.why), failures: 0, nextAt: Math.ceil(pace.now + pollMs) };
 }
 

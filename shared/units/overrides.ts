@@ -31,12 +31,12 @@ export class Overrides {
     this.#own = own ?? NO_INTERVENTIONS;
   }
 
-  /** `items` is the cluster's partition, if that has just been read. */
-  static async read(records: Records, cluster: string, items?: readonly Item[]): Promise<Overrides> {
+  /** `partition` is the cluster's, if that is being read anyway. */
+  static async read(records: Records, cluster: string, partition?: Promise<readonly Item[]>): Promise<Overrides> {
     const slot = interventionsSlot(cluster);
     const [fleet, own] = await Promise.all([
       records.read(fleetSuspensionSlot),
-      items ? records.pickSlot(slot, items) : records.read(slot),
+      partition?.then((items) => records.pickSlot(slot, items)) ?? records.read(slot),
     ]);
     return new Overrides(records, cluster, fleet?.value, own?.value);
   }

@@ -74,6 +74,7 @@ export class DeletionHolds {
   /** All the units that one list holds ask in turn, and the cluster need be looked at only once. */
   #lastHeld: { readonly about: string; readonly found: Found } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
+  #wasAsked = false;
 
   constructor(records: Records, on: Pick<PassContext, "ledger" | "cluster" | "accessOf">, isOn: () => boolean) {
     this.#records = records;
@@ -84,6 +85,7 @@ export class DeletionHolds {
 
   /** Why the unit may not prune, or carry out its proposal; undefined if it may. Stores the cluster's list. */
   holdOn(id: string, proposal?: Proposal): Promise<string | undefined> {
+    this.#wasAsked = true;
     const answer = this.#turn.then(() => (this.#isOn() ? this.#holdOn(id, proposal) : undefined));
     this.#turn = answer.catch(() => undefined);
     return answer;
@@ -92,7 +94,10 @@ export class DeletionHolds {
   /** Call it when no unit runs. Drops from the list, and so from its approval, whatever is no longer to be deleted. */
   async settle({ midway }: { midway: boolean }): Promise<void> {
     const { cluster } = this.#ledger;
-    const stored = (await this.#records.read(heldListSlot(cluster)))?.value;
+    const slot = heldListSlot(cluster);
+    // Only `holdOn` makes a list.
+    const mayExist = this.#wasAsked || (await this.#ledger.asOpened(slot)) !== undefined;
+    const stored = mayExist ? (await this.#records.read(slot))?.value : undefined;
     const { pending, total, staying } = await this.#outlook(stored);
     // While many objects are on their way out, or may be in a moment, those that came in their place do not count.
     if (!midway && total - staying <= MANY_OBJECTS) await this.#ledger.updateStatus({ size: total });

@@ -2,13 +2,14 @@
 const { subscribe } = process.getBuiltinModule("node:diagnostics_channel");
 const { handler } = await import(process.argv[2]);
 const initMs = performance.now();
-const { readFileSync } = process.getBuiltinModule("node:fs");
+const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
 
 process.on("disconnect", () => process.exit());
 
-/** Of this process and of the children that it has waited for. Linux counts the latter in hundredths of a second. */
+/** Of this process and, on Linux, of the children that it has waited for. Elsewhere they count as waiting. */
 function cpuMs() {
   const { user, system } = process.cpuUsage();
+  if (!existsSync("/proc/self/stat")) return (user + system) / 1000;
   const [childUser, childSystem] = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ").slice(13);
   return (user + system) / 1000 + (Number(childUser) + Number(childSystem)) * 10;
 }

@@ -1,0 +1,54 @@
+import { afterAll, beforeAll, expect, it } from "vitest";
+import { eksAddressSlot } from "../../shared/state/eks-address-records.ts";
+import { startSite } from "../bench/fleet.ts";
+import { converge, finishRollouts, idlePass, oneClusterFleet, plainApp } from "../bench/metered/apps.ts";
+import { startStage } from "../bench/metered/stage.ts";
+import { awsCallsOf } from "../bench/metered/usage.ts";
+
+let site, stage, apiServer;
+
+beforeAll(async () => {
+  site = await startSite(["real"], oneClusterFleet({ apps: 2, objects: 7 }));
+  stage = site.use(await startStage(site));
+  apiServer = site.clusters.get("real");
+  await converge(stage, apiServer);
+});
+afterAll(() => site?.disposeAsync());
+
+async function countIdlePass() {
+  const before = (await apiServer.requests()).length;
+  const pass = await idlePass(stage, "real");
+  const count = (words) => Object.fromEntries([...new Set(words)].map((a) => [a, words.filter((b) => a === b).length]));
+  return {
+    cluster: count((await apiServer.requests()).slice(before).map(({ verb }) => verb)),
+    aws: count(awsCallsOf(pass).map(({ service, action }) => `${service} ${action}`)),
+    tools: pass.tools,
+  };
+}
+
+it("makes the same few requests in an idle pass, however many units and objects there are", async () => {
+  const counts = await countIdlePass();
+  expect(counts).toEqual({
+    // The probe and four API versions. Flux's Deployments, Helm's Secrets, and for each of the two kinds of unit the
+    // metadata of seven kinds and the two kinds that have a health.
+    cluster: { get: 5, list: 20 },
+    aws: { "dynamodb UpdateItem": 2, "dynamodb PutItem": 1, "dynamodb Query": 2, "dynamodb GetItem": 5 },
+    tools: [],
+  });
+  await stage.push({ ...plainApp("second", "web:1", 20), ...plainApp("third", "web:1", 20) });
+  await finishRollouts(apiServer);
+  await idlePass(stage, "real");
+  await stage.assertReady(1);
+  expect(await countIdlePass()).toEqual(counts);
+});
+
+it("asks EKS for the cluster's address after a fault, and after a day", async () => {
+  const asksEks = async () => (await countIdlePass()).aws["eks GET"] === 1;
+  const moved = (known) => ({ ...known, address: { ...known.address, caData: btoa("rotated away") } });
+  await stage.ports.records.update(eksAddressSlot("real"), moved);
+  await expect(idlePass(stage, "real")).rejects.toThrow("certificate");
+  expect([await asksEks(), await asksEks()]).toEqual([true, false]);
+  await stage.assertReady(1);
+  stage.skipTo(stage.now() + 86_400_000);
+  expect([await asksEks(), await asksEks()]).toEqual([true, false]);
+});
