@@ -4,6 +4,7 @@ import { connect, connectTo } from "../shared/cluster/connect.ts";
 import { runHelm } from "../shared/helm/run-helm.ts";
 import { removeAbandonedFolders } from "../shared/model/abandoned-folders.ts";
 import { Builds } from "../shared/render/builds.ts";
+import { withOneBuilder } from "../shared/render/one-builder.ts";
 import { applyCluster } from "../shared/units/apply-cluster.ts";
 import type { ApplyPorts } from "../shared/units/ports.ts";
 import { requireAwsRole } from "../shared/wiring/aws-identity.ts";
@@ -17,7 +18,7 @@ const kubeconfigs = { secrets: sources.secrets, records: sources.records, file: 
 const ports: ApplyPorts = {
   ...sources,
   runHelm: (site, ...rest) => runHelm({ ...site, binDirectory: env.FAIRLEAD_TOOLS }, ...rest),
-  builds: new Builds(env.FAIRLEAD_TOOLS, sources.bucket),
+  builds: new Builds(env.FAIRLEAD_TOOLS, withOneBuilder(sources.bucket, sources.clock)),
   async connect(connection, signal, addresses) {
     if (connection.eks) requireAwsRole("spec.connection.eks", "use a kubeconfig");
     return connect(kubeconfigs, connection, signal, addresses);

@@ -14,10 +14,16 @@ export interface Bucket {
   put(name: string, content: Buffer): Promise<void>;
 }
 
+/** One that several workers write to. */
+export interface SharedBucket extends Bucket {
+  /** For small objects. Answers false if another is there, or is being written. */
+  putIfAbsent(name: string, content: Buffer): Promise<boolean>;
+}
+
 const PART_BYTES = 8 * 1024 * 1024;
 const TRANSFER_TIMEOUT_MS = 120_000;
 
-export function s3Bucket(Bucket: string): Bucket {
+export function s3Bucket(Bucket: string): SharedBucket {
   const client = new S3Client(AWS_CLIENT_OPTIONS);
 
   async function putInParts(Key: string, content: Buffer): Promise<void> {
@@ -46,6 +52,15 @@ export function s3Bucket(Bucket: string): Bucket {
     async put(Key, content) {
       if (content.length > PART_BYTES) await putInParts(Key, content);
       else await client.send(new PutObjectCommand({ Bucket, Key, Body: content }));
+    },
+    async putIfAbsent(Key, Body) {
+      try {
+        await client.send(new PutObjectCommand({ Bucket, Key, Body, IfNoneMatch: "*" }));
+        return true;
+      } catch (error) {
+        if (isAwsError(error, "PreconditionFailed") || isAwsError(error, "ConditionalRequestConflict")) return false;
+        throw error;
+      }
     },
   };
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { shorten } from "../model/errors.ts";
 import { type Records, Shelf, type Slot, unlessNewer } from "./records.ts";
 
-const UNIT_EVENTS = 20;
+export const UNIT_EVENTS = 20;
 const ACT_EVENTS = 100;
 const MESSAGE_LENGTH = 500;
 

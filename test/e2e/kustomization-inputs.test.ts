@@ -26,8 +26,12 @@ async function storedTexts() {
   const items = Items.map((item) => JSON.stringify(item));
   const packed = items.flatMap((item) => item.match(/H4sI[\w+/=]+/g) ?? []).map((text) => Buffer.from(text, "base64"));
   const { Contents } = await new S3Client().send(new ListObjectsV2Command({ Bucket }));
-  const objects = await Promise.all(Contents.map(({ Key }) => s3Bucket(Bucket).get(Key)));
-  return [...items, ...[...packed, ...objects].map((bytes) => gunzipSync(bytes).toString())];
+  const read = (Key) =>
+    s3Bucket(Bucket)
+      .get(Key)
+      .then(Key.endsWith(".claim") ? undefined : gunzipSync);
+  const objects = await Promise.all(Contents.map(({ Key }) => read(Key)));
+  return [...items, ...[...packed.map((bytes) => gunzipSync(bytes)), ...objects].map(String)];
 }
 
 it("takes a secret through SOPS, variables, values, a URL and failures, and stores it nowhere in clear", async () => {

@@ -10,7 +10,7 @@ const change = ({ deliver }) =>
 async function countsOf({ cluster }) {
   const writes = (await cluster.requests()).filter(({ verb, dryRun }) => !dryRun && !/get|list|watch/.test(verb));
   const builds = await s3BucketContents(process.env.FAIRLEAD_BUCKET).olderThan("builds/", Number.POSITIVE_INFINITY);
-  return { writes: writes.length, builds: builds.length };
+  return { writes: writes.length, builds: builds.filter((name) => !name.endsWith(".claim")).length };
 }
 
 export async function measure() {
