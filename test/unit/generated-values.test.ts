@@ -189,7 +189,9 @@ describe("accidents", () => {
   it.each([
     ["Xq3vT9mK2pLw", "Xq8nB4cZ7hRw"],
     ["aB3dE6gH9jK2", "zY3dE1wV8tS5"],
+    ["CscAFK67aa9F", "Cdk2d9Em5nH9", "ChKcne326dfJ", "CKh2FD4d6Fbj"],
     ["#q3-T9m!2pL$", "#z8-B4c?7hR$"],
+    ["scAFK67aa9FC", "dk2d9Em5nH9C", "hKcne326dfJC", "Kh2FD4d6FbjC"],
   ])("keeps a value whole when the renders give %s and %s", async (...renders) => {
     const draws = (render) => renders[render] ?? drawFrom(render)("a", 12);
     const url = (password) => file(`redis://:${password}@host`);

@@ -82,7 +82,8 @@ function byPosition(samples: Samples): Part[] {
     const [before, after] = [text.slice(done, span.start), text.slice(span.end, spans[index + 1]?.start)];
     const edge = (beside: string, word: RegExp): number => {
       const length = !isWord && beside.length <= run ? beside.length : (beside.match(word)?.[0].length ?? 0);
-      return length <= run ? length : 0;
+      // However unlikely, one shared letter is taken for an accident: as a fixed edge, it would cost the deployed value.
+      return length <= Math.max(run, isWord ? 1 : 0) ? length : 0;
     };
     const start = span.start - edge(before, /[A-Za-z0-9]{0,9}$/);
     const end = span.end + edge(after, /^[A-Za-z0-9]{0,9}/);
