@@ -10,9 +10,9 @@ export class Faults {
     this.#world = world;
     const rate = (...choices) => random.pick([0, ...choices]);
     this.#rates = {
-      kill: rate(0.001, 0.004, 0.012),
-      error: rate(0.001, 0.006),
-      stall: rate(0, 0.002),
+      kill: rate(0.003, 0.01),
+      error: rate(0.004, 0.02),
+      stall: rate(0, 0.004),
       drop: rate(0.05, 0.3),
       repeat: rate(0.2),
       delay: rate(0.2),
