@@ -127,8 +127,10 @@ export class Records {
   }
 
   /** Reads a whole partition in one query, to be taken apart with `pick`. */
-  partition(pk: string): Promise<Item[]> {
-    return this.#table.list(pk);
+  async partition(pk: string): Promise<Item[]> {
+    const items = await this.#table.list(pk);
+    for (const item of items.filter(isNewer)) await this.reportNewer(item);
+    return items;
   }
 
   /** One slot of a partition that has been read. @throws NewerFormatError */

@@ -1,3 +1,4 @@
+import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
 import { beforeEach, expect, it } from "vitest";
 import { planFleet } from "../../shared/fleet/plan-fleet.ts";
 import { readAssignments } from "../../shared/fleet/rollouts.ts";
@@ -6,8 +7,9 @@ import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { planSlot } from "../../shared/state/fleet-records.ts";
 import { listings, membersOf } from "../../shared/state/import-records.ts";
 import { mirrorStateSlot } from "../../shared/state/mirror-records.ts";
-import { standings } from "../../shared/state/rollout-records.ts";
+import { rolloutControls, standings } from "../../shared/state/rollout-records.ts";
 import { folderSecrets } from "../../shared/state/secrets.ts";
+import { createDocumentClient } from "../../shared/state/table.ts";
 import { snapshotOf } from "../support/charts.ts";
 import { cluster, yaml } from "../support/manifests.ts";
 import { clusterImport } from "../support/set-manifests.ts";
@@ -58,6 +60,16 @@ it.each([
   expect(await commit("fixed", { "fleet/rollout.yaml": rollout() })).toEqual({ a: "fixed", prod: "first" });
   expect(await commit("broken", { "fleet/rollout.yaml": `${rollout()}{` })).toEqual({ a: "broken", prod: "first" });
   expect(await commit("removed", {})).toEqual({ a: "removed", prod: "removed" });
+});
+
+it("moves no cluster of a Rollout whose controls are from a newer release", async () => {
+  const files = { "fleet/rollout.yaml": rollout({ approval: "Automatic" }) };
+  const { pk, sk } = rolloutControls.slot("default");
+  const [table, TableName] = [createDocumentClient(), process.env.FAIRLEAD_TABLE];
+  await table.send(new PutCommand({ TableName, Item: { pk, sk, format: 2 } }));
+  expect(await commit("second", files)).toEqual({ a: "second", prod: "first" });
+  await table.send(new DeleteCommand({ TableName, Key: { pk, sk } }));
+  expect(await plan()).toEqual({ a: "second", prod: "second" });
 });
 
 it("holds nothing for another broken file, or for another project's Rollout", async () => {

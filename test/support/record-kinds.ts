@@ -1,0 +1,77 @@
+import { z } from "zod";
+import * as clusters from "../../shared/state/cluster-records.ts";
+import { deadLetters } from "../../shared/state/dead-letter-records.ts";
+import { eksAddressSlot } from "../../shared/state/eks-address-records.ts";
+import { eventsOf } from "../../shared/state/event-records.ts";
+import { failingClusters } from "../../shared/state/failing-clusters.ts";
+import { assignments, identities, lastGoodObjects, planSlot } from "../../shared/state/fleet-records.ts";
+import { handoverSlot } from "../../shared/state/handover-records.ts";
+import { heldListSlot } from "../../shared/state/held-deletions.ts";
+import { historiesOf } from "../../shared/state/history-records.ts";
+import { kubeconfigsOf, listings, membersOf } from "../../shared/state/import-records.ts";
+import { fleetSuspensionSlot, interventionsSlot } from "../../shared/state/intervention-records.ts";
+import { inventoriesOf } from "../../shared/state/inventories.ts";
+import { mirrorDirectory, mirrorStateSlot, requestsOf, subscriptionsOf } from "../../shared/state/mirror-records.ts";
+import { noticesFor } from "../../shared/state/notice-records.ts";
+import { quarantine } from "../../shared/state/records.ts";
+import { progresses, rolloutControls, standings } from "../../shared/state/rollout-records.ts";
+import { summarySlot } from "../../shared/state/summary-records.ts";
+
+/**
+ * Each kind of record, by the module that defines it and its name there: its shelf or slot, or a function that gives
+ * that for the second part of an item's partition, and the item's id.
+ */
+export const RECORD_KINDS = {
+  "cluster-records declaration": clusters.declarationsOf,
+  "cluster-records unit": clusters.unitStatusesOf,
+  "cluster-records flags": clusters.foundFlagsOn,
+  "cluster-records status": clusters.clusterStatusSlot,
+  "cluster-records sync": clusters.syncRequestSlot,
+  "dead-letter-records message": deadLetters,
+  "eks-address-records eks": eksAddressSlot,
+  "event-records of": (cluster) => eventsOf(cluster || undefined),
+  "failing-clusters cluster": failingClusters,
+  "fleet-records assignment": assignments,
+  "fleet-records object": lastGoodObjects,
+  "fleet-records plan": planSlot,
+  "fleet-records uid": identities,
+  "handover-records handover": handoverSlot,
+  "held-deletions held": heldListSlot,
+  "history-records unit": historiesOf,
+  "import-records listing": listings,
+  "import-records member": membersOf,
+  "import-records kubeconfig": kubeconfigsOf,
+  "intervention-records interventions": interventionsSlot,
+  "intervention-records suspension": fleetSuspensionSlot,
+  "inventories unit": inventoriesOf,
+  "inventories chunk": (unit) => ({ pk: `inventory/${unit}`, prefix: "chunk#", schema: z.string() }),
+  "mirror-records subscriber": subscriptionsOf,
+  "mirror-records request": requestsOf,
+  "mirror-records state": mirrorStateSlot,
+  "mirror-records mirror": mirrorDirectory,
+  "notice-records notice": noticesFor,
+  "records record": quarantine,
+  "rollout-records standing": standings,
+  "rollout-records progress": progresses,
+  "rollout-records controls": rolloutControls,
+  "summary-records cluster": (_, cluster) => summarySlot(cluster),
+};
+
+export const KEY_KINDS = ["plan", "mirror", "cluster", "recipient"].map((kind) => `key ${kind}`);
+
+/** The kind of an item and, for a record, the slot through which this release reads it. Undefined if it reads none there. */
+export function kindOf({ pk, sk }) {
+  const [partition, ...rest] = pk.split("/");
+  if (sk === "key") return { kind: `key ${partition}` };
+  for (const [kind, given] of Object.entries(RECORD_KINDS)) {
+    const place = typeof given === "function" ? given(rest.join("/"), sk.replace(/^.*?#/, "")) : given;
+    const holds = place.prefix === undefined ? place.sk === sk : sk.startsWith(place.prefix);
+    if (place.pk === pk && holds) return { kind, slot: { pk, sk, schema: place.schema } };
+  }
+  return undefined;
+}
+
+export function missingKinds(items) {
+  const present = new Set(items.map((item) => kindOf(item)?.kind));
+  return [...Object.keys(RECORD_KINDS), ...KEY_KINDS].filter((kind) => !present.has(kind));
+}
