@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { objectsInForce } from "../../shared/fleet/assign.ts";
 import { type FleetFiles, readFleet } from "../../shared/fleet/read-fleet.ts";
+import { counted } from "../../shared/model/counted.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { InputError, messageOf } from "../../shared/model/errors.ts";
 import type { Manifest } from "../../shared/model/manifest.ts";
@@ -127,7 +128,10 @@ export async function diffFleet(head: Checkout, baseline: Baseline, options: Fle
       failures.push(`${name} was not compared: ${hide(messageOf(error))}`);
     }
   };
-  const timer = setInterval(() => progress(`Compared ${diffs.length} of ${names.size} clusters…`), PROGRESS_MS);
+  const timer = setInterval(
+    () => progress(`Compared ${diffs.length} of ${counted(names.size, "cluster")}…`),
+    PROGRESS_MS,
+  );
   await pMap(members, compare, { concurrency: CLUSTERS_AT_ONCE }).finally(() => clearInterval(timer));
 
   const problems = after.files.problems.map(({ message }) => message);

@@ -163,10 +163,12 @@ export async function liveBaseline(directory: string, head: Snapshot, options: A
         const rendered = await renderOn(cluster, declared, (surroundings) => render(renderer, workload, surroundings));
         const deployed = await renderDeployed(renderer, assignment, old ?? workload, rendered.surroundings);
         const units = [declared, rendered.side, deployed?.side ?? []].flatMap((side) => [...side]);
-        const known = new Set(units.flatMap(([, unit]) => textsOf([...unit.objects.values()])));
+        let texts: Set<string> | undefined;
+        const known = (): Set<string> =>
+          (texts ??= new Set(units.flatMap(([, unit]) => textsOf([...unit.objects.values()]))));
         const secrets = [...rendered.secrets, ...(deployed?.secrets ?? [])];
         return compareSides(...(await pairSides(cluster, declared, rendered.side)), secrets, (object) =>
-          isFreeOfSecrets(cluster, declared, object) ? undefined : known,
+          isFreeOfSecrets(cluster, declared, object) ? undefined : known(),
         );
       });
     },

@@ -48,7 +48,8 @@ function install() {
     .split(delimiter)
     .filter((folder) => folder !== join(modules, ".bin"))
     .join(delimiter);
-  const { status, error } = spawnSync("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"], {
+  // Under Node 20, npm would warn of each package that needs the Node 24 which it is installing.
+  const { status, error } = spawnSync("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"], {
     cwd: root,
     env: { ...process.env, PATH },
     stdio: "inherit",

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { chartFiles, under } from "../support/charts.ts";
-import { fairleadWith } from "../support/command.ts";
+import { fairleadHere } from "../support/command-here.ts";
 import {
   cluster,
   configMap,
@@ -17,9 +17,11 @@ import {
 import { helmRelease, helmRepository, inRepository } from "../support/releases.ts";
 import { payloadMap, resourceSet } from "../support/set-manifests.ts";
 import { asStage } from "../support/stage.ts";
-import { fairlead, useWorld } from "../support/world.ts";
+import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
+
+const fairlead = (...args) => fairleadHere({}, ...args);
 
 const TEMPLATE = `apiVersion: v1
 kind: ConfigMap
@@ -38,12 +40,10 @@ it("shows a one-line values change for 50 clusters in two environments as two gr
   const members = Array.from({ length: 50 }, (_, index) => member(`c${index}`, index < 40 ? "prod" : "staging"));
   const repository = await world.repository({ "fleet/all.yaml": yaml(...members), ...CHART, ...release("v1") });
   await edit(repository, release("v2"));
-  const [json, markdown, rendered, unknown] = await Promise.all([
-    fairlead("diff", repository.workTree, "-o", "json", "--exit-code"),
-    fairlead("diff", repository.workTree, "-o", "markdown"),
-    fairlead("render", repository.workTree, "--cluster", "c49"),
-    fairlead("diff", repository.workTree, "--base", "absent"),
-  ]);
+  const json = await fairlead("diff", repository.workTree, "-o", "json", "--exit-code");
+  const markdown = await fairlead("diff", repository.workTree, "-o", "markdown");
+  const rendered = await fairlead("render", repository.workTree, "--cluster", "c49");
+  const unknown = await fairlead("diff", repository.workTree, "--base", "absent");
   expect(json).toMatchObject({ code: 2 });
   const { groups } = JSON.parse(json.stdout);
   expect(groups).toMatchObject([
@@ -57,6 +57,12 @@ it("shows a one-line values change for 50 clusters in two environments as two gr
   expect(markdown).toMatchObject({ code: 0, stdout: expect.stringContaining("```diff\n@@ update ConfigMap web @@") });
   expect(rendered.stdout).toContain("image: staging/web:v2");
   expect(unknown).toMatchObject({ code: 1, stderr: expect.stringContaining("no such commit") });
+
+  await repository.commit({ "later.txt": "" }, { branch: "ahead" });
+  await repository.git("switch", "main");
+  expect((await fairlead("diff", repository.workTree, "--base", "ahead", "--no-charts")).stdout).toContain(
+    "warning: ahead has commits that HEAD lacks",
+  );
 });
 
 it("shows a new version of a remote chart, a moved object and a deleted unit, for a root or offline", async () => {
@@ -118,7 +124,7 @@ it("finds the same changes against the base and the live cluster, shows no secre
   });
   const pipeline = await world.pipeline({}, { repository });
   await pipeline.ready(repository.first);
-  const live = (...flags) => pipeline.cli("diff", repository.workTree, "--live", ...flags);
+  const live = (...flags) => fairlead("diff", repository.workTree, "--live", "--data", pipeline.data, ...flags);
   expect(await live("--exit-code")).toMatchObject({
     code: 0,
     stdout: "Against the live clusters, no changes on 1 cluster.\n",
@@ -126,10 +132,10 @@ it("finds the same changes against the base and the live cluster, shows no secre
 
   const writes = await world.writes("a");
   await edit(repository, { "root/rest.yaml": yaml(secret("second-password"), configMap("new")), ...release("v2") });
-  for (const { code, stdout } of await Promise.all([
-    live("-o", "json"),
-    fairlead("diff", repository.workTree, "-o", "json"),
-  ])) {
+  for (const { code, stdout } of [
+    await live("-o", "json"),
+    await fairlead("diff", repository.workTree, "-o", "json"),
+  ]) {
     const [group] = JSON.parse(stdout).groups;
     expect(code).toBe(0);
     expect(actionsOf(group).sort()).toEqual([
@@ -199,13 +205,13 @@ data:
   await pipeline.ready(repository.first);
   const access = ["--cluster", "a", "--kubeconfig", world.clusters.adminKubeconfig, "--context", "a"];
   const live = () =>
-    fairleadWith({ env: asStage(pipeline.up) }, "diff", repository.workTree, "--live", "--stage", "local", ...access);
+    fairleadHere({ env: asStage(pipeline.up) }, "diff", repository.workTree, "--live", "--stage", "local", ...access);
   await world.kubectl("a", "patch", "configmap", "drifts", "-p", '{"data":{"tag":"by-hand"}}');
   expect((await live()).stdout).toMatch(
     /- {3}tag: by-hand\n +\+ {3}tag: in-git\n\n.* 1 of 1 cluster .*: 1 to update\.\n$/,
   );
 
-  expect(await pipeline.cli("suspend", "a", "--reason", "rotating")).toMatchObject({ code: 0 });
+  expect(await fairlead("suspend", "a", "--reason", "rotating", "--data", pipeline.data)).toMatchObject({ code: 0 });
   await expect.poll(() => pipeline.cluster("a")).toMatchObject({ state: "Suspended" });
   await setSecret("second.hunter");
   const source = gitRepository("private", `${world.git.url}/\${PASSWORD}.git`);

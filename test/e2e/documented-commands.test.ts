@@ -23,7 +23,8 @@ const world = useWorld(["edge-1"], { controllers: false });
 
 /** By how they begin, with the reason. */
 const NOT_RUN = {
-  "fairlead package": "it takes many seconds, and installed.test.ts runs it",
+  "fairlead package": "archiving the tools is slow, and installed.test.ts runs it",
+  "fairlead deploy --stage": "an upgrade archives them again; deploy.test.ts checks the flags that it would keep",
 };
 
 /** How a command ends, by how it begins. Any other must exit 0. */

@@ -11,7 +11,7 @@ function setEnvironment(env) {
 /** Runs `fairlead` in this process, which saves loading it again. One at a time, and only a command that ends by itself. */
 export async function fairleadHere({ cwd = process.cwd(), env = {} }, ...args) {
   const result = { code: 0, stdout: "", stderr: "" };
-  const before = { cwd: process.cwd(), env: { ...process.env } };
+  const before = { cwd: process.cwd(), env: { ...process.env }, onExit: process.listeners("exit") };
   const keep =
     (stream, end) =>
     (...parts) => {
@@ -32,6 +32,10 @@ export async function fairleadHere({ cwd = process.cwd(), env = {} }, ...args) {
     return { ...result, code: 1, stderr: result.stderr + messageOf(error) };
   } finally {
     for (const spy of spies) spy.mockRestore();
+    for (const cleanUp of process.listeners("exit").filter((one) => !before.onExit.includes(one))) {
+      process.off("exit", cleanUp);
+      cleanUp();
+    }
     process.exitCode = undefined;
     process.chdir(before.cwd);
     setEnvironment(before.env);
