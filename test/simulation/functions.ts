@@ -12,6 +12,7 @@ import { receiveWebhook } from "../../shared/sources/webhook.ts";
 import { Records } from "../../shared/state/records.ts";
 import { applyCluster } from "../../shared/units/apply-cluster.ts";
 import { queueHandler } from "../../shared/wiring/queue-handler.ts";
+import { ALPHANUMERIC } from "../support/generated-values.ts";
 import { helm } from "./stand-ins/helm.ts";
 import { kustomize } from "./stand-ins/kustomize.ts";
 import { MINUTE } from "./virtual-clock.ts";
@@ -77,7 +78,7 @@ function applyPorts(world, worker) {
   const ports = portsOf(world, worker);
   const slowly = (signal) => ({ signal, extraMs: world.noise.between(10, 300) });
   const randomText = (length) =>
-    Array.from({ length }, () => world.noise.pick("abcdefghjkmnpqrsABCDEFGHJK2345679")).join("");
+    Array.from({ length }, () => world.noise.pick(ALPHANUMERIC)).join("");
   return {
     ...ports,
     builds: new Builds(

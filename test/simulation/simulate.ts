@@ -29,7 +29,9 @@ const SHORT_TRACE = 40;
 /** Pushes and mishaps, some in the middle of the update before them and some long after it. */
 async function storm(world, random) {
   const mistakes = random.pick([[], ["toggleFlaw"], ["toggleFlaw", "toggleFlaw", "toggleFlaw"]]);
-  const edits = [random.pick(Object.keys(EDITS)), ...random.some(Object.keys(EDITS), 0.4), ...mistakes];
+  const moves = random.pick([[], [], ["moveObject", "moveObject", "moveUnit"]]);
+  const others = [random.pick(Object.keys(EDITS)), ...random.some(Object.keys(EDITS), random.pick([0.15, 0.5]))];
+  const edits = [...mistakes, ...moves, ...others];
   const pushes = ["commit", "commit", ...random.some(Object.keys(PUSHES), 0.5)];
   const mishaps = random.some(Object.keys(MISHAPS), 0.4);
   const pause = () => world.clock.sleep(random.between(1, random.pick([600, 1500, 10_000, 2 * MINUTE])));

@@ -7,7 +7,7 @@ import { assignments, planSlot } from "../../../shared/state/fleet-records.ts";
 import { differencesOf, orphansOf } from "../expected.ts";
 import { DAMAGED } from "../happenings.ts";
 import { isDeclared, ROOT, UNITS } from "../intent.ts";
-import { eventually } from "./eventually.ts";
+import { busyKeysOf, eventually } from "./eventually.ts";
 
 /** Rule 4. When a Kustomization is recorded as Ready on a commit, its objects have the values of that commit. */
 export function checkReadyMeansDeployed(world) {
@@ -72,7 +72,7 @@ async function unreadyOf({ authors }, ports) {
 export async function checkConverges(world, ports) {
   const onAll = (look) => Object.values(world.clusters).flatMap((cluster) => look(world, cluster, UNITS));
   const complaints = await eventually(world, () => {
-    const wrong = [...onAll(differencesOf), ...onAll(orphansOf)];
+    const wrong = [...onAll(differencesOf), ...onAll(orphansOf), ...busyKeysOf(world)];
     return wrong.length > 0 ? wrong : unreadyOf(world, ports);
   });
   if (complaints.length === 0) return;

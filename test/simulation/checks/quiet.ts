@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { syncRequestSlot } from "../../../shared/state/cluster-records.ts";
 import { payloadOf } from "../stand-ins/helm.ts";
-import { MINUTE } from "../virtual-clock.ts";
+import { busyKeysOf, eventually } from "./eventually.ts";
 
 const inputsOf = (secret) => {
   const { chart, config } = payloadOf(secret);
@@ -30,5 +30,6 @@ export async function checkIdle(world, { records, keys, queues }) {
     await keys.wake(`cluster/${name}`, world.clock.now());
     await queues.send([{ key: `cluster/${name}` }]);
   }
-  await world.clock.sleep(MINUTE / 6);
+  const [busy] = await eventually(world, () => busyKeysOf(world));
+  if (busy) world.violate("Quiet", `with no new input, ${busy}`);
 }

@@ -42,5 +42,6 @@ export function memoryKeys() {
     due: async (before) =>
       [...items].filter(([, { dueAt }]) => dueAt <= before).map(([key, { dueAt }]) => ({ key, dueAt })),
     find: (key) => items.get(key),
+    all: () => [...items],
   };
 }
