@@ -85,6 +85,8 @@ const unitStatusSchema = attemptSchema.extend({
   /** The digest of the objects whose health was last judged. */
   checks: z.string().optional(),
   unhealthySince: z.number().optional(),
+  /** Runs in a row, of whichever target, that ended in a failure which may pass. */
+  setbacks: z.number().optional(),
   /** The unit whose health it waits for. */
   awaits: z.string().optional(),
   /** Of a Waiting unit: nothing is wrong, and it will be woken in a moment. */

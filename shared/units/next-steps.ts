@@ -2,6 +2,9 @@ import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
 import { dependenciesOf, healthOfUnit, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
 
+/** From this many on, a unit's failure is no longer expected to pass, and holds up no other unit's pruning. */
+const MAX_SETBACKS = 5;
+
 function wantsPrune(view: UnitView, now: number): boolean {
   const { declaration, status } = view;
   const due = status?.pruning?.state === "Held" ? !view.prunedSinceWake : (status?.pruning?.nextAt ?? 0) <= now;
@@ -20,6 +23,23 @@ function mayHaveMoved(from: UnitView, { id, declaration, status }: UnitView): bo
   if (unitRefOf(id).kind !== "Kustomization" || status?.reached === "rendered") return false;
   // A child that is to go itself takes nothing over.
   return declaration.parent !== from.id || (!from.declaration.removed && from.children.includes(id));
+}
+
+/** A unit whose failure may pass, such as one of the bucket, and has cost a Kustomization its turn to render. */
+function aboutToRetry(turns: readonly { view: UnitView; step: Step }[]): UnitView | undefined {
+  const failing = turns.filter(({ view: { status, declaration }, step }) => {
+    const setbacks = status?.setbacks ?? MAX_SETBACKS;
+    return setbacks < MAX_SETBACKS && step.do !== "hold" && !declaration.removed;
+  });
+  if (failing.length === 0) return undefined;
+  const kustomizations = turns.filter(({ view }) => view.unit?.kind === "Kustomization");
+  const unrendered = new Set(
+    kustomizations.flatMap(({ view, step }) => {
+      if (step.do === "hold") return step.state === "Waiting" ? dependenciesOf(view.unit) : [];
+      return view.status?.reached === "attempted" ? view.id : [];
+    }),
+  );
+  return failing.find(({ view }) => unrendered.has(view.id))?.view;
 }
 
 type Predecessors = (view: UnitView) => readonly UnitView[];
@@ -78,7 +98,8 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
   const predecessorsOf = predecessorsAmong(views);
   const successors = all.filter(({ declaration, status }) => declaration.succeeds?.length && !status?.artifact);
   // An object that left one unit may be on its way to another, and survives the move only if that one goes first.
-  const moving = all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view));
+  const moving =
+    all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view)) ?? aboutToRetry(deploying);
 
   function pruneStep(view: UnitView): Step {
     if (moving) return waitFor(`waiting to prune until ${describeUnit(moving.id)} has had its turn`, true, moving.id);

@@ -94,6 +94,7 @@ export function statusAfter(
     hold: undefined,
     awaits: undefined,
     soon: undefined,
+    setbacks: outcome.kind === "failed" && !outcome.permanent ? (before?.setbacks ?? 0) + 1 : undefined,
     dueTo: undefined,
   };
   switch (outcome.kind) {

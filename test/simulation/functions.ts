@@ -77,8 +77,7 @@ function connect(world, worker, cluster, signal, serverErrors) {
 function applyPorts(world, worker) {
   const ports = portsOf(world, worker);
   const slowly = (signal) => ({ signal, extraMs: world.noise.between(10, 300) });
-  const randomText = (length) =>
-    Array.from({ length }, () => world.noise.pick(ALPHANUMERIC)).join("");
+  const randomText = (length) => Array.from({ length }, () => world.noise.pick(ALPHANUMERIC)).join("");
   return {
     ...ports,
     builds: new Builds(

@@ -75,6 +75,26 @@ it.each([
     "prune nothing hold",
   ],
   [
+    "holds pruning for a unit whose failure may pass",
+    { a: { status: PRUNING }, b: { status: { ...BROKEN, setbacks: 4 } } },
+    "hold nothing",
+  ],
+  [
+    "holds pruning for a unit whose dependency's failure may pass",
+    { a: { status: PRUNING }, b: { status: { ...BROKEN, reached: "rendered", setbacks: 1 } }, c: { after: ["b"] } },
+    "hold nothing hold",
+  ],
+  [
+    "prunes beside a failure that came after the unit had listed its objects",
+    { a: { status: PRUNING }, b: { status: { ...BROKEN, reached: "rendered", setbacks: 1 } } },
+    "prune nothing",
+  ],
+  [
+    "prunes beside a failure that has not passed",
+    { a: { status: PRUNING }, b: { status: { ...BROKEN, setbacks: 5 } } },
+    "prune nothing",
+  ],
+  [
     "does not prune under a broken parent",
     { a: { status: BROKEN }, b: { status: PRUNING, parent: "a" } },
     "nothing hold",

@@ -6,7 +6,10 @@ const PATIENCE_MS = 100 * MINUTE;
 /** The keys that have work in hand. Until there are none, a state that looks final may be one that a reset came back to. */
 export function busyKeysOf({ keys }) {
   const isBusy = ([, { leaseToken, wakes, handled, failure }]) => leaseToken || wakes !== handled || failure;
-  return keys.all().filter(isBusy).map(([key, { failure }]) => `${key} is ${failure ? `failing: ${failure}` : "busy"}`);
+  return keys
+    .all()
+    .filter(isBusy)
+    .map(([key, { failure }]) => `${key} is ${failure ? `failing: ${failure}` : "busy"}`);
 }
 
 /** Waits until `complaintsOf` has none. Answers those that are left when patience ends. */
