@@ -82,7 +82,8 @@ async function tryEveryWrite({ records, keys }, item) {
 }
 
 it("lets no write touch a newer item of any kind, and reports each", async () => {
-  const newer = Object.values(byKind).map(([item]) => ({ ...newerOf(item), etag: "leased", leaseToken: "token" }));
+  // Not the first, which may be the one whose place in the quarantine is taken by a newer record too.
+  const newer = Object.values(byKind).map((all) => ({ ...newerOf(all.at(-1)), etag: "leased", leaseToken: "token" }));
   await loadTable(newer);
   const ports = portsOffline();
   for (const item of newer) await tryEveryWrite(ports, item);
