@@ -1,12 +1,14 @@
 import { z } from "zod";
 import { clusterKey } from "../model/key.ts";
-import type { Slot } from "./records.ts";
+import { type Slot, stoppingIfDamaged } from "./records.ts";
 
 /** Why nothing is written to a cluster: its `spec.mode`, Flux's controllers, or a handover from or to Flux. */
 export const restraintSchema = z.enum(["mode", "flux", "adopting", "ejected"]);
 export type Restraint = z.output<typeof restraintSchema>;
 
-const handoverSchema = z.object({ stage: restraintSchema.extract(["adopting", "ejected"]) });
+const handoverSchema = stoppingIfDamaged(z.object({ stage: restraintSchema.extract(["adopting", "ejected"]) }), {
+  stage: "ejected",
+});
 
 /** Present from the start of an adoption to its end, and from an ejection to the end of the next adoption. */
 export function handoverSlot(cluster: string): Slot<z.output<typeof handoverSchema>> {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { clusterKey } from "../model/key.ts";
 import { FLEET_PARTITION } from "./fleet-records.ts";
 import { fleetVersionSchema, unitVersionSchema } from "./history-records.ts";
-import type { Slot } from "./records.ts";
+import { type Slot, stoppingIfDamaged } from "./records.ts";
 
 const actSchema = z.object({ who: z.string(), why: z.string(), at: z.number() });
 /** Who intervened, why and when. */
@@ -27,13 +27,20 @@ export type Interventions = z.output<typeof interventionsSchema>;
 
 export const NO_INTERVENTIONS: Interventions = { units: {} };
 
+const AFTER_DAMAGE: Act = { who: "Fairlead", why: "the record of its suspensions and pins is unreadable", at: 0 };
+const storedInterventionsSchema = stoppingIfDamaged(interventionsSchema, { suspended: AFTER_DAMAGE, units: {} });
+
 /** Absent unless something is overridden. */
 export function interventionsSlot(cluster: string): Slot<Interventions> {
-  return { pk: clusterKey(cluster), sk: "interventions", schema: interventionsSchema };
+  return { pk: clusterKey(cluster), sk: "interventions", schema: storedInterventionsSchema };
 }
 
 /** One record for all clusters, so that it also holds for those that join later. */
-export const fleetSuspensionSlot: Slot<Act> = { pk: FLEET_PARTITION, sk: "suspension", schema: actSchema };
+export const fleetSuspensionSlot: Slot<Act> = {
+  pk: FLEET_PARTITION,
+  sk: "suspension",
+  schema: stoppingIfDamaged(actSchema, AFTER_DAMAGE),
+};
 
 export function withUnits(before: Interventions, ids: readonly string[], change: UnitInterventions): Interventions {
   const changed = Object.fromEntries(ids.map((id) => [id, { ...before.units[id], ...change }]));

@@ -36,6 +36,15 @@ export class Shelf<T> {
   }
 }
 
+/** What a damaged record of each schema reads as, where its absence would let work go on that a person has stopped. */
+const stops = new WeakMap<z.ZodType, unknown>();
+
+/** For records that only a command can write again. A damaged one stays, and reads as `stop` until it is replaced. */
+export function stoppingIfDamaged<T>(schema: z.ZodType<T>, stop: NoInfer<T>): z.ZodType<T> {
+  stops.set(schema, stop);
+  return schema;
+}
+
 export interface Stored<T> {
   readonly value: T;
   readonly etag: string | undefined;
@@ -85,6 +94,8 @@ export const quarantine = new Shelf(
 
 /** Well within the day for which `status` shows the quarantine. */
 const REPORT_AGAIN_MS = 3_600_000;
+const REBUILT = "It was set aside and is rebuilt from Git";
+const STOPPED = "What it governs is stopped until a command resumes or adopts that";
 
 function etagOf(item: Item): string | undefined {
   return typeof item.etag === "string" ? item.etag : undefined;
@@ -105,6 +116,7 @@ function decode<T>(schema: z.ZodType<T>, item: Item): { value: T } | { damage: s
 /**
  * Versioned records, decoded one by one. A damaged record is moved to the quarantine, where `status` reports it, and
  * then reads as absent: every record is laid out so that its absence causes work to be repeated, never a deletion.
+ * The exceptions say so with `stoppingIfDamaged`.
  * A record of a newer format is reported there too, but is never changed and never reads as absent.
  */
 export class Records {
@@ -196,10 +208,10 @@ export class Records {
   }
 
   /** Keeps a copy of something unreadable, and the reason, for `status` to report. */
-  async setAside(address: Address, damage: string, content: unknown): Promise<void> {
+  async setAside(address: Address, damage: string, content: unknown, sequel = REBUILT): Promise<void> {
     const message = `the stored record ${address.pk} ${address.sk} is unreadable: ${damage}`;
     if (this.#onDamage) return this.#onDamage(message);
-    await this.#report(address, `${message}. It was set aside and is rebuilt from Git`, stringifyJson(content));
+    await this.#report(address, `${message}. ${sequel}`, stringifyJson(content));
   }
 
   /** Most kinds of record are read only by a function, so that is what has to tell `status`. */
@@ -230,7 +242,9 @@ export class Records {
     if (isNewer(item)) return this.#refuse(item);
     const decoded = decode(schema, item);
     if ("value" in decoded) return { value: decoded.value, etag: etagOf(item) };
-    await this.setAside(item, decoded.damage, item);
+    const stop = stops.get(schema);
+    await this.setAside(item, decoded.damage, item, stop === undefined ? REBUILT : STOPPED);
+    if (stop !== undefined) return { value: schema.parse(stop), etag: etagOf(item) };
     if (!this.#onDamage) await this.#table.delete(item, { etag: etagOf(item) });
     return undefined;
   }

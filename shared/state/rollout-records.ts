@@ -2,7 +2,7 @@ import { z } from "zod";
 import { waveWaitSchema } from "../model/due-to.ts";
 import { headSchema } from "../model/mirror.ts";
 import { streamSchema } from "../model/stream.ts";
-import { Shelf } from "./records.ts";
+import { Shelf, stoppingIfDamaged } from "./records.ts";
 
 export const ROLLOUT_PARTITION = "rollouts";
 
@@ -121,4 +121,8 @@ export type Controls = z.output<typeof controlsSchema>;
 export const NO_CONTROLS: Controls = { paused: false, grants: [] };
 
 /** By the Rollout's name: what its commands have asked for. */
-export const rolloutControls = new Shelf(ROLLOUT_PARTITION, "controls", controlsSchema);
+export const rolloutControls = new Shelf(
+  ROLLOUT_PARTITION,
+  "controls",
+  stoppingIfDamaged(controlsSchema, { paused: true, grants: [] }),
+);
