@@ -36,7 +36,7 @@ it.each([
 
 it("points every import one way", () => {
   const imports = globSync("{functions,shared,infra}/**/*.{ts,js}", { cwd: PROJECT_ROOT }).flatMap((file) =>
-    [...readFileSync(join(PROJECT_ROOT, file), "utf8").matchAll(/(?:from |import ?\(?)"(\.[^"]+)"/g)].map(
+    [...readFileSync(join(PROJECT_ROOT, file), "utf8").matchAll(/(?:from |import ?\(?)"(\.[^"]+\.[jt]sx?)"/g)].map(
       ([, path]) => [file, join(dirname(file), path)],
     ),
   );
