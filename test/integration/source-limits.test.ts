@@ -54,6 +54,20 @@ it("refuses a repository of too many files, however small its pack, and then tak
   expect((await pull(mirror, MAIN)).files).toEqual({ file: "text" });
 });
 
+it("refuses a repository with too many submodules", async () => {
+  const repository = await server.createRepository("linking");
+  const first = await repository.commit({ file: "text" });
+  const paths = Array.from({ length: LIMITS.submodules.max + 1 }, (_, at) => `link-${at}`);
+  await repository.commit({
+    ".gitmodules": paths.map((path) => `[submodule "${path}"]\npath=${path}\nurl=./\n`).join(""),
+  });
+  git(repository, paths.map((path) => `160000 ${first}\t${path}\n`).join(""), "update-index", "--index-info");
+  await repository.git("commit", "--message", "Link");
+  await repository.git("push");
+  const mirror = { kind: "git", url: repository.url, submodules: true };
+  await expect(pull(mirror, MAIN)).rejects.toThrow(`link-100: ${overLimit("the repository", LIMITS.submodules)}`);
+});
+
 /** Seven bits a byte, the lowest first. */
 const number = (value) => (value < 128 ? [value] : [128 + (value % 128), ...number(Math.floor(value / 128))]);
 const header = (type, size) => Buffer.from([128 + type * 16 + (size % 16), ...number(Math.floor(size / 16))]);

@@ -4,6 +4,7 @@ import { packFiles } from "../../infra/sandbox/archives.ts";
 import { ChartAssembly } from "../../shared/helm/chart-assembly.ts";
 import { postRender } from "../../shared/helm/post-render.ts";
 import { InputError } from "../../shared/model/errors.ts";
+import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { LIMITS } from "../../shared/model/limits.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
 import { finishBuild } from "../../shared/render/finish-build.ts";
@@ -12,9 +13,11 @@ import { planWithRemotes } from "../../shared/render/remote-plan.ts";
 import { extractArchive } from "../../shared/sources/archive.ts";
 import { readIndex } from "../../shared/sources/read-index.ts";
 import { admit } from "../../shared/units/admission.ts";
+import { declarableBy } from "../../shared/units/declare.ts";
+import { sourceTreeOf } from "../../shared/units/locating/source-tree.ts";
 import { Declared } from "../../shared/units/offline/declared.ts";
 import { readPage } from "../support/doc-blocks.ts";
-import { configMap, kustomization } from "../support/manifests.ts";
+import { configMap, gitRepository, kustomization } from "../support/manifests.ts";
 import { snapshotOf } from "../support/rendering.ts";
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
@@ -61,6 +64,12 @@ const USES = {
     const base = (at) => (at < size ? listing(`https://example.test/org/repository.git?ref=${at}`) : "{}");
     let depth = 0;
     return plan({ "0/kustomization.yaml": base(0) }, async () => snapshotOf({ "kustomization.yaml": base(++depth) }));
+  },
+  sourceParts(size) {
+    const source = (name, spec) => ({ manifest: gitRepository(name, "https://example.test/a.git", spec) });
+    const include = times(size - 1, (at) => ({ repository: { name: "part" }, toPath: `${at}` }));
+    const unit = decodeFluxObject(kustomization("app", { sourceRef: { kind: "GitRepository", name: "whole" } }));
+    return sourceTreeOf(unit, { get: (id) => (id.endsWith("whole") ? source("whole", { include }) : source("part")) });
   },
   chartBytes: (size) => assemble(new Map([["large", { content: Buffer.alloc(size) }]])),
   chartFiles: (size) => assemble(new Map(times(size, (at) => [`${at}`, { content: "" }]))),
@@ -133,6 +142,24 @@ describe("what a unit may lift", () => {
     const { children, warnings } = admitting([name], { lineage });
     expect(children).toEqual([]);
     expect(warnings.map((warning) => warning.replaceAll("Kustomization flux-system/", ""))).toEqual(want);
+  });
+
+  it("counts what other units have declared, but not what is being removed or replaced", () => {
+    const others = times(LIMITS.unitsPerCluster.max - 2, (at) => [idOf(`other-${at}`), { parent: idOf("root") }]);
+    const declarations = new Map([
+      ...others,
+      [idOf("parent"), {}],
+      [idOf("replaced"), { parent: idOf("parent") }],
+      [idOf("leaving"), { parent: idOf("root"), removed: true }],
+    ]);
+    const ledger = { declarations: { get: (id) => declarations.get(id), entries: () => [...declarations] } };
+    const admitted = (...names) =>
+      declarableBy(
+        ledger,
+        idOf("parent"),
+        names.map((name) => ({ id: idOf(name) })),
+      ).children.length;
+    expect([admitted("one"), admitted("one", "two")]).toEqual([1, 0]);
   });
 
   it("ends a preview of a unit that renders copies of itself", () => {
