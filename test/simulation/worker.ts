@@ -42,8 +42,8 @@ export class Worker {
       };
       const answer = (settle) => (outcome) => this.isDead || (fault ? strike("after") : settle(outcome));
       clock.after(delayMs + extraMs, () => {
-        // A request that was on its way when its sender died may still arrive.
-        if (this.isDead && !afterEffect) return;
+        // A request that was on its way when its sender died may still arrive. A stalled one ends with its connection.
+        if (this.isDead && (stalls || !afterEffect)) return;
         if (signal?.aborted) return abort();
         if (fault && !afterEffect) return strike("before");
         trace.call(this.name, label);
