@@ -1,0 +1,86 @@
+/**
+ * Ways to break each rule: in one file under `shared/`, the text `from` becomes `to`. The search for a seed
+ * that shows it begins at `seed`, which only saves time.
+ */
+export const MUTATIONS = [
+  {
+    rule: "Fresh",
+    name: "a changed source spec takes the last check that there is",
+    file: "sources/subscriber.ts",
+    from: "state !== undefined && state.served >= ticket",
+    to: "state !== undefined",
+    seed: 13,
+  },
+  {
+    rule: "Isolated",
+    name: "a failed unit holds up the others",
+    file: "units/deploy-steps.ts",
+    from: "if (!this.#isDue(view))",
+    to: 'if (!this.#isDue(view) || this.#views.values().some((one) => one !== view && isCurrent(one) && one.status.state === "Failed"))',
+    seed: 13,
+  },
+  {
+    rule: "Quiet",
+    name: "an upgrade whose end was not recorded is made again",
+    file: "units/release/apply.ts",
+    from: "record: job.record, history",
+    to: "record: { ...job.record, redeploy: hasDeployed ? undefined : job.record.attempt?.revision }, history",
+    seed: 102,
+  },
+  {
+    rule: "Convergent",
+    name: "a change in the middle of a pass is overlooked",
+    file: "scheduling/lease.ts",
+    from: "return woken;",
+    to: "return false;",
+    seed: 6,
+  },
+  {
+    rule: "Convergent",
+    name: "what valuesFrom points to is no input",
+    file: "units/release/job.ts",
+    from: "values: digestOf(values),",
+    to: "values: digestOf(unit.spec.values),",
+    seed: 29,
+  },
+  {
+    rule: "Careful",
+    name: "a build that fails is read as empty",
+    file: "render/builds.ts",
+    from: "await this.buildUncached(plan, signal);",
+    to: 'await this.buildUncached(plan, signal).catch(() => "");',
+    seed: 5,
+  },
+  {
+    rule: "Careful",
+    name: "the cluster need not confirm that an object is ours",
+    file: "cluster/prune.ts",
+    from: 'return "NotOurs";',
+    to: 'return "Delete";',
+    seed: 10,
+  },
+  {
+    rule: "Restartable",
+    name: "the inventory is stored only after the apply",
+    file: "units/kustomization/apply.ts",
+    from: "await ledger.inventories.save(id, intent);",
+    to: "",
+    seed: 1,
+  },
+  {
+    rule: "Restartable",
+    name: "the schedule trusts that an overdue key has a message",
+    file: "scheduling/schedule.ts",
+    from: "queues.send(due.map(",
+    to: "queues.send(due.filter(({ dueAt }) => dueAt > clock.now()).map(",
+    seed: 1,
+  },
+  {
+    rule: "Secret",
+    name: "nothing is masked",
+    file: "model/mask.ts",
+    from: "export function mask(",
+    to: "export const mask = (text) => text;\nfunction unused(",
+    seed: 34,
+  },
+];
