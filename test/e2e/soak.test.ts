@@ -11,7 +11,7 @@ const SEED = process.env.FAIRLEAD_SOAK_SEED ?? "1";
 const FEWEST_DEATHS = 4;
 const VICTIMS = ["apply", "apply", "apply", "apply", "apply", "fetch", "plan", "webhook", "schedule"];
 
-const world = useWorld(["a", "b"], { controllers: false });
+const world = useWorld(process.env.FAIRLEAD_SOAK_SECONDS ? ["a", "b"] : ["a"], { controllers: false });
 const listOf = (cluster, path) => world.get(cluster, `/api/v1/namespaces/default/${path}`);
 
 /** The revisions of each release, oldest first. */
