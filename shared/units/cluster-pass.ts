@@ -28,6 +28,8 @@ import type { UnitView } from "./unit-view.ts";
 import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
 
 const WAKE_POLL_MS = 500;
+/** Longer than a parent takes to build and apply, since all of its children wait for that. */
+const UNRECORDED_HOLD_MS = 3000;
 
 interface Round {
   readonly now: number;
@@ -95,7 +97,8 @@ export class ClusterPass {
     const { ports, lease, ledger } = this.#context;
     try {
       await this.#takeUpAssignment((await ledger.asOpened(syncRequestSlot(ledger.cluster)))?.value.id);
-      let lookedAt = ports.clock.now();
+      const startedAt = ports.clock.now();
+      let lookedAt = startedAt;
       for (;;) {
         for (const id of await takeUpRequests(ledger, this.#running, ports.clock.now())) this.#sweeps.makeDue(id);
         const round = await this.#withViews((views, now) => this.#startDue(views, now));
@@ -105,7 +108,7 @@ export class ClusterPass {
         if (this.#failure) throw this.#failure.error;
         if (ports.clock.now() < lookedAt + WAKE_POLL_MS) continue;
         lookedAt = ports.clock.now();
-        await this.#recordHolds(round);
+        if (lookedAt - startedAt >= UNRECORDED_HOLD_MS) await this.#recordHolds(round);
         await this.#gate?.reportMidway();
         if (await lease.takeWakeUps()) await this.#takeUpWakeUp();
       }

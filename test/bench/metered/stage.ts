@@ -67,18 +67,18 @@ class Stage {
     if (invocation.result?.batchItemFailures?.length > 0) throw new Error(`${key} failed: ${invocation.log}`);
     for (const { input } of invocation.calls.filter(({ action }) => action === "SendMessageBatch")) {
       for (const { MessageBody: body, DelaySeconds } of input.Entries) {
-        this.#messages.push({ body, at: this.now() + DelaySeconds * 1000 });
+        this.#messages.push({ body, at: DelaySeconds > 0 ? this.now() + DelaySeconds * 1000 : 0 });
       }
     }
     return { ...invocation, name, key, init: warm ? undefined : await sandbox.init };
   }
 
-  /** Delivers every message that is due within the time, and those that follow from them. */
+  /** Delivers every message, with those that follow from it, except the ones that are delayed beyond the time. */
   async deliver(withinMs = 0) {
     const [end, invocations, running] = [this.now() + withinMs, [], new Set()];
     for (;;) {
       const [next] = this.#messages.sort((a, b) => a.at - b.at);
-      if (next !== undefined && next.at <= this.now() && running.size < this.concurrency) {
+      if (next !== undefined && next.at <= Math.min(this.now(), end) && running.size < this.concurrency) {
         const { body } = this.#messages.shift();
         const { key } = JSON.parse(body);
         const event = { Records: [{ messageId: "1", receiptHandle: "1", body, attributes: {} }] };

@@ -21,6 +21,8 @@ async function assertDeployed({ clusters }, stage, size, version) {
 }
 
 async function countCommit(site, stage, size) {
+  // This drops the messages for drift checks, which are not the commit's doing.
+  stage.skipTo(stage.now());
   const invocations = await stage.push(smallApp(`${size}`));
   await assertDeployed(site, stage, size, `${size}`);
   const passes = invocations.filter(({ name }) => name === "apply");
