@@ -35,6 +35,10 @@ export const LIMITS = {
   tags: counted(200_000, "tags", "name a single tag"),
   sourceParts: counted(200, "sources", "split the unit"),
 
+  /** Parsing takes up to a second a MiB, during which no lease is renewed. */
+  yamlFile: mebibytes(16, "split it into several files or units"),
+  /** Above the 3 MiB that an API server takes in one request. */
+  yamlDocument: mebibytes(4, "split it into several documents"),
   /** A value costs 1, and a string 1 more for every 32 characters. */
   yamlAliases: counted(500_000, "values", "use fewer aliases inside anchors"),
   yamlDepth: counted(250, "levels", "flatten them"),

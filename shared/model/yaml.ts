@@ -1,4 +1,5 @@
 import {
+  Composer,
   type Document,
   type ErrorCode,
   isAlias,
@@ -7,14 +8,14 @@ import {
   isSeq,
   LineCounter,
   type ParsedNode,
-  parseAllDocuments,
+  Parser,
   type Scalar,
   type YAMLError,
   type YAMLMap,
 } from "yaml";
 import { InputError } from "./errors.ts";
 import { isObject, type Json, type JsonObject, setField } from "./json.ts";
-import { LIMITS, overLimit } from "./limits.ts";
+import { assertWithin, LIMITS, overLimit } from "./limits.ts";
 import { indentContinuationLines } from "./yaml-indent.ts";
 import { type Dialect, readPlainScalar } from "./yaml-scalar.ts";
 
@@ -159,15 +160,15 @@ export function asPlainText(content: Buffer, file: string): Buffer {
 }
 
 interface Syntax {
-  readonly text: string;
   readonly lines: LineCounter;
-  readonly documents: readonly Document.Parsed[];
+  /** Each is parsed when it is asked for, since its syntax tree takes a hundred times its size. */
+  readonly documents: Generator<Document.Parsed>;
 }
 
 function parseSyntax(text: string): Syntax {
   const lines = new LineCounter();
-  const options = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false, prettyErrors: false } as const;
-  return { text, lines, documents: parseAllDocuments(text, { ...options, lineCounter: lines }) };
+  const options = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false } as const;
+  return { lines, documents: new Composer(options).compose(new Parser(lines.addNewLine).parse(text)) };
 }
 
 function syntaxError({ pos, code }: YAMLError, { text, errorAt }: Reading): InputError {
@@ -180,11 +181,34 @@ function syntaxError({ pos, code }: YAMLError, { text, errorAt }: Reading): Inpu
   return errorAt(pos[0], CAUSES[code] ?? "this is not valid YAML");
 }
 
-function parseLeniently(text: string): Syntax {
-  const strict = parseSyntax(text);
-  if (strict.documents.every(({ errors }) => errors.length === 0)) return strict;
-  const repaired = indentContinuationLines(text);
-  return repaired === text ? strict : parseSyntax(repaired);
+function assertReadable(text: string, file: string): void {
+  if (text.length <= LIMITS.yamlDocument.max) return;
+  assertWithin(LIMITS.yamlFile, text.length, `${file}: the YAML`);
+  for (const { length } of text.split(/^---(?=\s)/m)) assertWithin(LIMITS.yamlDocument, length, `${file}: a document`);
+}
+
+/** `mayRepair`: at a syntax error, starts again with the indentation that Go tolerates put right. */
+function readDocuments(text: string, file: string, dialect: Dialect, mayRepair: boolean): YamlDocument[] {
+  const { lines, documents } = parseSyntax(text);
+  const reading: Reading = {
+    text,
+    dialect,
+    anchors: new Map(),
+    aliasBudget: LIMITS.yamlAliases.max,
+    errorAt: (offset, cause) => new InputError(`${file}:${lines.linePos(offset).line}: ${cause}`),
+  };
+  const read: YamlDocument[] = [];
+  for (const {
+    contents,
+    errors: [error],
+  } of documents) {
+    if (error && mayRepair) return readDocuments(indentContinuationLines(text), file, dialect, false);
+    if (error) throw syntaxError(error, reading);
+    reading.anchors.clear();
+    const value = readNode(contents, 0, reading);
+    if (contents !== null && value !== null) read.push({ value, line: lines.linePos(contents.range[0]).line });
+  }
+  return read;
 }
 
 /**
@@ -199,20 +223,9 @@ function parseLeniently(text: string): Syntax {
  */
 export function parseYaml(content: string | Buffer, options: { file: string; dialect?: Dialect }): YamlDocument[] {
   const { file, dialect = "manifest" } = options;
-  const { text, lines, documents } = parseLeniently(decode(content, file).replace(/\r\n?/g, "\n"));
-  const reading: Reading = {
-    text,
-    dialect,
-    anchors: new Map(),
-    aliasBudget: LIMITS.yamlAliases.max,
-    errorAt: (offset, cause) => new InputError(`${file}:${lines.linePos(offset).line}: ${cause}`),
-  };
-  return documents.flatMap(({ contents, errors: [error] }) => {
-    if (error) throw syntaxError(error, reading);
-    reading.anchors.clear();
-    const value = readNode(contents, 0, reading);
-    return contents === null || value === null ? [] : [{ value, line: lines.linePos(contents.range[0]).line }];
-  });
+  const text = decode(content, file).replace(/\r\n?/g, "\n");
+  assertReadable(text, file);
+  return readDocuments(text, file, dialect, true);
 }
 
 /**
@@ -224,7 +237,9 @@ export function findField(
   documentLine: number,
   path: readonly string[],
 ): { line: number; depth: number } {
-  const { lines, documents } = parseLeniently(textOf(content).replace(/\r\n?/g, "\n"));
+  const text = textOf(content).replace(/\r\n?/g, "\n");
+  const isStrict = parseSyntax(text).documents.every(({ errors }) => errors.length === 0);
+  const { lines, documents } = parseSyntax(isStrict ? text : indentContinuationLines(text));
   const lineOf = (node: ParsedNode): number => lines.linePos(node.range[0]).line;
   let node = documents.find(({ contents }) => contents && lineOf(contents) === documentLine)?.contents;
   const found = { line: documentLine, depth: 0 };

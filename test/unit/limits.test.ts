@@ -47,6 +47,8 @@ const nestedChart = (depth) => ({
 
 /** Each makes and uses an input of exactly that size. */
 const USES = {
+  yamlFile: (size) => read(`---\n#${"x".repeat(2 ** 20)}\n`.repeat(16).slice(0, size)),
+  yamlDocument: (size) => read(`#${"x".repeat(size - 1)}`),
   yamlDepth: (size) => read(`${"[".repeat(size)}1${"]".repeat(size)}`),
   yamlAliases: (size) =>
     read(`a: &a [${times(999, () => 1)}]\nb: &b 1\nc: [${times(size / 1000, () => "*a")}${",*b".repeat(size % 1000)}]`),
