@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import type { Clock } from "../model/clock.ts";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
@@ -6,6 +5,7 @@ import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
 import type { IgnoreRule } from "../model/kustomization.ts";
 import { describeObject, hasMarker, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
+import { mapToEnd } from "../model/map-to-end.ts";
 import { ApiError } from "./api.ts";
 import { inStages } from "./apply-order.ts";
 import { takeOverFields } from "./field-managers.ts";
@@ -170,7 +170,7 @@ export async function applyObjects(options: ApplyOptions, manifests: readonly Ma
     }
   };
   for (const stage of inStages(manifests)) {
-    result.entries.push(...(await pMap(stage, attempt, { concurrency: OBJECT_CONCURRENCY })));
+    result.entries.push(...(await mapToEnd(stage, attempt, { concurrency: OBJECT_CONCURRENCY })));
   }
   result.failures.sort();
   return result;

@@ -1,8 +1,8 @@
-import pMap from "p-map";
 import { messageOf } from "../model/errors.ts";
 import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, stringAt } from "../model/json.ts";
 import { describeObject, hasMarker, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } from "../model/manifest.ts";
+import { mapToEnd } from "../model/map-to-end.ts";
 import { isExcluded, OBJECT_CONCURRENCY } from "./apply.ts";
 import { inStages } from "./apply-order.ts";
 import { type ClusterObjects, isObjectError, uidOf } from "./objects.ts";
@@ -67,7 +67,7 @@ export async function pruneObjects(
       result.kept.push(entry);
     }
   };
-  for (const stage of inStages(entries).reverse()) await pMap(stage, pruneOne, { concurrency: OBJECT_CONCURRENCY });
+  for (const stage of inStages(entries).reverse()) await mapToEnd(stage, pruneOne, { concurrency: OBJECT_CONCURRENCY });
   result.failures.sort();
   return result;
 }

@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import { FLUX_HELM_MANAGER, HELM_MANAGER, handOverFields } from "../../cluster/field-managers.ts";
 import { changedPaths } from "../../cluster/preview.ts";
@@ -6,6 +5,7 @@ import { appliedObjectsOf } from "../../helm/release-objects.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { chartOf, isDeployedFrom, isMadeByUs } from "../../helm/witness.ts";
 import { refOf } from "../../model/manifest.ts";
+import { mapToEnd } from "../../model/map-to-end.ts";
 import type { Change } from "../../state/handover-records.ts";
 import { noteChanges, observed } from "../observe.ts";
 import type { Outcome } from "../outcome.ts";
@@ -38,7 +38,7 @@ export async function observeRelease(job: ReleaseJob): Promise<Outcome> {
 export async function takeOverRelease({ run: { objects }, ref }: ReleaseJob, latest: StoredRelease): Promise<void> {
   const refs =
     latest.serverSide && !isMadeByUs(latest) ? (await appliedObjectsOf(latest, ref, objects)).map(refOf) : [];
-  await pMap(refs, (object) => handOverFields(objects, object, FLUX_HELM_MANAGER, HELM_MANAGER), {
+  await mapToEnd(refs, (object) => handOverFields(objects, object, FLUX_HELM_MANAGER, HELM_MANAGER), {
     concurrency: OBJECT_CONCURRENCY,
   });
 }

@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { unless } from "../../cluster/api.ts";
 import { awaitDefinition, normalise, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import type { Chart } from "../../helm/chart.ts";
@@ -15,6 +14,7 @@ import type { StoredRelease } from "../../helm/storage.ts";
 import { labelsOf } from "../../helm/witness.ts";
 import { stringAt, stringsIn } from "../../model/json.ts";
 import { type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
+import { mapToEnd } from "../../model/map-to-end.ts";
 import { dataOf } from "../../model/object-data.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { Postponed } from "../outcome.ts";
@@ -52,7 +52,7 @@ async function applyCrds({ job, action, chart, serverSide }: Deployment): Promis
     await objects.apply(normalise(withReleaseLabels(crd, unit)), { lenient: true });
     await awaitDefinition(objects, ports.clock, crd);
   };
-  if (policy !== "Skip") await pMap(crdsOf(chart, job.values), apply, { concurrency: OBJECT_CONCURRENCY });
+  if (policy !== "Skip") await mapToEnd(crdsOf(chart, job.values), apply, { concurrency: OBJECT_CONCURRENCY });
 }
 
 /** Under Flux the HelmRelease's namespace must exist to hold the object. Here only Helm's history needs it. */

@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { deletesItself, isUnmoved, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import { isObjectError, uidOf } from "../../cluster/objects.ts";
 import { markOf } from "../../cluster/survey.ts";
@@ -12,6 +11,7 @@ import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
 import { stringsIn } from "../../model/json.ts";
 import { describeObject, type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
+import { mapToEnd } from "../../model/map-to-end.ts";
 import { lift } from "../../render/lift.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
 import { isIntact } from "../kustomization/apply.ts";
@@ -102,7 +102,7 @@ export async function watchDrift(job: ReleaseJob, revision: number): Promise<Dri
       return entry;
     }
   };
-  const entries = await pMap(inventory.entries, check, { concurrency: OBJECT_CONCURRENCY });
+  const entries = await mapToEnd(inventory.entries, check, { concurrency: OBJECT_CONCURRENCY });
   if (stored) await ledger.inventories.save(id, { ...inventory, entries });
   if (report.repaired.length > 0) {
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, objects: summarise(report.repaired) });

@@ -1,4 +1,3 @@
-import pMap from "p-map";
 import { OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import { inStages } from "../../cluster/apply-order.ts";
 import { uidOf } from "../../cluster/objects.ts";
@@ -12,6 +11,7 @@ import { isSameHistory, type ReleaseRef, releaseOf } from "../../model/helm-rele
 import type { Entry } from "../../model/inventory.ts";
 import { stringAt } from "../../model/json.ts";
 import { OWNER_NAME_LABEL } from "../../model/manifest.ts";
+import { mapToEnd } from "../../model/map-to-end.ts";
 import { removeChildren } from "../declare.ts";
 import type { PruneRun, UnitContext } from "../driver.ts";
 import { type Ledger, readManifest } from "../ledger.ts";
@@ -65,7 +65,7 @@ async function deleteLeftovers({ objects }: Context, ref: ReleaseRef, entries: r
       return;
     await objects.delete(entry, uidOf(live) ?? "");
   };
-  for (const stage of inStages(entries).reverse()) await pMap(stage, remove, { concurrency: OBJECT_CONCURRENCY });
+  for (const stage of inStages(entries).reverse()) await mapToEnd(stage, remove, { concurrency: OBJECT_CONCURRENCY });
 }
 
 /** Removes lifted children first, then the release if the unit is removed, and then what Helm left behind. */
