@@ -43,6 +43,16 @@ const dropUndici: Plugin = {
   },
 };
 
+/** Lambda and the local runtime both put a function's credentials into its environment, so it looks nowhere else. */
+const onlyEnvironmentCredentials: Plugin = {
+  name: "only-environment-credentials",
+  setup(bundler) {
+    bundler.onLoad({ filter: /credential-provider-node[\\/]dist-es[\\/]index\.js$/ }, () => ({
+      contents: 'export { fromEnv as defaultProvider } from "@aws-sdk/credential-provider-env";',
+    }));
+  },
+};
+
 async function bundleFunction(name: string, directory: string): Promise<void> {
   await build({
     absWorkingDir: PROJECT_ROOT,
@@ -64,7 +74,7 @@ async function bundleFunction(name: string, directory: string): Promise<void> {
     banner: {
       js: 'import{createRequire as createBundleRequire}from"node:module";const require=createBundleRequire(import.meta.url);',
     },
-    plugins: [shakeZod, requireBuiltins, dropUndici],
+    plugins: [shakeZod, requireBuiltins, dropUndici, onlyEnvironmentCredentials],
     logLevel: "error",
   });
 }
