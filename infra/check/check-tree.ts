@@ -1,9 +1,9 @@
-import { isLiftedKind, isUnit } from "../../shared/model/flux-object.ts";
+import { isLiftedKind } from "../../shared/model/flux-object.ts";
 import { describeObject, type Manifest, refOf } from "../../shared/model/manifest.ts";
 import { suggestion } from "../../shared/model/nearest-name.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { unitDeclaredBy } from "../../shared/model/stored-manifest.ts";
 import { describeUnit, type UnitRef, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
-import { readManifest } from "../../shared/units/ledger.ts";
 import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import { cycleThrough, dependenciesOf } from "../../shared/units/unit-view.ts";
 import { RULED_OUT } from "../cli/render.ts";
@@ -126,8 +126,7 @@ export class TreeCheck {
 
   #dependenciesOf(id: string): string[] {
     const manifest = this.#declared.get(id)?.manifest;
-    const object = manifest && readManifest(manifest);
-    return typeof object === "object" && isUnit(object) ? dependenciesOf(object) : [];
+    return dependenciesOf(unitDeclaredBy(manifest));
   }
 
   #aboutObject(ref: UnitRef, parent: string | undefined, fault: Fault): Finding {

@@ -5,12 +5,13 @@ import type { ClusterObjects } from "../../shared/cluster/objects.ts";
 import { isUnitKind } from "../../shared/model/flux-object.ts";
 import { type Json, listAt, stringAt } from "../../shared/model/json.ts";
 import { type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL } from "../../shared/model/manifest.ts";
+import { declaredBy } from "../../shared/model/stored-manifest.ts";
 import { PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
 import { referencesOf } from "../../shared/render/references.ts";
 import type { Declaration, UnitStatus } from "../../shared/state/cluster-records.ts";
 import type { Inventories } from "../../shared/state/inventories.ts";
 import type { Surroundings } from "./renderer.ts";
-import { declaredBy, referencesIn, type Side, type SideUnit } from "./side.ts";
+import { referencesIn, type Side, type SideUnit } from "./side.ts";
 
 /** A cluster, and what the engine holds for it. */
 export interface LiveCluster {

@@ -4,13 +4,13 @@ import { releaseOf } from "../../shared/model/helm-release.ts";
 import { inNamespace, type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
 import { dataOf } from "../../shared/model/object-data.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
+import { declaredBy } from "../../shared/model/stored-manifest.ts";
 import { type UnitRef, unitIdOf } from "../../shared/model/unit-id.ts";
 import { lift } from "../../shared/render/lift.ts";
 import { readingsOf } from "../../shared/render/secret-texts.ts";
 import { fleetDocumentsIn, manifestsOf, payloadOf, resourceKeyOf } from "../../shared/render/set-payload.ts";
 import { isPlaceholder } from "../../shared/render/sops/objects.ts";
 import { lineageOf as lineageBy } from "../../shared/units/declare.ts";
-import { readManifest } from "../../shared/units/ledger.ts";
 import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import type { Release } from "./renderer.ts";
 
@@ -47,11 +47,6 @@ export function keyed(objects: readonly Manifest[], owner: FluxObject | undefine
 export function describeChart({ name, version }: Record<"name" | "version", string>): string {
   // With reconcileStrategy: Revision, the build part is a commit, which the working tree does not have yet.
   return `${name} ${version.replace(/\+.*/, "")}`;
-}
-
-export function declaredBy(manifest: Manifest | undefined): FluxObject | undefined {
-  const object = manifest && readManifest(manifest);
-  return typeof object === "object" ? object : undefined;
 }
 
 /** The unit and those above it, nearest first. */

@@ -4,7 +4,8 @@ import { FLUX_HELM_MANAGER, FLUX_MANAGER, HELM_MANAGER, handOverFields } from ".
 import { type ClusterObjects, FIELD_MANAGER } from "../cluster/objects.ts";
 import { ReleaseStorage } from "../helm/storage.ts";
 import { releaseOf } from "../model/helm-release.ts";
-import { type Ledger, readManifest } from "../units/ledger.ts";
+import { declaredBy } from "../model/stored-manifest.ts";
+import type { Ledger } from "../units/ledger.ts";
 
 /**
  * Gives the fields of every applied object to Flux's managers, and takes our labels off each release, so that Flux finds
@@ -12,13 +13,8 @@ import { type Ledger, readManifest } from "../units/ledger.ts";
  */
 export async function handBack(ledger: Ledger, objects: ClusterObjects): Promise<void> {
   for (const [id, { manifest }] of ledger.declarations.entries()) {
-    const unit = manifest && readManifest(manifest);
-    if (
-      typeof unit !== "object" ||
-      (unit.kind !== "Kustomization" && unit.kind !== "HelmRelease") ||
-      unit.spec.kubeConfig
-    )
-      continue;
+    const unit = declaredBy(manifest);
+    if ((unit?.kind !== "Kustomization" && unit?.kind !== "HelmRelease") || unit.spec.kubeConfig) continue;
     const [from, to] = unit.kind === "HelmRelease" ? [HELM_MANAGER, FLUX_HELM_MANAGER] : [FIELD_MANAGER, FLUX_MANAGER];
     const { entries } = await ledger.inventories.load(id);
     await pMap(entries, (entry) => handOverFields(objects, entry, from, to), { concurrency: OBJECT_CONCURRENCY });

@@ -1,17 +1,12 @@
 import { InputError } from "../model/errors.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { matchingPrefixes } from "../render/glob.ts";
+import { matchesName } from "../render/path-pattern.ts";
 
 export const HELM_IGNORE = ".helmignore";
 const DEFAULT_RULE = "templates/.?*";
 
 /** Whether a rule hides the file or folder with these path segments. */
 type Rule = (segments: readonly string[], isFolder: boolean) => boolean;
-
-function matchesSegment(pattern: string, segment: string): boolean {
-  const characters = [...segment];
-  return matchingPrefixes(pattern, characters).at(-1) === characters.length;
-}
 
 /** Unlike in Git, a rule with `!` brings nothing back: it hides all that it does not match. */
 function ruleOf(line: string): Rule {
@@ -22,7 +17,7 @@ function ruleOf(line: string): Rule {
     const matches =
       (isFolder || !line.endsWith("/")) &&
       compared.length === parts.length &&
-      parts.every((part, index) => matchesSegment(part, compared[index] ?? ""));
+      parts.every((part, index) => matchesName(part, compared[index] ?? ""));
     return matches !== line.startsWith("!");
   };
 }

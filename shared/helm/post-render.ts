@@ -8,8 +8,6 @@ import type { Builds } from "../render/builds.ts";
 import { withMetadata } from "../render/object-metadata.ts";
 import { FILENAME_ANNOTATION, parseRendered, stringifyRendered, withAnnotations } from "./rendered.ts";
 
-export { parseRendered, stringifyRendered };
-
 type Kustomize = NonNullable<HelmReleaseSpec["postRenderers"][number]["kustomize"]>;
 
 interface Release {

@@ -122,6 +122,12 @@ export class ReleaseStorage {
     }
   }
 
+  /** Reads the last of these revisions, if there is any. */
+  async readLast(revisions: readonly Revision[]): Promise<StoredRelease | undefined> {
+    const last = revisions.at(-1);
+    return last && this.read(last.revision);
+  }
+
   /** Ends a pending revision, which would make Helm refuse every other operation. One that has ended stays as it is. */
   async markFailed(revision: number, description: string): Promise<void> {
     const ref = secretOf(this.#release, revision);

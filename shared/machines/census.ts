@@ -39,7 +39,7 @@ export function isReady(machine: JsonObject): boolean {
   return conditionOf(machine, "Ready", "True") !== undefined;
 }
 
-export function isClusterApi({ apiVersion }: Kind): boolean {
+function isClusterApi({ apiVersion }: Kind): boolean {
   return groupOf(apiVersion) === groupOf(CLUSTER_API);
 }
 

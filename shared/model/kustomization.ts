@@ -5,7 +5,7 @@ import { durationSchema } from "./duration.ts";
 import { jsonObjectSchema } from "./json.ts";
 import { nameSchema, namespaceSchema, secretRefSchema, stringMapSchema, variablesSchema } from "./names.ts";
 
-export const targetSchema = z
+const targetSchema = z
   .strictObject({
     group: z.string(),
     version: z.string(),

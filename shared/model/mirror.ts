@@ -14,7 +14,7 @@ export const mirrorSchema = z.object({
   /** Names in the secret store. */
   secret: z.string().optional(),
   certSecret: z.string().optional(),
-  /** The login is that of the function's own role. Only `units/ecr-access.ts` may say so. */
+  /** The login is that of the function's own role. Only `units/locating/ecr-access.ts` may say so. */
   awsRole: z.literal(true).optional(),
   /** Registries are spoken to in plain HTTP. */
   insecure: z.literal(true).optional(),

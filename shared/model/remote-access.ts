@@ -8,7 +8,7 @@ export function isOciUrl(url: string): boolean {
   return OCI_URL.test(url) && URL.canParse(url.replace("oci", "https"));
 }
 
-/** The fields that a HelmRepository and an OCIRepository share. */
+/** The fields that a HelmRepository, an OCIRepository and a Bucket share. */
 export const remoteAccessFields = {
   secretRef: secretRefSchema.optional(),
   certSecretRef: secretRefSchema.optional(),

@@ -16,7 +16,7 @@ const PAUSED = "cluster.x-k8s.io/paused";
 /** A set corrects no drift, so this only paces its retries. */
 const INTERVAL_MS = 600_000;
 
-export const setResourceSchema = z.strictObject({ kind: z.enum(["ConfigMap", "Secret"]), name: nameSchema });
+const setResourceSchema = z.strictObject({ kind: z.enum(["ConfigMap", "Secret"]), name: nameSchema });
 export type SetResource = z.output<typeof setResourceSchema>;
 
 export function resourceIdOf({ kind, name }: SetResource): string {

@@ -1,4 +1,4 @@
-/** Every delay of the engine, derived from the schedule's period so that a local runtime is a faster copy of AWS. */
+/** The delays of scheduling, derived from the schedule's period so that a local runtime is a faster copy of AWS. */
 export interface Timing {
   readonly tickMs: number;
   readonly leaseMs: number;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { secretRefSchema } from "./names.ts";
 
 /** What must bear a signature: the commit, the tag, both, or a registry's manifest. */
-export const signedSchema = z.enum(["commit", "tag", "tagAndCommit", "manifest"]);
+const signedSchema = z.enum(["commit", "tag", "tagAndCommit", "manifest"]);
 
 /** A source's `verify`, as read. */
 export interface Verify {

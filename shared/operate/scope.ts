@@ -13,7 +13,7 @@ export interface Scope {
 }
 
 /** Whether the text is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or the whole id. A kind may be in any letter case. */
-export function namesUnit(text: string, id: string): boolean {
+function namesUnit(text: string, id: string): boolean {
   const { kind, namespace, name } = unitRefOf(id);
   const forms = [name, `${namespace}/${name}`, `${kind}/${name}`, id];
   return forms.some((form) => form.toLowerCase() === text.toLowerCase());

@@ -16,7 +16,8 @@ export function matchesFlat(pattern: string, path: string): boolean {
 }
 
 function alternativesOf(pattern: string): string[] {
-  const [open, done] = [[pattern], [] as string[]];
+  const open = [pattern];
+  const done: string[] = [];
   for (const text of open) {
     if (open.length > MAX_ALTERNATIVES) throw new InputError(`the pattern "${pattern}" has too many alternatives`);
     const group = /(?<!\\)\{([^{}]*)\}/.exec(text);

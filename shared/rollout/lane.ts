@@ -8,7 +8,7 @@ import { withWave } from "./revisions.ts";
 import { type Tally, tallyOf } from "./tally.ts";
 
 /** After this many targets in a row have given way, the wave finishes one, so that steady commits starve nobody. */
-export const MAX_REPLACED = 3;
+const MAX_REPLACED = 3;
 
 const NEW_LANE: Lane = { replaced: 0, used: false, phase: "Waiting" };
 

@@ -3,7 +3,7 @@ import type { Key } from "../model/key.ts";
 import type { Claim } from "../state/keys.ts";
 import type { Ports } from "./ports.ts";
 
-export class LeaseLostError extends Error {
+class LeaseLostError extends Error {
   override readonly name = "LeaseLostError";
 }
 

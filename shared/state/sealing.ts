@@ -5,7 +5,7 @@ import type { Secrets } from "./secrets.ts";
 /** Random text in the secret store. The stack generates it, and retains it with the table. */
 export const SEALING_KEY = "sealing-key";
 
-/** A second such key, for all that `fetch` has to open. */
+/** A second such key, for all that `fetch` and `notify` have to open. */
 export const MIRROR_KEY = "mirror-key";
 
 const VERSION = "v1.";

@@ -3,8 +3,14 @@ import type { Unit } from "../model/flux-object.ts";
 import { secretsIn } from "../render/secret-texts.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import { recordEvent } from "../state/event-records.ts";
-import { historiesOf, type UnitVersion, unitVersionSchema, withDeployment } from "../state/history-records.ts";
-import { NewerFormatError } from "../state/records.ts";
+import {
+  type Deployment,
+  historiesOf,
+  type UnitVersion,
+  unitVersionSchema,
+  withDeployment,
+} from "../state/history-records.ts";
+import { unlessNewer } from "../state/records.ts";
 import type { UnitRun } from "./driver.ts";
 import { isApplied } from "./unit-view.ts";
 
@@ -32,11 +38,6 @@ function versionOf(
   return { manifest, tenants, artifact, sourceSpec, assigned, ignore, chart, vars: assignment.vars };
 }
 
-/** A record that a later release wrote is left alone, and stops no deployment. */
-function unlessNewer(error: unknown): void {
-  if (!(error instanceof NewerFormatError)) throw error;
-}
-
 /**
  * Adds the end of a run to the unit's history and events, and answers the status to be stored next. That says what they
  * last heard, so a run that changed nothing costs no request, and a write that was lost is made by the next run.
@@ -56,12 +57,10 @@ export async function chronicle(run: Run, status: UnitStatus): Promise<UnitStatu
   if (state === "Ready" || state === "Failed" || (state === "Progressing" && deployed)) {
     const fleet = { artifact: assignment.artifact, vars: assignment.vars };
     const next = { at, revision, state, message, target: located.target, digest, pinned, fleet };
-    await records
-      .update(historiesOf(ledger.cluster).slot(id), (history = []) =>
-        withDeployment(history, { ...next, version: versionOf(run, status) }),
-      )
-      .catch(unlessNewer);
+    const add = (history: Deployment[] = []): Deployment[] =>
+      withDeployment(history, { ...next, version: versionOf(run, status) });
+    await unlessNewer(records.update(historiesOf(ledger.cluster).slot(id), add));
   }
-  await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision }).catch(unlessNewer);
+  await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision });
   return { ...status, chronicled };
 }

@@ -1,13 +1,14 @@
 import { timeoutOf } from "../helm/commands.ts";
-import { type HelmRelease, isUnit, type Kustomization, type Unit } from "../model/flux-object.ts";
+import type { HelmRelease, Kustomization, Unit } from "../model/flux-object.ts";
 import { type MachineGroup, templatesOf } from "../model/machine-group.ts";
 import { type ObjectRef, objectIdOf } from "../model/manifest.ts";
+import { unitDeclaredBy } from "../model/stored-manifest.ts";
 import { referencesOf } from "../render/references.ts";
 import type { Driver } from "./driver.ts";
 import { reconcileImport } from "./import-listing.ts";
 import { reconcileKustomization } from "./kustomization/apply.ts";
 import { pruneKustomization } from "./kustomization/prune.ts";
-import { type Ledger, readManifest } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import { pruneMachineGroup, reconcileMachineGroup } from "./machine-group.ts";
 import { passOver, pruneObserved } from "./observe.ts";
 import { reconcileRelease } from "./release/apply.ts";
@@ -98,9 +99,8 @@ export function driverOf(unit: Unit): Driver {
 export function readersOf(ledger: Ledger, refs: readonly ObjectRef[]): string[] {
   const ids = new Set(refs.map(objectIdOf));
   return ledger.allInForce().flatMap(([id, declaration]) => {
-    const manifest = ledger.statuses.get(id)?.own ?? declaration.manifest;
-    const object = manifest && readManifest(manifest);
-    const reads = typeof object === "object" && isUnit(object) ? driverOf(object).reads : [];
+    const unit = unitDeclaredBy(ledger.statuses.get(id)?.own ?? declaration.manifest);
+    const reads = unit ? driverOf(unit).reads : [];
     return reads.some((ref) => ids.has(objectIdOf(ref))) ? [id] : [];
   });
 }

@@ -1,8 +1,5 @@
-import { messageOf } from "../model/errors.ts";
 import type { FoundFlags } from "../model/flags.ts";
-import { decodeFluxObject, type FluxObject } from "../model/flux-object.ts";
 import { clusterKey } from "../model/key.ts";
-import type { Manifest } from "../model/manifest.ts";
 import {
   type ClusterStatus,
   clusterStatusSlot,
@@ -23,22 +20,6 @@ import { Overrides } from "./overrides.ts";
 
 /** Marked as inherited, it is declared again by its parent. */
 const LOST_DECLARATION = { invalid: "its stored spec was sealed under another key", inherited: true };
-
-const decoded = new WeakMap<Manifest, FluxObject | string>();
-
-/** A stored manifest as its kind reads it or, if this release cannot, why not. */
-export function readManifest(manifest: Manifest): FluxObject | string {
-  let object = decoded.get(manifest);
-  if (object === undefined) {
-    try {
-      object = decodeFluxObject(manifest);
-    } catch (error) {
-      object = messageOf(error);
-    }
-    decoded.set(manifest, object);
-  }
-  return object;
-}
 
 interface Contents {
   readonly items: readonly Item[];

@@ -1,7 +1,8 @@
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
-import { isUnit, type Unit } from "../model/flux-object.ts";
+import type { Unit } from "../model/flux-object.ts";
 import { withFields } from "../model/log.ts";
 import { mask } from "../model/mask.ts";
+import { unitDeclaredBy } from "../model/stored-manifest.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
@@ -10,7 +11,6 @@ import { maskOutcome, secretsOf } from "./concealment.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
-import { readManifest } from "./ledger.ts";
 import { type Outcome, type Pace, Postponed, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
 import { KubeconfigError } from "./tenancy/access.ts";
 import { rightsDigestOf } from "./tenancy/rights.ts";
@@ -21,8 +21,7 @@ const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", failures: 0
 
 /** The unit with the fields that its own revision gave it, if it is the root that can. */
 export function asLastRead(unit: Unit, status: UnitStatus | undefined): Unit {
-  const own = status?.own && readManifest(status.own);
-  return typeof own === "object" && isUnit(own) ? own : unit;
+  return unitDeclaredBy(status?.own) ?? unit;
 }
 
 export function intervalOf(unit: Unit, status: UnitStatus | undefined): number {

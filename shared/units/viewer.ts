@@ -1,10 +1,11 @@
 import type { Health } from "../cluster/health-rules.ts";
 import { isUnit, isUnitKind, type Unit } from "../model/flux-object.ts";
 import { isNotifier } from "../model/notification.ts";
+import { readManifest } from "../model/stored-manifest.ts";
 import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
 import type { Declaration } from "../state/cluster-records.ts";
 import { isIntact } from "./kustomization/apply.ts";
-import { type Ledger, readManifest } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Location, Locator } from "./locating/locator.ts";
 import { generatorsOf } from "./locating/source-tree.ts";
 import { WatchedCatalogue } from "./locating/watched-catalogue.ts";

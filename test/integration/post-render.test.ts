@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { installTools } from "../../infra/tools/install.ts";
-import { parseRendered, postRender, stringifyRendered } from "../../shared/helm/post-render.ts";
-import { FILENAME_ANNOTATION } from "../../shared/helm/rendered.ts";
+import { postRender } from "../../shared/helm/post-render.ts";
+import { FILENAME_ANNOTATION, parseRendered, stringifyRendered } from "../../shared/helm/rendered.ts";
 import { helmReleaseSpecSchema } from "../../shared/model/helm-release.ts";
 import { validate } from "../../shared/model/validation.ts";
 import { Builds } from "../../shared/render/builds.ts";

@@ -2,14 +2,12 @@ import { sha256 } from "../../model/digest.ts";
 import { isObject, type Json, stringAt, stringifyJson } from "../../model/json.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import { stringifyYaml } from "../../model/yaml.ts";
+import { FILENAME_ANNOTATION } from "../rendered.ts";
 import { fieldsOf } from "./fields.ts";
 import { matchExactly } from "./holes.ts";
 import type { Place } from "./places.ts";
 import { nameOf, saysChecksum } from "./purpose.ts";
 import { byPath, type Versions } from "./versions.ts";
-
-/** Helm tells its post-renderer which template an object came from, and removes the annotation afterwards. */
-const TEMPLATE_ANNOTATION = "postrenderer.helm.sh/postrender-filename";
 
 export interface Release {
   /** Each object as it will be deployed, but for its checksums. */
@@ -21,7 +19,7 @@ export interface Release {
 
 const isConfiguration = ({ manifest }: Versions): boolean => ["Secret", "ConfigMap"].includes(manifest.kind);
 const templateOf = ({ manifest }: Versions): string | undefined =>
-  stringAt(manifest.metadata, "annotations", TEMPLATE_ANNOTATION);
+  stringAt(manifest.metadata, "annotations", FILENAME_ANNOTATION);
 
 /** Metadata that only the deployed object has does not count: a post-renderer may have added it. */
 function hasChanged(object: Versions, { deploying, checksums }: Release, within = ""): boolean {
@@ -32,7 +30,7 @@ function hasChanged(object: Versions, { deploying, checksums }: Release, within 
     (path) =>
       path.startsWith(within) &&
       fields.get(path)?.text !== object.previous.get(path)?.text &&
-      !path.endsWith(TEMPLATE_ANNOTATION) &&
+      !path.endsWith(FILENAME_ANNOTATION) &&
       !isOwnChecksum(path),
   );
 }

@@ -7,6 +7,7 @@ import { recipientKey } from "../../model/key.ts";
 import { mask } from "../../model/mask.ts";
 import { isNotifier, providerTypeSchema, unsupportedIn } from "../../model/notification.ts";
 import type { Settings } from "../../model/settings.ts";
+import { declaredBy } from "../../model/stored-manifest.ts";
 import { describeUnit, unitIdOf } from "../../model/unit-id.ts";
 import type { NotifyPorts } from "../../notify/deliver.ts";
 import { endpointOf } from "../../notify/endpoint.ts";
@@ -19,7 +20,7 @@ import type { Assignment } from "../../state/fleet-records.ts";
 import { type Notice, noticesFrom } from "../../state/notice-records.ts";
 import { unlessNewer } from "../../state/records.ts";
 import { secretsOf } from "../concealment.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import { rightsOf } from "../tenancy/tenancy.ts";
 import { filterOf, isNamedBy, type Listener, mayHear } from "./audience.ts";
 import { conditionOf, metadataOf, usedSourcesOf } from "./conditions.ts";
@@ -43,8 +44,8 @@ function note({ statuses }: Ledger, id: string, fields: Pick<UnitStatus, "told" 
 async function recipientOf({ ports: { secrets }, ledger }: Site, id: string): Promise<Recipient | undefined> {
   try {
     const { manifest, invalid } = ledger.declarations.get(id) ?? {};
-    const provider = manifest && readManifest(manifest);
-    if (!manifest || typeof provider !== "object" || provider.kind !== "Provider") {
+    const provider = declaredBy(manifest);
+    if (!manifest || provider?.kind !== "Provider") {
       throw new InputError(invalid === undefined ? "it does not exist" : "it is invalid");
     }
     const { type, address, channel, username, timeout, secretRef, certSecretRef, suspend } = provider.spec;
@@ -166,8 +167,8 @@ export async function runAlerts(ports: NotifyPorts, ledger: Ledger, { settings, 
   await forgetAlerts(site, (id) => observing || !(ledger.declarations.get(id) || ledger.blocked(id)));
   if (observing) return;
   for (const [id, { manifest }] of ledger.declarations.entries()) {
-    const alert = manifest && isNotifier(id) && !ledger.blocked(id) ? readManifest(manifest) : undefined;
-    if (typeof alert !== "object" || alert.kind !== "Alert") continue;
+    const alert = isNotifier(id) && !ledger.blocked(id) ? declaredBy(manifest) : undefined;
+    if (alert?.kind !== "Alert") continue;
     await runAlert(site, settings, alert).catch((error: unknown) => {
       if (!(error instanceof InputError)) throw error;
       const secrets = [...secretsOf(ledger, id), ...secretsOf(ledger, providerIdOf(alert))];

@@ -1,16 +1,17 @@
 import { digestOf } from "../../model/digest.ts";
 import { shorten } from "../../model/errors.ts";
-import { isUnit, isUnitKind, type Unit } from "../../model/flux-object.ts";
+import { isUnitKind, type Unit } from "../../model/flux-object.ts";
 import { objectAt } from "../../model/json.ts";
 import { mask } from "../../model/mask.ts";
 import { mirrorIdOf } from "../../model/mirror.ts";
+import { unitDeclaredBy } from "../../model/stored-manifest.ts";
 import { unitRefOf } from "../../model/unit-id.ts";
 import { CLUSTER_SUBJECT, type Condition } from "../../notify/news.ts";
 import { mirrorStateSlot } from "../../state/mirror-records.ts";
 import type { Records } from "../../state/records.ts";
 import { reportOf } from "../../state/unit-report.ts";
 import { secretsOf } from "../concealment.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import { sourceIdOf } from "../locating/source-spec.ts";
 import { dependenciesOf } from "../unit-view.ts";
 
@@ -20,9 +21,7 @@ const ANNOTATION_PREFIX = "event.toolkit.fluxcd.io/";
 const MAX_METADATA = 30;
 
 function unitAt({ declarations }: Ledger, id: string): Unit | undefined {
-  const manifest = declarations.get(id)?.manifest;
-  const object = manifest && readManifest(manifest);
-  return typeof object === "object" && isUnit(object) ? object : undefined;
+  return unitDeclaredBy(declarations.get(id)?.manifest);
 }
 
 /** The ids of the sources that units name. The fleet repository is one of them, though nothing may declare it. */

@@ -1,13 +1,14 @@
 import { judgePrune } from "../../cluster/prune.ts";
 import { goesWithRelease } from "../../helm/release-objects.ts";
 import { allowsDeletion } from "../../model/allow-deletion.ts";
-import { type HelmRelease, isUnit, type Unit } from "../../model/flux-object.ts";
+import type { HelmRelease, Unit } from "../../model/flux-object.ts";
 import { releaseOf } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
 import type { JsonObject } from "../../model/json.ts";
+import { unitDeclaredBy } from "../../model/stored-manifest.ts";
 import { isProtected } from "../../render/lift.ts";
 import { deletesOnRemoval } from "../kustomization/prune.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import { rivalsOf } from "../release/prune.ts";
 import { asLastRead } from "../run-unit.ts";
 import type { Owner } from "./pending-deletions.ts";
@@ -56,8 +57,8 @@ function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {
 export async function readOwners(ledger: Ledger): Promise<Map<string, Owner & DeletionRules>> {
   const owners = new Map<string, Owner & DeletionRules>();
   for (const [id, { parent, manifest, removed = false, refused }] of ledger.allInForce()) {
-    const unit = manifest && readManifest(manifest);
-    if (typeof unit !== "object" || !isUnit(unit)) continue;
+    const unit = unitDeclaredBy(manifest);
+    if (unit === undefined) continue;
     owners.set(id, {
       ...(refused ? DELETES_NOTHING : rulesOf(ledger, id, asLastRead(unit, ledger.statuses.get(id)))),
       parent,

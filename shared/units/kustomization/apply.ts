@@ -6,13 +6,14 @@ import type { Entry } from "../../model/inventory.ts";
 import type { IgnoreRule } from "../../model/kustomization.ts";
 import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../../model/manifest.ts";
 import { mask } from "../../model/mask.ts";
+import { declaredBy } from "../../model/stored-manifest.ts";
 import type { Installation } from "../../render/controller-flags.ts";
 import { lift } from "../../render/lift.ts";
 import { type Prepared, prepareRendering } from "../../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../../state/inventories.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
 import type { UnitRun } from "../driver.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import { loadContent } from "../locating/load-content.ts";
 import { observeObjects } from "../observe.ts";
 import { type Outcome, summarise } from "../outcome.ts";
@@ -125,10 +126,8 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const mayHaveDrifted = given.sweep || !isApplied(status);
   const inPlace = isIntact(ledger, inventory) && !(mayHaveDrifted && (await hasDrifted(given, inventory)));
   const asDefinedBy = (own: Manifest | undefined): Run => {
-    const unit = own && readManifest(own);
-    return typeof unit === "object" && unit.kind === "Kustomization"
-      ? { ...given, ...given.accessOf(id, unit), unit }
-      : given;
+    const unit = declaredBy(own);
+    return unit?.kind === "Kustomization" ? { ...given, ...given.accessOf(id, unit), unit } : given;
   };
   if (inPlace && status?.target === located.target && isApplied(status)) {
     const run = asDefinedBy(status.own);

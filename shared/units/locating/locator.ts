@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { type Content, identityOf, type Part, partsOf, type Recipe } from "../../model/composite.ts";
 import { digestOf } from "../../model/digest.ts";
 import { InputError, messageOf } from "../../model/errors.ts";
-import { isUnit, type SourcedUnit, type Unit } from "../../model/flux-object.ts";
+import type { SourcedUnit, Unit } from "../../model/flux-object.ts";
 import { type ChartSpec, valuesFilesOf } from "../../model/helm-release.ts";
 import type { Artifact } from "../../model/mirror.ts";
+import { unitDeclaredBy } from "../../model/stored-manifest.ts";
 import { describeUnit, PATH_ROOT_ID } from "../../model/unit-id.ts";
 import { fluxChartOf } from "../../render/flux-installation.ts";
 import type { Absence, Subscriber } from "../../sources/subscriber.ts";
@@ -14,7 +15,7 @@ import type { UnitVersion } from "../../state/history-records.ts";
 import { NewerFormatError } from "../../state/records.ts";
 import { changeOf } from "../declare.ts";
 import { locateBases } from "../kustomization/remote-bases.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import type { ApplyPorts } from "../ports.ts";
 import { type Rights, rightsDigestOf } from "../tenancy/rights.ts";
 import { sourceRefusalOf } from "../tenancy/source-rights.ts";
@@ -139,9 +140,8 @@ export class Locator {
 
   #inGit(id: string): Subject | undefined {
     const declaration = this.#ledger.declarations.get(id);
-    const unit = declaration?.manifest && readManifest(declaration.manifest);
-    const isSourced = typeof unit === "object" && isUnit(unit) && unit.kind !== "MachineGroup";
-    return declaration && isSourced ? { id, declaration, unit } : undefined;
+    const unit = unitDeclaredBy(declaration?.manifest);
+    return declaration && unit && unit.kind !== "MachineGroup" ? { id, declaration, unit } : undefined;
   }
 
   #rightsOf(id: string, unit: Unit): Rights {

@@ -13,9 +13,9 @@ import {
 import { type ChartSpec, valuesFilesOf } from "../../model/helm-release.ts";
 import { assertWithin, LIMITS } from "../../model/limits.ts";
 import type { Manifest } from "../../model/manifest.ts";
+import { declaredBy, readManifest } from "../../model/stored-manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../model/unit-id.ts";
 import { specIgnoreOf } from "../../render/source-ignore.ts";
-import { readManifest } from "../ledger.ts";
 import { captureFrom } from "./compose.ts";
 import { sourceIdOf } from "./source-spec.ts";
 
@@ -70,9 +70,8 @@ export function generatorsOf(id: string, catalogue: Catalogue): { offer: Offer; 
     .list(`ArtifactGenerator/${namespace}/`)
     .sort()
     .flatMap((generatorId) => {
-      const { manifest } = catalogue.get(generatorId) ?? {};
-      const object = manifest && readManifest(manifest);
-      if (typeof object !== "object" || object.kind !== "ArtifactGenerator") return [];
+      const object = declaredBy(catalogue.get(generatorId)?.manifest);
+      if (object?.kind !== "ArtifactGenerator") return [];
       return offersOf(object, name).map((offer) => ({ offer, object }));
     });
   const literal = all.filter(({ offer }) => offer.output.name === name);

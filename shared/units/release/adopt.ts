@@ -27,8 +27,7 @@ function changeOf({ ref, inputs, values }: ReleaseJob, latest: StoredRelease | u
 
 /** Notes whether the release would be installed or upgraded, and why. Helm is not started. */
 export async function observeRelease(job: ReleaseJob): Promise<Outcome> {
-  const last = (await job.storage.history()).at(-1);
-  const latest = last && (await job.storage.read(last.revision));
+  const latest = await job.storage.readLast(await job.storage.history());
   if (latest?.status === "deployed") await trackRelease(job, latest);
   noteChanges(job.run, changeOf(job, latest));
   return observed(job.run);

@@ -191,8 +191,7 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
   let hasDeployed = false;
   for (let count = 0; count < MAX_STEPS; count++) {
     const history = await storage.history();
-    const last = history.at(-1);
-    const latest = last && (await storage.read(last.revision));
+    const latest = await storage.readLast(history);
     refuseRivals(job, latest);
     const unlifted = latest && isTracked(latest, inputs) ? await trackRelease(job, latest) : [];
     const step = nextReleaseStep({ spec, inputs, record: job.record, history, latest });

@@ -1,9 +1,9 @@
 import type { LoadDependency } from "../../helm/chart-assembly.ts";
 import type { FluxObject, HelmRepository } from "../../model/flux-object.ts";
 import { helmRepositorySpecSchema } from "../../model/helm-repository.ts";
+import { declaredBy } from "../../model/stored-manifest.ts";
 import { validate } from "../../model/validation.ts";
 import type { Declaration } from "../../state/cluster-records.ts";
-import { readManifest } from "../ledger.ts";
 import { isWithin } from "../tenancy/rights.ts";
 
 export type Dependency = Parameters<LoadDependency>[0];
@@ -16,8 +16,8 @@ export function dependencyLenderOf(
   { manifest, refused, tenants = [] }: Pick<Declaration, "manifest" | "refused" | "tenants">,
   accounts: readonly string[],
 ): HelmRepository | undefined {
-  const source = manifest && !refused ? readManifest(manifest) : undefined;
-  if (typeof source !== "object" || source.kind !== "HelmRepository" || !isWithin(accounts, tenants)) return undefined;
+  const source = refused ? undefined : declaredBy(manifest);
+  if (source?.kind !== "HelmRepository" || !isWithin(accounts, tenants)) return undefined;
   return tenants.length > 0 && source.spec.provider === "aws" ? undefined : source;
 }
 

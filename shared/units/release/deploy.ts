@@ -82,8 +82,7 @@ async function renderAgain(deployment: Deployment): Promise<Manifest[]> {
 async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, rendered: Manifest[]): Promise<Manifest[]> {
   const objects = renderedOf(latest);
   if (latest.status === "deployed") return objects;
-  const last = (await storage.history()).findLast(({ status }) => status === "deployed");
-  const deployed = last && (await storage.read(last.revision));
+  const deployed = await storage.readLast((await storage.history()).filter(({ status }) => status === "deployed"));
   const idOf = (manifest: Manifest): string => objectIdOf(refOf(manifest));
   const returning = new Set(rendered.map(idOf)).difference(new Set(objects.map(idOf)));
   return [...objects, ...(deployed ? renderedOf(deployed) : []).filter((object) => returning.has(idOf(object)))];

@@ -12,9 +12,10 @@ import type { Entry } from "../../model/inventory.ts";
 import { stringAt } from "../../model/json.ts";
 import { OWNER_NAME_LABEL } from "../../model/manifest.ts";
 import { mapToEnd } from "../../model/map-to-end.ts";
+import { declaredBy } from "../../model/stored-manifest.ts";
 import { removeChildren } from "../declare.ts";
 import type { PruneRun, UnitContext } from "../driver.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import type { PruneOutcome } from "../outcome.ts";
 import { shareCluster } from "../tenancy/tenancy.ts";
 import { command, ensureTimeFor } from "./command.ts";
@@ -25,12 +26,9 @@ type Context = UnitContext & { readonly id: string; readonly unit: HelmRelease }
 export function rivalsOf(ledger: Ledger, id: string, ref: ReleaseRef): string[] {
   const { inventories } = ledger;
   return ledger.allInForce().flatMap(([other, { manifest, removed, parent }]) => {
-    const unit = manifest && other !== id && !removed ? readManifest(manifest) : undefined;
+    const unit = other !== id && !removed ? declaredBy(manifest) : undefined;
     const isRival =
-      typeof unit === "object" &&
-      unit.kind === "HelmRelease" &&
-      isSameHistory(releaseOf(unit), ref) &&
-      shareCluster(ledger, id, other);
+      unit?.kind === "HelmRelease" && isSameHistory(releaseOf(unit), ref) && shareCluster(ledger, id, other);
     return isRival && !inventories.summary(parent ?? "")?.staleChildren.includes(other) ? [other] : [];
   });
 }
@@ -46,8 +44,8 @@ export async function uninstallRelease(
 ): Promise<boolean> {
   const { id, unit, ledger, objects } = context;
   const storage = new ReleaseStorage(objects, ref);
-  const last = (await storage.history()).at(-1);
-  const latest = last && last.status !== "uninstalled" ? await storage.read(last.revision) : undefined;
+  const history = await storage.history();
+  const latest = history.at(-1)?.status === "uninstalled" ? undefined : await storage.readLast(history);
   if (latest === undefined) return true;
   const isOurs = ownerOf(latest) === digestOf(id) || latest.status === "uninstalling";
   if (!isOurs || rivalsOf(ledger, id, ref).length > 0) return false;

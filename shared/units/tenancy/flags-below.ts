@@ -4,13 +4,13 @@ import { stringAt } from "../../model/json.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import { repositoryOf } from "../../model/repository-url.ts";
 import type { Snapshot, SnapshotFile } from "../../model/snapshot.ts";
+import { declaredBy } from "../../model/stored-manifest.ts";
 import { FLUX_SYSTEM, PATH_SOURCE_ID } from "../../model/unit-id.ts";
 import { planBuild } from "../../render/build-plan.ts";
 import type { Builds } from "../../render/builds.ts";
 import { type ControllerFlag, flagsOfBuild, flagsOfValues } from "../../render/controller-flags.ts";
 import { fluxChartOf, isFluxInstallation } from "../../render/flux-installation.ts";
 import { lift } from "../../render/lift.ts";
-import { readManifest } from "../ledger.ts";
 import { sourceIdOf } from "../locating/source-spec.ts";
 import { RenderedData } from "../offline/render-release.ts";
 import { kubeConfigOf, ownAccountOf } from "./rights.ts";
@@ -37,8 +37,8 @@ export function mentionsFlags(snapshot: Snapshot): boolean {
   });
 }
 
-function isPlatforms(object: FluxObject | string): object is Kustomization | HelmRelease {
-  if (typeof object === "string" || (object.kind !== "Kustomization" && object.kind !== "HelmRelease")) return false;
+function isPlatforms(object: FluxObject | undefined): object is Kustomization | HelmRelease {
+  if (object?.kind !== "Kustomization" && object?.kind !== "HelmRelease") return false;
   return object.namespace === FLUX_SYSTEM && ownAccountOf(object, "").length === 0 && !kubeConfigOf(object);
 }
 
@@ -69,7 +69,7 @@ export async function flagsBelow(site: Site, rendered: readonly Manifest[]): Pro
     for (const lifted of lift(manifests).lifted) {
       if (!("manifest" in lifted) || declared.has(lifted.id)) continue;
       declared.set(lifted.id, lifted.manifest);
-      const object = readManifest(lifted.manifest);
+      const object = declaredBy(lifted.manifest);
       if (isPlatforms(object)) units.push(object);
     }
   };

@@ -1,11 +1,11 @@
-import { isUnit, type Unit } from "../../model/flux-object.ts";
+import type { Unit } from "../../model/flux-object.ts";
 import { objectAt, stringAt } from "../../model/json.ts";
 import { repositoryOf } from "../../model/repository-url.ts";
+import { unitDeclaredBy } from "../../model/stored-manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../model/unit-id.ts";
 import type { Declaration } from "../../state/cluster-records.ts";
 import type { Assignment } from "../../state/fleet-records.ts";
 import { lineageOf } from "../declare.ts";
-import { readManifest } from "../ledger.ts";
 import { isBuiltIn } from "../locating/remote-locator.ts";
 import { sourceIdOf } from "../locating/source-spec.ts";
 import type { Leaf, SourceTree } from "../locating/source-tree.ts";
@@ -57,8 +57,8 @@ function hasCredentials(declarations: Declarations, id: string, { assignment }: 
 function comesFrom(declarations: Declarations, id: string, source: string, reader: Reader): boolean {
   for (const above of lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)) {
     const { manifest, tenants } = declarations.get(above) ?? {};
-    const unit = manifest && readManifest(manifest);
-    if (typeof unit !== "object" || !isUnit(unit)) return false;
+    const unit = unitDeclaredBy(manifest);
+    if (unit === undefined) return false;
     if (resolved(sourceIdOf(unit), reader) !== resolved(source, reader)) return false;
     if (unit.namespace === unitRefOf(source).namespace || isWithin(declarations.get(source)?.tenants ?? [], tenants))
       return true;

@@ -1,15 +1,14 @@
 import { digestOf } from "../../model/digest.ts";
-import { isUnit, type Unit } from "../../model/flux-object.ts";
+import type { Unit } from "../../model/flux-object.ts";
 import type { Settings } from "../../model/settings.ts";
+import { unitDeclaredBy } from "../../model/stored-manifest.ts";
 import { lineageOf } from "../declare.ts";
-import { type Ledger, readManifest } from "../ledger.ts";
+import type { Ledger } from "../ledger.ts";
 import { kubeConfigOf, type Link, type Rights, rightsAlong } from "./rights.ts";
 
 /** The unit as it is declared or, if it is the root that defines itself, as it last did. */
 function unitIn(ledger: Ledger, id: string): Unit | undefined {
-  const manifest = ledger.statuses.get(id)?.own ?? ledger.inForce(id)?.manifest;
-  const object = manifest && readManifest(manifest);
-  return typeof object === "object" && isUnit(object) ? object : undefined;
+  return unitDeclaredBy(ledger.statuses.get(id)?.own ?? ledger.inForce(id)?.manifest);
 }
 
 /** `unit` stands in for the stored version. */

@@ -29,7 +29,7 @@ function waysToWrite(account: string, { kind, namespace }: Omit<UnitRef, "name">
 }
 
 /** The first of the unit's accounts that may not write such an object. */
-export async function accountBarredFrom(context: UnitContext, ref: Omit<UnitRef, "name">): Promise<string | undefined> {
+async function accountBarredFrom(context: UnitContext, ref: Omit<UnitRef, "name">): Promise<string | undefined> {
   const mayWrite = async (account: string): Promise<boolean> => {
     for (const way of waysToWrite(account, ref)) {
       const answers = await Promise.all(way.map((permission) => isPermitted(context.cluster.api, account, permission)));
