@@ -3,7 +3,7 @@ import { expect, it } from "vitest";
 import { installTools } from "../../infra/tools/install.ts";
 import { writeChart } from "../../shared/helm/chart.ts";
 import { snapshotOf, under } from "../support/charts.ts";
-import { configMap, kustomization, yaml } from "../support/manifests.ts";
+import { configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { appChart, fleetOf, helmRelease, inGit, releasesIn } from "../support/releases.ts";
 import { run, useWorld } from "../support/world.ts";
 
@@ -46,7 +46,11 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
       "full",
       appChart("full", { version }, { "crds/widget.yaml": yaml(crd(version)), "templates/twice.yaml": twice }),
     ),
-    "first/values.yaml": yaml(configMap("values", { "values.yaml": `text: ${text}` })),
+    "first/values.yaml": yaml(
+      configMap("values", { "values.yaml": `text: ${text}` }),
+      namespace("flux-system"),
+      configMap("vars", { text }, { namespace: "flux-system" }),
+    ),
   });
   const full = helmRelease("full", {
     chart: inGit("full"),
@@ -62,13 +66,18 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
     test: { enable: true },
     driftDetection: { mode: "enabled", ignore: [{ paths: ["/spec/replicas"], target: { kind: "Deployment" } }] },
   });
+  const second = kustomization("second", {
+    dependsOn: [{ name: "first" }],
+    postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "vars" }] },
+  });
   const adopted = (name) => helmRelease(name, { releaseName: "adopted", values: { text: "by-hand" } });
   const pipeline = await world.pipeline({
     ...fleetOf("a"),
     ...under("app", appChart()),
     ...files("1.0.0", "one"),
     "emitted/map.yaml": yaml(configMap("emitted")),
-    "root/all.yaml": yaml(kustomization("first"), full, adopted("adopted")),
+    "second/map.yaml": yaml(configMap("second", { text: "${text}" })),
+    "root/all.yaml": yaml(kustomization("first"), second, full, adopted("adopted")),
   });
   await pipeline.ready(pipeline.repository.first);
   expect(await releases.history("adopted")).toEqual(["deployed"]);
@@ -92,8 +101,14 @@ it("installs, upgrades and uninstalls with all that the spec can ask for", async
     template: { spec: { containers: [{ image: "web" }] } },
   });
 
-  await pipeline.push(files("1.0.0", "two"));
+  const waiting = { state: "Waiting", message: expect.stringContaining("its dependency") };
+  await pipeline.push({ ...files("1.0.0", "two"), "first/refused.yaml": yaml(configMap("refused", { "no key": "" })) });
+  await pipeline.unitIs("a", "full", waiting);
+  await pipeline.unitIs("a", "second", waiting);
+  expect((await releases.data("full", "elsewhere")).text).toBe("one");
+  await pipeline.push({ "first/refused.yaml": null });
   await expect.poll(async () => (await releases.data("full", "elsewhere")).text).toBe("two");
+  await expect.poll(async () => (await world.configMap("a", "second")).data.text).toBe("two");
   await pipeline.ready(await pipeline.push(files("1.1.0", "two")));
   expect((await releases.data("full", "elsewhere")).version).toBe("1.1.0");
   expect(await releases.history("full")).toEqual(["superseded", "deployed"]);

@@ -11,6 +11,7 @@ import type { Installation } from "../../render/controller-flags.ts";
 import { lift } from "../../render/lift.ts";
 import { type Prepared, prepareRendering } from "../../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../../state/inventories.ts";
+import { deferToDependencies } from "../changed-references.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
 import type { UnitRun } from "../driver.ts";
 import type { Ledger } from "../ledger.ts";
@@ -156,6 +157,8 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     await ledger.inventories.save(id, { ...inventory, inputs, referenced });
     return judgeKustomization(run, false);
   }
+  if (inventory.hash !== undefined && hash !== inventory.hash && referenced !== inventory.referenced)
+    deferToDependencies(run);
   const recreations = new Recreations(run);
   const rendering = { manifests, leftOut, isInGit };
   const failures = await deploy(run, inventory, rendering, { hash, inputs, referenced }, recreations);

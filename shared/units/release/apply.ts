@@ -11,6 +11,7 @@ import { isSameHistory, type ReleaseRef } from "../../model/helm-release.ts";
 import { mask } from "../../model/mask.ts";
 import { describeUnit } from "../../model/unit-id.ts";
 import { hasStale } from "../../state/inventories.ts";
+import { deferToDependencies } from "../changed-references.ts";
 import type { UnitRun } from "../driver.ts";
 import { isIntact } from "../kustomization/apply.ts";
 import type { LiftedHealth } from "../lifted-health.ts";
@@ -213,6 +214,7 @@ export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outco
   await run.ledger.flags.delete(run.id);
   const job = await ReleaseJob.open({ ...run, unit: underFlags(unit, declaration.manifest, rights.flags) });
   if (rights.observing) return observeRelease(job);
+  if (job.record.inputs !== run.status?.release?.inputs) deferToDependencies(run);
   const settled = await settledRevision(job);
   return settled === undefined ? converge(job) : watch(job, settled, false);
 }
