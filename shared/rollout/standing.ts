@@ -24,6 +24,8 @@ export interface Finding {
   readonly target: string;
   readonly state: "ready" | "moving" | "awaited" | "failed";
   readonly why: string;
+  /** Its state is due to another unit, which says more. */
+  readonly follows?: boolean;
   readonly timeoutMs: number;
 }
 
@@ -80,7 +82,8 @@ function verdictOf(
 ): StreamStanding {
   const earlier = sameContent(own.runs, pin) ? own : undefined;
   const targets = digestOf(scope.map(({ lineage, target }) => `${lineage[0]} ${target}`).sort());
-  const failure = scope.find(({ state }) => state === "failed");
+  const failures = scope.filter(({ state }) => state === "failed");
+  const failure = failures.find(({ follows }) => !follows) ?? failures[0];
   const worst =
     failure ?? scope.find(({ state }) => state === "awaited") ?? scope.find(({ state }) => state !== "ready");
   if (worst === undefined) {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { streamIdOf, streamOf } from "../../shared/model/stream.ts";
+import { standingAfter } from "../../shared/rollout/standing.ts";
 import { MINUTE, Simulation } from "../support/rollout-simulation.ts";
 
 const pair = (canary = {}, prod = {}, canaryUses = ["chart"]) =>
@@ -10,6 +11,18 @@ it("names a stream alike whatever the spelling of its URL and branch", () => {
   const main = idOf("https://git.example.com/apps", "branch", "main");
   expect(idOf("https://bot@git.example.com/Apps.git", "name", "refs/heads/main")).toBe(main);
   expect(idOf("https://git.example.com/apps", "tag", "main")).not.toBe(main);
+});
+
+it("blames a halt on the unit that failed, not on one that waits for it", () => {
+  const fleet = streamOf({ url: "https://git.example.com/fleet" }, { by: "branch", value: "main" });
+  const pins = { [streamIdOf(fleet)]: { revision: "a", pin: { by: "commit", value: "a" }, since: 1 } };
+  const failed = (why, follows) => ({ lineage: [why], target: "", state: "failed", why, follows, timeoutMs: 0 });
+  const whyOf = (...findings) =>
+    standingAfter(undefined, { seat: { pins, soakMs: 0 }, fleet, uses: new Map() }, findings, 0).streams[
+      streamIdOf(fleet)
+    ].why;
+  expect(whyOf(failed("apps waits", true), failed("database failed", false))).toBe("database failed");
+  expect(whyOf(failed("apps waits", true))).toBe("apps waits");
 });
 
 describe("a chart's range", () => {

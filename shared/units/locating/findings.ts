@@ -3,6 +3,7 @@ import { checkHealth } from "../../cluster/health.ts";
 import { type Health, isAlwaysHealthy } from "../../cluster/health-rules.ts";
 import type { ClusterObjects } from "../../cluster/objects.ts";
 import { Survey } from "../../cluster/survey.ts";
+import type { DueTo } from "../../model/due-to.ts";
 import { isUnitKind } from "../../model/flux-object.ts";
 import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
@@ -12,6 +13,7 @@ import { isNotifier } from "../../model/notification.ts";
 import { describeUnit, unitRefOf } from "../../model/unit-id.ts";
 import type { Finding } from "../../rollout/standing.ts";
 import type { Report } from "../../state/cluster-records.ts";
+import { dueToOf } from "../../state/unit-report.ts";
 import { secretsOf } from "../concealment.ts";
 import { lineageOf } from "../declare.ts";
 import type { Step } from "../deploy-steps.ts";
@@ -19,7 +21,7 @@ import type { PassContext } from "../driver.ts";
 import { isolate, timeoutOf } from "../run-unit.ts";
 import { isCurrent, type UnitView } from "../unit-view.ts";
 
-type Verdict = Pick<Finding, "state" | "why">;
+type Verdict = Pick<Finding, "state" | "why" | "follows">;
 
 const UNIT_CONCURRENCY = 4;
 
@@ -28,8 +30,12 @@ function isWorkload(entry: Entry): boolean {
   return !entry.stale && !entry.skipped && !isAlwaysHealthy(entry) && entry.kind !== "PersistentVolumeClaim";
 }
 
-function verdictOfReport({ state, message }: Report, soon: boolean | undefined): Verdict {
-  return { state: state === "Progressing" || soon ? "moving" : "failed", why: message };
+function verdictOfReport({ state, message }: Report, soon: boolean | undefined, dueTo: DueTo | undefined): Verdict {
+  return {
+    state: state === "Progressing" || soon ? "moving" : "failed",
+    why: message,
+    follows: dueTo?.unit !== undefined,
+  };
 }
 
 /** What the unit's own records say against it. Whatever will not end without a person counts as a failure. */
@@ -38,10 +44,11 @@ function verdictOfUnit(view: UnitView, step: Step): Verdict | undefined {
   const intervention = view.suspension ?? view.pin;
   if (intervention) return { state: "failed", why: intervention };
   if (declaration.invalid !== undefined && !declaration.removed) return { state: "failed", why: declaration.invalid };
-  if (step.do === "hold") return verdictOfReport(step, step.soon);
+  if (step.do === "hold") return verdictOfReport(step, step.soon, step.dueTo);
   if (!declaration.removed) {
     if (status === undefined || !isCurrent(view)) return { state: "moving", why: "not applied yet" };
-    if (status.state !== "Ready") return verdictOfReport(status, status.soon);
+    if (status.state !== "Ready")
+      return verdictOfReport(status, status.soon, dueToOf(declaration, { ...status, hold: undefined }));
   }
   const pruning = status?.pruning;
   return pruning && { state: pruning.state === "Progressing" ? "awaited" : "failed", why: pruning.message };
@@ -83,11 +90,12 @@ export async function findingsOf(
     surveys.set(objects, byLabel.set(labelSelector, survey));
     return survey;
   };
-  const findingOf = (id: string, { state, why }: Verdict, view?: UnitView): Finding => ({
+  const findingOf = (id: string, { state, why, follows }: Verdict, view?: UnitView): Finding => ({
     lineage: [id, ...lineageOf(id, (at) => declarations.get(at)?.parent).slice(1)],
     target: view?.status?.target ?? "",
     timeoutMs: view?.unit ? timeoutOf(view.unit, view.status) : 0,
     state,
+    follows,
     why: `${describeUnit(id)}: ${mask(why, secretsOf(context.ledger, id))}`,
   });
   const sources = declarations
