@@ -6,6 +6,7 @@ import type { Cluster, FleetObject } from "../../shared/model/fleet-object.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import { describeObject, isManifest, refOf } from "../../shared/model/manifest.ts";
 import { suggestion } from "../../shared/model/nearest-name.ts";
+import { type Rollout, waveOf } from "../../shared/model/rollout.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../shared/model/settings.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
 import { resolveInside } from "../../shared/render/build-inputs.ts";
@@ -72,6 +73,14 @@ function payloadFaultsOf({ value }: Document): Fault[] {
   }
 }
 
+function emptyWaveFaultsOf(rollout: Rollout, clusters: readonly Cluster[], severity: Fault["severity"]): Fault[] {
+  const filled = new Set(clusters.map(({ labels }) => waveOf([rollout], labels)?.wave));
+  const fault = "matches no Cluster of the fleet path, or only those of earlier waves, so the wave holds nothing back";
+  return rollout.waves.flatMap((wave, index) =>
+    filled.has(wave) ? [] : { severity, message: `spec.waves[${index}].clusterSelector ${fault}` },
+  );
+}
+
 function referenceFaultsOf(object: FleetObject, clusters: readonly Cluster[], hasImports: boolean): Fault[] {
   if (object.kind === "Cluster" && object.source && object.root) {
     return [{ severity: "note", message: "spec.source is another repository; check its root in a checkout of that" }];
@@ -82,10 +91,12 @@ function referenceFaultsOf(object: FleetObject, clusters: readonly Cluster[], ha
     const message = `spec.managementCluster is "${wanted}": no Cluster has that name${suggestion(wanted, names)}`;
     return names.includes(wanted) ? [] : [{ severity: "error", message }];
   }
+  const severity = hasImports ? "note" : "warning";
+  if (object.kind === "Rollout") return emptyWaveFaultsOf(object, clusters, severity);
   const isPlaced = object.kind === "Placement" || object.kind === "ClusterResourceSet";
   if (!isPlaced || clusters.some((cluster) => rootFor(cluster, object).length > 0)) return [];
   const message = "spec.clusterSelector matches no Cluster of the fleet path, so nothing was built for it";
-  return [{ severity: hasImports ? "note" : "warning", message }];
+  return [{ severity, message }];
 }
 
 function plantingOf(cluster: Cluster, written: readonly Written[]): Planting {
