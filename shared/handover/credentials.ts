@@ -5,6 +5,7 @@ import { type Manifest, type ObjectRef, objectIdOf, refOf } from "../model/manif
 import { dataOf } from "../model/object-data.ts";
 import { parseYaml } from "../model/yaml.ts";
 import { secretNamesOf } from "../sources/credentials.ts";
+import { bareKeyIn } from "../sources/signers.ts";
 import type { Secrets } from "../state/secrets.ts";
 
 const REFERENCES = ["secretRef", "certSecretRef", "verify.secretRef", "chart.spec.verify.secretRef"];
@@ -56,7 +57,7 @@ export async function exportCredentials(
     const file = await storedNameOf(secrets, cluster, ref);
     const text = file && (await secrets.get(file));
     if (!file || !text) continue;
-    const entries = z.record(z.string(), z.json()).parse(parseYaml(text, { file })[0]?.value);
+    const entries = bareKeyIn(text) ?? z.record(z.string(), z.json()).parse(parseYaml(text, { file })[0]?.value);
     const keyed = "auths" in entries ? { ".dockerconfigjson": entries } : entries;
     const data = Object.entries(keyed).map(([key, value]) => [
       key,

@@ -18,15 +18,19 @@ export async function signersOf(
   return text === undefined ? undefined : { secret, keys: digestOf(text), signed };
 }
 
+/** A secret may be a public key by itself, in place of a map of them. */
+export function bareKeyIn(text: string): PublicKeys | undefined {
+  return text.trimStart().startsWith("-----BEGIN ") ? { "key.pub": text } : undefined;
+}
+
 /** Exactly the keys for which the subscribers asked, and never those that have taken their place since. */
 export async function readPublicKeys(secrets: Secrets, { secret, keys }: Signers): Promise<PublicKeys> {
   const text = await secrets.get(secret);
   if (text === undefined || digestOf(text) !== keys) {
     throw new InputError(`the keys in the secret ${secret} have changed; the next pass takes up the new ones`);
   }
-  if (text.trimStart().startsWith("-----BEGIN ")) return { "key.pub": text };
   try {
-    return z.record(z.string(), z.string()).parse(parseYaml(text, { file: secret })[0]?.value);
+    return bareKeyIn(text) ?? z.record(z.string(), z.string()).parse(parseYaml(text, { file: secret })[0]?.value);
   } catch {
     throw new InputError(`the secret ${secret} must be a public key, or a JSON or YAML map of names to public keys`);
   }

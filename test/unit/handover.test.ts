@@ -46,3 +46,10 @@ it("neither overwrites nor leaves out a credential that the store fails to read"
   expect(written).toEqual([]);
   await expect(exportCredentials(store, "a", sources)).rejects.toThrow("throttled");
 });
+
+it("exports a secret that is a public key by itself", async () => {
+  const key = "-----BEGIN PUBLIC KEY-----\nMFkw\n-----END PUBLIC KEY-----\n";
+  const source = gitRepository("apps", "https://git.example.com/apps.git", { verify: { secretRef: { name: "keys" } } });
+  const exported = await exportCredentials({ get: async () => key }, "a", [source]);
+  expect(exported).toMatchObject([{ metadata: { name: "keys" }, data: { "key.pub": btoa(key) } }]);
+});
