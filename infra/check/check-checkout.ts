@@ -8,15 +8,14 @@ import { withoutIgnored } from "../../shared/render/source-ignore.ts";
 import { renderTree } from "../../shared/units/offline/render-tree.ts";
 import type { Checkout } from "../cli/checkout.ts";
 import { findFleetPath } from "../cli/fleet-settings.ts";
-import { prepareRendering, type RenderOptions, rootAt } from "../cli/render.ts";
+import { type CheckoutOptions, prepareRendering, rootAt } from "../cli/rendering.ts";
 import { checkFleet, type Planting } from "./check-fleet.ts";
 import { TreeCheck } from "./check-tree.ts";
 import { Documents } from "./documents.ts";
 import { type Finding, tidy } from "./finding.ts";
 import { checkLooseFiles } from "./loose-files.ts";
 
-export interface CheckOptions
-  extends Pick<RenderOptions, "fleetPath" | "var" | "charts" | "kubeVersion" | "apiVersions"> {
+export interface CheckOptions extends CheckoutOptions {
   /** The only roots to check. */
   readonly path?: readonly string[];
   readonly fetch?: boolean;

@@ -6,7 +6,7 @@ import { unitDeclaredBy } from "../../shared/model/stored-manifest.ts";
 import { describeUnit, type UnitRef, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
 import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import { cycleThrough, dependenciesOf } from "../../shared/units/unit-view.ts";
-import { RULED_OUT } from "../cli/render.ts";
+import { RULED_OUT } from "../cli/rendering.ts";
 import type { Documents } from "./documents.ts";
 import { type Finding, fieldOf, type Place, splitByField, splitPlace } from "./finding.ts";
 import { type Fault, faultsOf, withoutName } from "./object-faults.ts";

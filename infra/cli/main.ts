@@ -44,7 +44,7 @@ command(
   .option("--path <path>", "its folder of Clusters and Placements; at first ./fleet")
   .option("--stage <name>", "tells several stacks in one account and region apart", "prod")
   .option("--region <name>", "by default that of AWS_REGION or the profile")
-  .option("--subnets <ids>", "run fetch and apply in these subnets of a VPC, separated by commas, or none")
+  .option("--subnets <ids>", "run fetch, apply and notify in these subnets of a VPC, separated by commas, or none")
   .option("--security-groups <ids>", "their security groups, or none")
   .option("--concurrency <count>", "the most clusters at work at once; at first 200")
   .option("--log-retention <days>", "how long logs are kept; at first 30")
@@ -64,7 +64,7 @@ function checkoutCommand(usage: string, description: string, example: string): C
 }
 
 checkoutCommand("check <dir>", "list what is wrong in a checkout, or would be ignored, with file and line", "check .")
-  .option("--path <path>", "check only this root; may be repeated", (path, before: string[] = []) => [...before, path])
+  .option("--path <path>", "check only this root; may be repeated", repeated)
   .option("--fetch", "also fetch and check other repositories, remote bases and charts")
   .option("--strict", "exit 1 on warnings too")
   .addOption(output("text", "json"))

@@ -1,59 +1,17 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import pLimit from "p-limit";
-import { InputError } from "../../shared/model/errors.ts";
-import { rootManifest } from "../../shared/model/fleet-object.ts";
-import { describeObject, type Manifest } from "../../shared/model/manifest.ts";
-import { printableUrl } from "../../shared/model/repository-url.ts";
-import type { Settings } from "../../shared/model/settings.ts";
-import { FLUX_SYSTEM } from "../../shared/model/unit-id.ts";
+import { describeObject } from "../../shared/model/manifest.ts";
 import { stringifyYaml } from "../../shared/model/yaml.ts";
-import { Builds } from "../../shared/render/builds.ts";
-import { checkRemote } from "../../shared/sources/check-remote.ts";
-import { rewriteRemote } from "../../shared/units/locating/source-spec.ts";
-import { type RenderedUnit, renderTree, type TreeOptions } from "../../shared/units/offline/render-tree.ts";
+import { type RenderedUnit, renderTree } from "../../shared/units/offline/render-tree.ts";
 import { readMember } from "../diff/fleet-side.ts";
-import { installTools } from "../tools/install.ts";
-import { type Checkout, readCheckout } from "./checkout.ts";
+import { readCheckout } from "./checkout.ts";
 import { findFleetPath, readSettings } from "./fleet-settings.ts";
 import { oneLine, printJson, progress } from "./print.ts";
+import { type CheckoutOptions, prepareRendering, rootAt } from "./rendering.ts";
 
-export interface RenderOptions {
+export interface RenderOptions extends CheckoutOptions {
   readonly path: string;
   readonly cluster?: string;
-  readonly fleetPath?: string;
-  readonly var?: Record<string, string>;
-  readonly charts: boolean;
-  readonly kubeVersion?: string;
-  readonly apiVersions?: string[];
   readonly offline?: boolean;
   readonly output: "yaml" | "json";
-}
-
-/** Ends the error of a unit that needs a remote which may not be fetched. */
-export const RULED_OUT = "which --offline rules out";
-
-/** Remotes are read without credentials, since there is no secret store. */
-function loaderOf(
-  checkout: Checkout,
-  { urlRewrites }: Settings,
-  offline: boolean,
-  signal: AbortSignal,
-  report: typeof progress,
-): TreeOptions["load"] {
-  const oneAtATime = pLimit(1);
-  return async (subject, { remote: named, selector }) => {
-    const mirror = rewriteRemote(named, urlRewrites);
-    if ([named, mirror].some(({ url }) => checkout.isNamedBy(url, selector))) return checkout;
-    if (offline) throw new InputError(`${subject} is ${printableUrl(mirror.url)}, ${RULED_OUT}`);
-    return oneAtATime(async () => {
-      report(`Fetching ${printableUrl(mirror.url)}…`);
-      const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
-      const { pin, revision } = await remote.resolve(selector);
-      return { snapshot: await remote.download(pin, undefined), revision };
-    });
-  };
 }
 
 function printYaml(units: readonly RenderedUnit[]): void {
@@ -63,38 +21,6 @@ function printYaml(units: readonly RenderedUnit[]): void {
     for (const warning of unit.warnings) console.error(oneLine(`warning: ${name}: ${warning}`));
     if (unit.error !== null) console.error(oneLine(`error: ${name}: ${unit.error}`));
   }
-}
-
-/** The tools and the loader for any number of trees of one checkout. */
-export async function prepareRendering(
-  checkout: Checkout,
-  settings: Settings,
-  options: Pick<RenderOptions, "charts" | "kubeVersion" | "apiVersions" | "offline">,
-  reportFetch = progress,
-): Promise<Omit<TreeOptions, "roots" | "vars">> {
-  const binDirectory = await installTools("engine", { progress });
-  const builds = new Builds(binDirectory);
-  // What is fetched goes when the command ends.
-  const scratch = mkdtempSync(join(tmpdir(), "fairlead-render-"));
-  process.env.TMPDIR = scratch;
-  process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-
-  const { signal } = new AbortController();
-  return {
-    builds,
-    checkout,
-    templating: options.charts
-      ? { binDirectory, kubeVersion: options.kubeVersion, apiVersions: options.apiVersions ?? [] }
-      : undefined,
-    load: loaderOf(checkout, settings, options.offline ?? false, signal, reportFetch),
-    flags: settings.flags,
-    signal,
-  };
-}
-
-/** The root that `Cluster.spec.path` would give. */
-export function rootAt(path: string): Manifest {
-  return rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path });
 }
 
 export async function render(directory: string, options: RenderOptions): Promise<void> {

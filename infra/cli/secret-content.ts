@@ -6,10 +6,7 @@ import { parseYaml } from "../../shared/model/yaml.ts";
 import { readCredentials } from "../../shared/sources/credentials.ts";
 import { githubAppOf } from "../../shared/sources/github-app.ts";
 import { WEBHOOK_SECRET } from "../../shared/sources/webhook.ts";
-import { MIRROR_KEY, SEALING_KEY } from "../../shared/state/sealing.ts";
-
-/** The stack generates them. What they have sealed opens under no other value. */
-export const GENERATED_KEYS: readonly string[] = [SEALING_KEY, MIRROR_KEY];
+import { GENERATED_KEYS } from "../local/generated-keys.ts";
 
 /** The names that the functions read. A word in capitals stands for any Kubernetes name. */
 const FORMS = [

@@ -8,8 +8,9 @@ import { webhookSecretsOf } from "../../shared/sources/webhook-proof.ts";
 import { type SecretKeeper, secretsManagerKeeper } from "../aws/secret-keeper.ts";
 import { readStack, resolveEnvironment } from "../aws/stack.ts";
 import { folderKeeper } from "../local/folder-keeper.ts";
+import { GENERATED_KEYS } from "../local/generated-keys.ts";
 import { formatTable, printJson, progress } from "./print.ts";
-import { checkSecretName, checkSecretValue, GENERATED_KEYS } from "./secret-content.ts";
+import { checkSecretName, checkSecretValue } from "./secret-content.ts";
 import type { TargetOptions } from "./target.ts";
 
 export interface SetOptions extends TargetOptions {

@@ -7,6 +7,7 @@ import {
   resweep,
   selectClusters,
 } from "../../shared/fleet/sync.ts";
+import { counted } from "../../shared/model/counted.ts";
 import { formatDuration } from "../../shared/model/duration.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import { force, refuseIfSuspended } from "../../shared/operate/actions.ts";
@@ -73,7 +74,7 @@ export async function sync(names: readonly string[], options: SyncOptions): Prom
       Promise.all([refreshSources(ports, names), replan(ports), resweep(ports, clusters)]),
     );
     if (options.output === "json") printJson({ requested: clusters });
-    else console.log(`Asked for a sync of ${clusters.length} ${clusters.length === 1 ? "cluster" : "clusters"}.`);
+    else console.log(`Asked for a sync of ${counted(clusters.length, "cluster")}.`);
     return;
   }
   const ended = await whileSaying("under way", syncInOrder(ports, names, ports.clock.now() + options.timeout));

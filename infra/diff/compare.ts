@@ -1,6 +1,6 @@
 import { type Manifest, refOf } from "../../shared/model/manifest.ts";
 import { type UnitRef, unitRefOf } from "../../shared/model/unit-id.ts";
-import { RULED_OUT } from "../cli/render.ts";
+import { RULED_OUT } from "../cli/rendering.ts";
 import { type Fate, fateOf } from "./fate.ts";
 import { fieldLines, type Line } from "./field-diff.ts";
 import { PLACEHOLDERS, presentable } from "./presentable.ts";

@@ -14,7 +14,7 @@ import { Documents } from "../check/documents.ts";
 import type { Checkout } from "../cli/checkout.ts";
 import { findFleetPath } from "../cli/fleet-settings.ts";
 import { progress } from "../cli/print.ts";
-import { prepareRendering, type RenderOptions, rootAt } from "../cli/render.ts";
+import { type CheckoutOptions, prepareRendering, rootAt } from "../cli/rendering.ts";
 import { type Change, changeOf, compareObjects, compareSides, steadied, type UnitDiff } from "./compare.ts";
 import { type FleetSide, fleetSideOf, type Member, memberNamed, type Workload } from "./fleet-side.ts";
 import { Renderer, remembered } from "./renderer.ts";
@@ -22,8 +22,8 @@ import { type ClusterDiff, groupClusters, type Report } from "./report.ts";
 import type { Base } from "./revisions.ts";
 import { maskerOf } from "./secrecy.ts";
 
-export interface FleetOptions
-  extends Pick<RenderOptions, "fleetPath" | "var" | "charts" | "kubeVersion" | "apiVersions" | "offline"> {
+export interface FleetOptions extends CheckoutOptions {
+  readonly offline?: boolean;
   readonly cluster?: readonly string[];
   /** Roots to compare in place of the fleet's Clusters. */
   readonly path?: readonly string[];

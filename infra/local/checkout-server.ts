@@ -3,9 +3,9 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../shared/model/errors.ts";
-import { type BackendResponse, readBackendRequest, refusal, runBackend } from "../sandbox/git-backend.ts";
-import { runGit } from "../sandbox/run-git.ts";
+import { type BackendResponse, readBackendRequest, refusal, runBackend } from "./git-backend.ts";
 import { listenOnLoopback } from "./listen.ts";
+import { runGit } from "./run-git.ts";
 
 export interface CheckoutServer extends Disposable {
   /** With the credentials that every request needs. */

@@ -1,9 +1,8 @@
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import { z } from "zod";
-import { codeOf, InputError } from "../../shared/model/errors.ts";
 import { LIMITS } from "../../shared/model/limits.ts";
 import type { FunctionPool } from "./function-pool.ts";
-import { listenOnLoopback } from "./listen.ts";
+import { listenOnChosenPort } from "./listen.ts";
 
 const answerSchema = z.object({
   statusCode: z.number(),
@@ -27,14 +26,8 @@ export class Gateway {
   }
 
   /** Answers the port, which is a free one if 0 was asked for. Until `serve`, every request gets 503. */
-  async listen(port: number): Promise<number> {
-    try {
-      return await listenOnLoopback(this.#server, port);
-    } catch (error) {
-      throw codeOf(error) === "EADDRINUSE"
-        ? new InputError(`port ${port} is in use; choose another with --port`)
-        : error;
-    }
+  listen(port: number): Promise<number> {
+    return listenOnChosenPort(this.#server, port);
   }
 
   serve(routes: ReadonlyMap<string, FunctionPool>): void {

@@ -13,11 +13,11 @@ import { lookupIn } from "./access.ts";
 import { provideBundles } from "./bundle-cache.ts";
 import { FunctionPool } from "./function-pool.ts";
 import { Gateway } from "./gateway.ts";
+import { provideKeys } from "./generated-keys.ts";
 import { accessKeyOf } from "./guard.ts";
 import { keepLogLine } from "./log-file.ts";
 import { pollQueue } from "./queue-poller.ts";
 import { enterEnvironment, findRuntime, removeRuntimeFile, writeRuntimeFile } from "./runtime-file.ts";
-import { provideSealingKey } from "./sealing-key.ts";
 import { type Stores, startStores } from "./stores.ts";
 
 export interface RuntimeOptions {
@@ -120,8 +120,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
   const gateway = onStop.adopt(new Gateway(), (it) => it.close());
   const port = await gateway.listen(options.port);
   await mkdir(data, { recursive: true, mode: 0o700 });
-  await mkdir(join(data, "secrets"), { recursive: true, mode: 0o700 });
-  await provideSealingKey(join(data, "secrets"));
+  await provideKeys(join(data, "secrets"));
 
   const { url, branch, path } = options.fleet;
   const stack = readStack("local", { repo: url, branch, path });

@@ -1,4 +1,5 @@
 import { mkdir } from "node:fs/promises";
+import pLimit from "p-limit";
 import type { Json } from "../../shared/model/json.ts";
 import { type ApiAccess, type ApiResponse, requestApi } from "./api-client.ts";
 import { type ApiServerSpec, startApiServer } from "./api-server.ts";
@@ -7,7 +8,6 @@ import { startControllerManager } from "./controller-manager.ts";
 import { createCredentials, type SandboxUser } from "./credentials.ts";
 import { freePort, retryIfPortTaken } from "./free-port.ts";
 import { type Kubelet, startKubelet } from "./kubelet.ts";
-import { oneAtATime } from "./one-at-a-time.ts";
 import type { ServerProcess } from "./server-process.ts";
 
 export interface SandboxCluster {
@@ -41,7 +41,7 @@ export async function startCluster(clusterSpec: ClusterSpec): Promise<OwnedClust
 
   const first = await retryIfPortTaken(async () => startApiServer(spec, await freePort()));
   const { port, accessAs } = first;
-  const inTurn = oneAtATime();
+  const inTurn = pLimit(1);
   const running: ServerProcess[] = [];
   let kubelet: Kubelet | undefined;
   let closed = false;

@@ -1,7 +1,7 @@
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, resolve, sep } from "node:path";
-import { oneAtATime } from "./one-at-a-time.ts";
-import { runGit } from "./run-git.ts";
+import pLimit from "p-limit";
+import { runGit } from "../local/run-git.ts";
 
 /** Content by path. Null deletes a file or a folder. */
 export type FileChanges = Readonly<Record<string, string | Buffer | null>>;
@@ -54,7 +54,7 @@ export async function createGitRepository({ name, url, bare, workTree }: Reposit
     return git("rev-parse", "HEAD");
   }
 
-  const inTurn = oneAtATime();
+  const inTurn = pLimit(1);
   return {
     name,
     url,

@@ -29,7 +29,7 @@ server.main()
 
 /** Starts moto, a stand-in for most of AWS, on 127.0.0.1. It checks neither signatures nor permissions. */
 export async function startMoto(): Promise<Moto> {
-  const python = join(await installTools("sops"), "python");
+  const python = join(await installTools("moto"), "python");
   const directory = await mkdtemp(join(tmpdir(), "fairlead-moto-"));
   const command = join(directory, "serve");
   await writeFile(`${command}.py`, ONE_REQUEST_AT_A_TIME);

@@ -6,8 +6,10 @@ export const TOOL_SETS = {
   sandbox: { "kubernetes-server": "1.34.3", "kubernetes-client": "1.34.3", etcd: "3.4.16" },
   /** What the tests compare Fairlead with, or connect it to. */
   test: { flux: "2.8.8", gitea: "1.25.5", cosign: "3.0.4" },
-  /** What writes the tests' encrypted files, and stands in for KMS. */
-  sops: { "go-sops": "3.13.1", moto: "5.1.22" },
+  /** What writes the tests' encrypted files. */
+  sops: { "go-sops": "3.13.1" },
+  /** What stands in for the services of AWS that a local runtime lacks. */
+  moto: { moto: "5.1.22" },
   /** What checks the packaged template. */
   lint: { "cfn-lint": "1.47.1" },
 } as const;

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { createServer, type IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import { codeOf, InputError, messageOf } from "../../shared/model/errors.ts";
+import { InputError, messageOf } from "../../shared/model/errors.ts";
 import { stringifyJson } from "../../shared/model/json.ts";
 import type { Target } from "../cli/target.ts";
-import { listenOnLoopback } from "../local/listen.ts";
+import { listenOnChosenPort } from "../local/listen.ts";
 import { actionSchema, perform } from "./actions.ts";
 import { type Asset, buildAssets } from "./assets.ts";
 import { FleetFollower } from "./fleet-follower.ts";
@@ -84,9 +84,7 @@ export async function startDashboard(target: Target, { title, who, port = 0 }: D
     );
     response.writeHead(status, { ...SECURITY_HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
   });
-  const bound = await listenOnLoopback(server, port).catch((error: unknown) => {
-    throw codeOf(error) === "EADDRINUSE" ? new InputError(`port ${port} is in use; choose another with --port`) : error;
-  });
+  const bound = await listenOnChosenPort(server, port);
   return {
     url: `http://127.0.0.1:${bound}/?token=${token}`,
     stop: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),

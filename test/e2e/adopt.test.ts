@@ -6,9 +6,10 @@ import { expect, it } from "vitest";
 import { FAIRLEAD_BIN } from "../../infra/sandbox/up-process.ts";
 import { installTools } from "../../infra/tools/install.ts";
 import { writeChart } from "../../shared/helm/chart.ts";
-import { snapshotOf, under } from "../support/charts.ts";
+import { under } from "../support/charts.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, yaml } from "../support/manifests.ts";
 import { appChart, helmRelease, releasesIn } from "../support/releases.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { run, useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"]);

@@ -5,10 +5,9 @@ import { packChart } from "../../infra/sandbox/archives.ts";
 import { startGitea } from "../../infra/sandbox/gitea.ts";
 import { layerOf, pushArtifact, pushChart } from "../../infra/sandbox/oci-push.ts";
 import { secretFile } from "../../shared/state/secrets.ts";
-import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
-import { appChart, helmRelease, inRepository } from "../support/releases.ts";
-import { chartFiles, chartRepository } from "../support/remotes.ts";
-import { helmRepository, ociRepository, settings } from "../support/sources.ts";
+import { cluster, configMap, gitRepository, kustomization, settings, yaml } from "../support/manifests.ts";
+import { appChart, helmRelease, helmRepository, inRepository, ociRepository } from "../support/releases.ts";
+import { chartRepository, tinyChart } from "../support/remotes.ts";
 import { fairlead, useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -101,7 +100,7 @@ it("checks afresh after each change of a rewrite, a revert too, and keeps the la
 
 it("takes a chart once its file matches the index, and pays a 304 for that index after a restart", async () => {
   const repository = await chartRepository();
-  const files = chartFiles("web", "1.0.0");
+  const files = tinyChart("web", "1.0.0");
   repository.publish(files);
   repository.put("/web-1.0.0.tgz", "a stale copy");
   const chart = { spec: { chart: "web", sourceRef: { kind: "HelmRepository", name: "charts" } } };

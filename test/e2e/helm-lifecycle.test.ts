@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { installTools } from "../../infra/tools/install.ts";
 import { writeChart } from "../../shared/helm/chart.ts";
-import { snapshotOf, under } from "../support/charts.ts";
+import { under } from "../support/charts.ts";
 import { configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { appChart, fleetOf, helmRelease, inGit, releasesIn } from "../support/releases.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { run, useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"]);

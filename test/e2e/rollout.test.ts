@@ -3,9 +3,8 @@ import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { explain } from "../../shared/operate/why.ts";
 import { chartFiles } from "../support/charts.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
-import { helmRelease } from "../support/releases.ts";
+import { helmRelease, helmRepository } from "../support/releases.ts";
 import { payloadMap, resourceSet } from "../support/set-manifests.ts";
-import { helmRepository } from "../support/sources.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["canary", "prod"]);

@@ -4,10 +4,9 @@ import { expect, it } from "vitest";
 import { parse } from "yaml";
 import { secretFile } from "../../shared/state/secrets.ts";
 import { chartFiles, under } from "../support/charts.ts";
-import { cluster, configMap, gitRepository, kustomization, namespace, yaml } from "../support/manifests.ts";
+import { cluster, configMap, gitRepository, kustomization, namespace, settings, yaml } from "../support/manifests.ts";
 import { filesUnder, PUBLIC_DATA, skipWithoutPublicData } from "../support/public-data.ts";
-import { helmRelease } from "../support/releases.ts";
-import { ociRepository, settings } from "../support/sources.ts";
+import { helmRelease, ociRepository } from "../support/releases.ts";
 import { binding, controller, tenant, unitOf, within } from "../support/tenants.ts";
 import { fairlead, useWorld, WEBHOOK_SECRET } from "../support/world.ts";
 

@@ -111,7 +111,7 @@ url = "https://sts.eu-west-1.amazonaws.com/?Action=GetCallerIdentity&Version=201
 request = AWSRequest("GET", url, {"x-k8s-aws-id": "prod"})
 auth.SigV4QueryAuth(Credentials("local", "local", "a+b/c="), "sts", "eu-west-1", 60).add_auth(request)
 print(request.url)`;
-    const python = join(await installTools("sops"), "python");
+    const python = join(await installTools("moto"), "python");
     const { stdout } = await run(python, ["-c", script, urlOf(token).searchParams.get("X-Amz-Date")]);
     const partsOf = ({ origin, pathname, searchParams }) => [origin, pathname, Object.fromEntries(searchParams)];
     expect(partsOf(urlOf(token))).toEqual(partsOf(new URL(stdout.trim())));

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { serveCheckout } from "../../infra/local/checkout-server.ts";
-import { runGit } from "../../infra/sandbox/run-git.ts";
+import { runGit } from "../../infra/local/run-git.ts";
 import { printableUrl } from "../../shared/model/repository-url.ts";
 import { folderOf } from "../support/folder.ts";
 

@@ -12,8 +12,8 @@ import { mirrorStateSlot } from "../../shared/state/mirror-records.ts";
 import { progresses } from "../../shared/state/rollout-records.ts";
 import { createDocumentClient, dynamoTable } from "../../shared/state/table.ts";
 import { readingPorts } from "../../shared/wiring/base-ports.ts";
-import { snapshotOf } from "../support/charts.ts";
 import { asFunction } from "../support/roles.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { useStores } from "../support/stores.ts";
 
 const local = useStores();

@@ -9,7 +9,7 @@ import { InputError } from "../../shared/model/errors.ts";
 import { gitSelectorOf } from "../../shared/model/mirror.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
-import { chartFiles, chartSelector, check, pull } from "../support/remotes.ts";
+import { chartSelector, check, pull, tinyChart } from "../support/remotes.ts";
 import { startS3 } from "../support/s3-server.ts";
 import { pgpSigner } from "../support/signing.ts";
 import { sshKey, useSshHost } from "../support/ssh-host.ts";
@@ -150,7 +150,7 @@ it("takes only artifacts and charts that cosign signed with a trusted key, in ei
   await expect(pull(mirrorOf("sandbox/art"), tag("1"))).rejects.toThrow(CorruptDownloadError);
   await Promise.all([
     sign(`art@${digest}`, false),
-    sign(`web@${await pushChart(gitea, "sandbox", chartFiles("web", "1.0.0"))}`, true),
+    sign(`web@${await pushChart(gitea, "sandbox", tinyChart("web", "1.0.0"))}`, true),
   ]);
   for (const [path, selector] of [
     ["sandbox/art", tag("1")],

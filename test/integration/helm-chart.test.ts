@@ -5,7 +5,8 @@ import { crdsOf } from "../../shared/helm/crds.ts";
 import { parseRendered } from "../../shared/helm/rendered.ts";
 import { valuesFileOf } from "../../shared/helm/values.ts";
 import { InputError } from "../../shared/model/errors.ts";
-import { chartFiles, helmTemplate, open, snapshotOf, under } from "../support/charts.ts";
+import { chartFiles, helmTemplate, open, under } from "../support/charts.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 
 const REPOSITORY = "https://charts.invalid";
 const TEMPLATE = `apiVersion: v1

@@ -5,7 +5,7 @@ import { listenOnLoopback } from "../../infra/local/listen.ts";
 import { createLoopbackCertificate } from "../../infra/sandbox/certificate.ts";
 import { InputError, UnreachableError } from "../../shared/model/errors.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
-import { chartFiles, chartRepository, chartSelector, check, pull, serve } from "../support/remotes.ts";
+import { chartRepository, chartSelector, check, pull, serve, tinyChart } from "../support/remotes.ts";
 import { run } from "../support/world.ts";
 
 const web = chartSelector("web");
@@ -14,8 +14,8 @@ const indexOf = (url) => `entries:\n  web:\n  - name: web\n    version: 1.0.0\n 
 
 it("resolves a range to a pin with the digest, and extracts the chart with its paths", async () => {
   const repository = await chartRepository();
-  const { digest } = repository.publish(chartFiles("web", "1.0.7"));
-  repository.publish(chartFiles("web", "1.5.7"));
+  const { digest } = repository.publish(tinyChart("web", "1.0.7"));
+  repository.publish(tinyChart("web", "1.5.7"));
   const pulled = await pull(mirrorOf(repository), chartSelector("web", "1.0.x-0"));
   expect(pulled).toEqual({
     revision: "1.0.7",
@@ -24,13 +24,13 @@ it("resolves a range to a pin with the digest, and extracts the chart with its p
   });
   expect(await pull(mirrorOf(repository), pulled.pin)).toEqual(pulled);
 
-  repository.publish(chartFiles("web", "1.0.7", "replaced"));
+  repository.publish(tinyChart("web", "1.0.7", "replaced"));
   await expect(pull(mirrorOf(repository), pulled.pin)).rejects.toThrow("no longer has web 1.0.7 with the digest");
 });
 
 it("pays a 304 for an unchanged index, unless the memo cannot answer", async () => {
   const repository = await chartRepository();
-  repository.publish(chartFiles("web", "1.0.0"));
+  repository.publish(tinyChart("web", "1.0.0"));
   const absent = chartSelector("absent");
   const first = await check(mirrorOf(repository), [web, absent]);
   const memo = JSON.parse(JSON.stringify(first.memo));
@@ -40,7 +40,7 @@ it("pays a 304 for an unchanged index, unless the memo cannot answer", async () 
   await expect(second.resolve(absent)).rejects.toThrow('the index has no chart "absent"');
   await check(mirrorOf(repository), [web, chartSelector("web", "1.x")], memo);
   await check(mirrorOf(repository), [web], { damaged: true });
-  repository.publish(chartFiles("web", "1.1.0"));
+  repository.publish(tinyChart("web", "1.1.0"));
   expect((await (await check(mirrorOf(repository), [web], memo)).resolve(web)).revision).toBe("1.1.0");
   const statuses = repository.requests.filter(({ path }) => path === "/index.yaml").map(({ status }) => status);
   expect(statuses).toEqual([200, 304, 200, 200, 200]);
@@ -87,17 +87,17 @@ it.each(["identity", "gzip"])("never takes half an index for the whole (%s)", as
 
 it("refuses a chart that is not what the index promised", async () => {
   const repository = await chartRepository();
-  repository.publish(chartFiles("web", "1.0.0"), { digest: "0".repeat(64) });
+  repository.publish(tinyChart("web", "1.0.0"), { digest: "0".repeat(64) });
   const error = await pull(mirrorOf(repository), web).catch((caught) => caught);
   expect(error).toBeInstanceOf(CorruptDownloadError);
   expect(error.message).toMatch(/web-1\.0\.0\.tgz has the digest sha256:\w+, not sha256:0{64}/);
 
-  repository.publish(chartFiles("web", "1.0.0"), { digest: undefined });
+  repository.publish(tinyChart("web", "1.0.0"), { digest: undefined });
   expect((await pull(mirrorOf(repository), web)).pin.digest).toBeUndefined();
   repository.put("/web-1.0.0.tgz", "<html></html>");
   await expect(pull(mirrorOf(repository), web)).rejects.toThrow("web-1.0.0.tgz is not a whole tar archive");
 
-  repository.publish(chartFiles("web", "1.0.0"), { urls: ["ftp://127.0.0.1/web.tgz"] });
+  repository.publish(tinyChart("web", "1.0.0"), { urls: ["ftp://127.0.0.1/web.tgz"] });
   await expect(pull(mirrorOf(repository), web)).rejects.toThrow(InputError);
 });
 
@@ -105,11 +105,11 @@ it("sends credentials to another origin only with passCredentials", async () => 
   const secret = { username: "me", password: "marker" };
   const [repository, other] = [await chartRepository({ credentials: secret }), await chartRepository()];
   await expect(pull(mirrorOf(repository), web)).rejects.toThrow("answered 401; check the credentials");
-  repository.publish(chartFiles("web", "1.0.0"), { urls: [`${repository.url}/web-1.0.0.tgz`] });
+  repository.publish(tinyChart("web", "1.0.0"), { urls: [`${repository.url}/web-1.0.0.tgz`] });
   expect((await pull(mirrorOf(repository, { secret }), web)).revision).toBe("1.0.0");
 
-  other.publish(chartFiles("web", "1.0.0"));
-  repository.publish(chartFiles("web", "1.0.0"), { urls: [`${other.url}/web-1.0.0.tgz`] });
+  other.publish(tinyChart("web", "1.0.0"));
+  repository.publish(tinyChart("web", "1.0.0"), { urls: [`${other.url}/web-1.0.0.tgz`] });
   await pull(mirrorOf(repository, { secret }), web);
   await pull(mirrorOf(repository, { secret, passCredentials: true }), web);
   expect(other.requests.map(({ authorization }) => authorization)).toEqual([undefined, `Basic ${btoa("me:marker")}`]);
@@ -117,7 +117,7 @@ it("sends credentials to another origin only with passCredentials", async () => 
 
 it("trusts a private CA from either secret, and no other", async () => {
   const repository = await chartRepository({ tls: true });
-  repository.publish(chartFiles("web", "1.0.0"));
+  repository.publish(tinyChart("web", "1.0.0"));
   for (const secrets of [{ certSecret: { "ca.crt": repository.ca } }, { secret: { caFile: repository.ca } }]) {
     expect((await pull(mirrorOf(repository, secrets), web)).revision).toBe("1.0.0");
   }
@@ -139,9 +139,9 @@ it("shows a client certificate", async () => {
 it("rewrites the absolute chart URLs of an index, and leaves the relative ones", async () => {
   const [repository, gone] = [await chartRepository(), await chartRepository()];
   const rewrites = [{ from: gone.url, to: repository.url }];
-  repository.publish(chartFiles("web", "1.0.0"), { urls: [`${gone.url}/web-1.0.0.tgz`] });
+  repository.publish(tinyChart("web", "1.0.0"), { urls: [`${gone.url}/web-1.0.0.tgz`] });
   expect((await pull(mirrorOf(repository, { rewrites }), web)).revision).toBe("1.0.0");
-  repository.publish(chartFiles("web", "2.0.0"));
+  repository.publish(tinyChart("web", "2.0.0"));
   await pull(mirrorOf(repository, { rewrites: [{ from: repository.url, to: gone.url }] }), web);
   expect(gone.requests).toEqual([]);
 });

@@ -5,7 +5,8 @@ import { InputError } from "../../shared/model/errors.ts";
 import { helmReleaseSpecSchema } from "../../shared/model/helm-release.ts";
 import { parseJson, stringifyJson } from "../../shared/model/json.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
-import { chartFiles, helmTemplate, snapshotOf } from "../support/charts.ts";
+import { chartFiles, helmTemplate } from "../support/charts.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 
 /** `sources` are references, each with its `text`. */
 function compose(values, ...sources) {

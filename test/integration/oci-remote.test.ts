@@ -8,7 +8,7 @@ import { installTools } from "../../infra/tools/install.ts";
 import { InputError, UnreachableError } from "../../shared/model/errors.ts";
 import { ociSelectorOf } from "../../shared/model/mirror.ts";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
-import { chartFiles, chartRepository, chartSelector, check, pull } from "../support/remotes.ts";
+import { chartRepository, chartSelector, check, pull, tinyChart } from "../support/remotes.ts";
 
 let gitea;
 beforeAll(async () => {
@@ -73,7 +73,7 @@ it("takes the first layer, or the one of the selected type", async () => {
 it("reads what helm pushes, with + in its version", async () => {
   const { username, password } = gitea.credentials;
   const pushed = await withPrivateFolder(async (directory) => {
-    await writeFile(join(directory, "chart.tgz"), packChart(chartFiles("web", "1.2.0+build.5")).archive);
+    await writeFile(join(directory, "chart.tgz"), packChart(tinyChart("web", "1.2.0+build.5")).archive);
     await writeFile(join(directory, "ca"), gitea.ca);
     const args = ["push", "chart.tgz", mirrorOf("sandbox/charts").url, "--ca-file=ca"];
     args.push(`--username=${username}`, `--password=${password}`);
@@ -81,7 +81,7 @@ it("reads what helm pushes, with + in its version", async () => {
     return runTool({ binDirectory, tool: "helm", args, directory, signal: AbortSignal.timeout(120_000) });
   });
   const [digest] = /sha256:\w+/.exec(pushed.stdout + pushed.stderr);
-  await pushChart(gitea, "sandbox/charts", chartFiles("web", "1.1.0"));
+  await pushChart(gitea, "sandbox/charts", tinyChart("web", "1.1.0"));
   const pin = { by: "chart", chart: "web", value: "1.2.0+build.5", digest };
   for (const selector of [chartSelector("web"), chartSelector("web", "1.2.0+build.5"), pin]) {
     expect(await pull(mirrorOf("sandbox/charts"), selector)).toMatchObject({
@@ -96,7 +96,7 @@ it("reads what helm pushes, with + in its version", async () => {
 });
 
 it("logs in with a password or a Docker config, and lets no chart's fault touch another", async () => {
-  await pushChart(gitea, "closed", chartFiles("web", "1.0.0"));
+  await pushChart(gitea, "closed", tinyChart("web", "1.0.0"));
   const { username, password } = gitea.credentials;
   const config = (host) => JSON.stringify({ auths: { [host]: { auth: btoa(`${username}:${password}`) } } });
   const web = chartSelector("web");
@@ -115,7 +115,7 @@ it("logs in with a password or a Docker config, and lets no chart's fault touch 
 });
 
 it("follows an oci:// URL in an HTTP index, with credentials only if they are passed", async () => {
-  const files = chartFiles("listed", "1.0.0");
+  const files = tinyChart("listed", "1.0.0");
   const manifestDigest = await pushChart(gitea, "closed", files);
   const repository = await chartRepository({ tls: true });
   const certSecret = { "ca.crt": gitea.ca + repository.ca };

@@ -10,9 +10,9 @@ import { mirrorStateSlot } from "../../shared/state/mirror-records.ts";
 import { rolloutControls, standings } from "../../shared/state/rollout-records.ts";
 import { folderSecrets } from "../../shared/state/secrets.ts";
 import { createDocumentClient } from "../../shared/state/table.ts";
-import { snapshotOf } from "../support/charts.ts";
 import { cluster, yaml } from "../support/manifests.ts";
 import { clusterImport } from "../support/set-manifests.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { useStores } from "../support/stores.ts";
 
 const local = useStores();

@@ -3,10 +3,10 @@ import { expect, it } from "vitest";
 import { packChart } from "../../infra/sandbox/archives.ts";
 import { sha256 } from "../../shared/model/digest.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
-import { chartFiles, chartRepository, chartSelector, pull, serve } from "../support/remotes.ts";
+import { chartRepository, chartSelector, pull, serve, tinyChart } from "../support/remotes.ts";
 
 const digestOf = (content) => `sha256:${sha256(content)}`;
-const web = chartFiles("web", "1.0.0");
+const web = tinyChart("web", "1.0.0");
 const layer = packChart(web).archive;
 const files = { "web/values.yaml": "text: 1.0.0\n" };
 const manifest = JSON.stringify({ layers: [{ mediaType: "application/tar+gzip", digest: digestOf(layer) }] });

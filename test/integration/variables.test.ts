@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { rootAt } from "../../infra/cli/render.ts";
+import { rootAt } from "../../infra/cli/rendering.ts";
 import { installTools } from "../../infra/tools/install.ts";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
@@ -7,7 +7,8 @@ import { Builds } from "../../shared/render/builds.ts";
 import { writeFiles } from "../../shared/render/write-files.ts";
 import { renderTree } from "../../shared/units/offline/render-tree.ts";
 import { configMap, kustomization, yaml } from "../support/manifests.ts";
-import { renderApp, snapshotOf } from "../support/rendering.ts";
+import { renderApp } from "../support/rendering.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { ageKey, encrypt, SECRET_FIELDS } from "../support/sops.ts";
 
 const { signal } = new AbortController();

@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import { installTools } from "../../infra/tools/install.ts";
 import { openChart, writeChart } from "../../shared/helm/chart.ts";
-import { fileOf } from "../../shared/model/snapshot.ts";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
 import { stringifyYaml } from "../../shared/model/yaml.ts";
-
-export const snapshotOf = (files) => new Map(Object.entries(files).map(([path, content]) => [path, fileOf(content)]));
+import { snapshotOf } from "./snapshot.ts";
 
 export const under = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([path, content]) => [`${folder}/${path}`, content]));

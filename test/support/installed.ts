@@ -4,8 +4,8 @@ import { cp, mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { expect, onTestFailed, onTestFinished } from "vitest";
 import { PROJECT_ROOT } from "../../infra/aws/stack.ts";
+import { runGit } from "../../infra/local/run-git.ts";
 import { findRuntime } from "../../infra/local/runtime-file.ts";
-import { runGit } from "../../infra/sandbox/run-git.ts";
 import { run } from "./world.ts";
 
 /** Without the checkout's Node 24, so that npm and `fairlead` start under the machine's own. */

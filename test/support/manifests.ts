@@ -17,6 +17,13 @@ export const placement = (name, spec = {}) => ({
   spec: { clusterSelector: {}, path: `./${name}`, ...spec },
 });
 
+export const settings = (spec) => ({
+  apiVersion: "fairlead.dev/v1",
+  kind: "Settings",
+  metadata: { name: "default" },
+  spec,
+});
+
 export const kustomization = (name, spec = {}) => ({
   apiVersion: "kustomize.toolkit.fluxcd.io/v1",
   kind: "Kustomization",

@@ -57,7 +57,7 @@ export const RECORD_KINDS = {
   "summary-records cluster": (_, cluster) => summarySlot(cluster),
 };
 
-export const KEY_KINDS = ["plan", "mirror", "cluster", "recipient"].map((kind) => `key ${kind}`);
+const KEY_KINDS = ["plan", "mirror", "cluster", "recipient"].map((kind) => `key ${kind}`);
 
 /** The kind of an item and, for a record, the slot through which this release reads it. Undefined if it reads none there. */
 export function kindOf({ pk, sk }) {

@@ -18,12 +18,17 @@ export const helmRelease = (name, spec = {}, metadata = {}) => ({
   spec: { interval: "1h", chart: inGit("app"), ...spec },
 });
 
-export const helmRepository = (name, url, spec = {}) => ({
-  apiVersion: "source.toolkit.fluxcd.io/v1",
-  kind: "HelmRepository",
-  metadata: { name, namespace: "flux-system" },
-  spec: { url, interval: "1h", ...spec },
-});
+const source =
+  (kind) =>
+  (name, url, spec = {}) => ({
+    apiVersion: "source.toolkit.fluxcd.io/v1",
+    kind,
+    metadata: { name, namespace: "flux-system" },
+    spec: { url, interval: "1h", ...spec },
+  });
+
+export const helmRepository = source("HelmRepository");
+export const ociRepository = source("OCIRepository");
 
 export const fleetOf = (...names) => ({
   "fleet/all.yaml": yaml(...names.map((name) => cluster(name, { path: "./root" }))),

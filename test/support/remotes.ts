@@ -4,12 +4,11 @@ import { listenOnLoopback } from "../../infra/local/listen.ts";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
 import { signersOf } from "../../shared/sources/signers.ts";
+import { chartFiles } from "./charts.ts";
 
 /** The files of the smallest chart that tells its content apart. */
-export const chartFiles = (name, version, text = version) => ({
-  "Chart.yaml": `apiVersion: v2\nname: ${name}\nversion: ${version}\n`,
-  "values.yaml": `text: ${text}\n`,
-});
+export const tinyChart = (name, version, text = version) =>
+  chartFiles(name, { version }, { "values.yaml": `text: ${text}\n` });
 
 export const chartSelector = (chart, value = "*") => ({ by: "chart", chart, value });
 

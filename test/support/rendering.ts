@@ -1,11 +1,9 @@
 import { installTools } from "../../infra/tools/install.ts";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
-import { fileOf } from "../../shared/model/snapshot.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { prepareRendering } from "../../shared/render/render-kustomization.ts";
 import { kustomization } from "./manifests.ts";
-
-export const snapshotOf = (files) => new Map(Object.entries(files).map(([path, text]) => [path, fileOf(text)]));
+import { snapshotOf } from "./snapshot.ts";
 
 /** Renders the folder `app` with the real kustomize. `data` holds the ConfigMaps and Secrets, by name. */
 export async function renderApp(files, spec = {}, { data = {}, bucket = undefined, ...input } = {}) {

@@ -2,7 +2,7 @@ import { readFleet } from "../../shared/fleet/read-fleet.ts";
 import { configMap, yaml } from "./manifests.ts";
 
 /** A fleet path with these objects, as the plan reads it. */
-export const fleetOf = (...objects) =>
+export const readFleetOf = (...objects) =>
   readFleet(new Map([["fleet/all.yaml", { content: Buffer.from(yaml(...objects)) }]]), "./fleet");
 
 export const resourceSet = (name, resources, spec = {}, metadata = {}) => ({

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { sha256 } from "../../shared/model/digest.ts";
 import { under } from "./charts.ts";
-import { cluster, configMap, kustomization, yaml } from "./manifests.ts";
+import { cluster, configMap, kustomization, settings, yaml } from "./manifests.ts";
 import { appChart, helmRelease } from "./releases.ts";
 import { run } from "./world.ts";
 
@@ -11,12 +11,7 @@ export function diceOf(seed) {
   return (bound) => Number.parseInt(sha256(`${seed} ${rolls++}`).slice(0, 8), 16) % bound;
 }
 
-const SETTINGS = {
-  apiVersion: "fairlead.dev/v1",
-  kind: "Settings",
-  metadata: { name: "default" },
-  spec: { deletionHolds: false },
-};
+const SETTINGS = settings({ deletionHolds: false });
 const FOLDERS = ["one", "two", "three"];
 const MAPS = ["m0", "m1", "m2", "m3", "m4", "m5"];
 const RELEASES = ["r0", "r1"];

@@ -5,8 +5,8 @@ import { decodeFluxObject, RefusedError } from "../../shared/model/flux-object.t
 import { rewriteAddress } from "../../shared/model/url-rewrite.ts";
 import { loginFor } from "../../shared/sources/registry-login.ts";
 import { rewriteRemote, selectFrom } from "../../shared/units/locating/source-spec.ts";
-import { yaml } from "../support/manifests.ts";
-import { helmRepository, ociRepository, settings } from "../support/sources.ts";
+import { settings, yaml } from "../support/manifests.ts";
+import { helmRepository, ociRepository } from "../support/releases.ts";
 
 const [HTTP, OCI] = ["https://charts.test", "oci://registry.test/team"];
 

@@ -3,14 +3,14 @@ import { vetKubeconfig } from "../../shared/cluster/untrusted-kubeconfig.ts";
 import { assign } from "../../shared/fleet/assign.ts";
 import { withImported } from "../../shared/fleet/imports.ts";
 import { cluster, yaml } from "../support/manifests.ts";
-import { clusterImport, fleetOf } from "../support/set-manifests.ts";
+import { clusterImport, readFleetOf } from "../support/set-manifests.ts";
 
 const GOOD = { labels: {}, version: "1" };
 const capi = clusterImport("capi");
 
 /** `listed`: members by listing. `enrolled`: `LISTING MEMBER` by cluster name. */
 function plan({ fleet = [capi], listed = {}, enrolled = {} }) {
-  const files = fleetOf(cluster("a"), ...fleet);
+  const files = readFleetOf(cluster("a"), ...fleet);
   const previous = Object.entries(enrolled).map(([name, origin]) => {
     const [listing, member] = origin.split(" ");
     return [

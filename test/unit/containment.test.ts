@@ -9,7 +9,7 @@ import { dependencyLenderOf } from "../../shared/units/release/chart-dependency.
 import { rightsAlong } from "../../shared/units/tenancy/rights.ts";
 import { sourceRefusalOf } from "../../shared/units/tenancy/source-rights.ts";
 import { gitRepository, kustomization } from "../support/manifests.ts";
-import { helmRepository } from "../support/sources.ts";
+import { helmRepository } from "../support/releases.ts";
 import { unitOf, within } from "../support/tenants.ts";
 
 const tenants = ["red/a"];

@@ -27,7 +27,7 @@ import { submodulesOf, submoduleUrl } from "../../shared/sources/submodules.ts";
 import { pushedUrlsOf } from "../../shared/sources/webhook-event.ts";
 import { damaged, holds } from "../support/properties.ts";
 import { chartSelector } from "../support/remotes.ts";
-import { snapshotOf } from "../support/rendering.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { encrypted, OPEN_KEYRING } from "../support/sops-values.ts";
 
 const SIGNS = [..."[]{}()<>\"'\\/*?!&|#%@$^~=:;,.-+ \t\n\r\0", "a", "0", "9", "é", "\ud800", "😀"];

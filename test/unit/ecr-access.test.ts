@@ -6,7 +6,7 @@ import { settingsSchema } from "../../shared/model/settings.ts";
 import { withAwsRole } from "../../shared/units/locating/ecr-access.ts";
 import { RemoteLocator } from "../../shared/units/locating/remote-locator.ts";
 import { mirrorOf, rewriteRemote, selectFrom } from "../../shared/units/locating/source-spec.ts";
-import { ociRepository } from "../support/sources.ts";
+import { ociRepository } from "../support/releases.ts";
 import { within } from "../support/tenants.ts";
 
 const ECR = "oci://111122223333.dkr.ecr.eu-west-1.amazonaws.com";

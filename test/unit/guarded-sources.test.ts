@@ -5,7 +5,7 @@ import { submodulesOf, submoduleUrl } from "../../shared/sources/submodules.ts";
 import { selectFrom } from "../../shared/units/locating/source-spec.ts";
 import { helmChart } from "../support/composites.ts";
 import { gitRepository } from "../support/manifests.ts";
-import { helmRepository, ociRepository } from "../support/sources.ts";
+import { helmRepository, ociRepository } from "../support/releases.ts";
 
 const secretRef = { name: "keys" };
 const git = (spec) => gitRepository("x", "ssh://git@git.test/a", spec);

@@ -18,7 +18,7 @@ import { sourceTreeOf } from "../../shared/units/locating/source-tree.ts";
 import { Declared } from "../../shared/units/offline/declared.ts";
 import { readPage } from "../support/doc-blocks.ts";
 import { configMap, gitRepository, kustomization } from "../support/manifests.ts";
-import { snapshotOf } from "../support/rendering.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 

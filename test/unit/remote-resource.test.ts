@@ -3,7 +3,7 @@ import { kustomizationSpecSchema } from "../../shared/model/kustomization.ts";
 import { planWithRemotes } from "../../shared/render/remote-plan.ts";
 import { remoteResourceOf } from "../../shared/render/remote-resource.ts";
 import { kustomization } from "../support/manifests.ts";
-import { snapshotOf } from "../support/rendering.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 
 const COMMIT = "a".repeat(40);
 

@@ -5,7 +5,7 @@ import { decodeFluxObject } from "../../shared/model/flux-object.ts";
 import { decodeResourceSet } from "../../shared/model/resource-set.ts";
 import { hashOf, manifestsOf, payloadOf } from "../../shared/render/set-payload.ts";
 import { cluster, configMap, yaml } from "../support/manifests.ts";
-import { fleetOf, payloadMap, payloadSecret, resourceSet } from "../support/set-manifests.ts";
+import { payloadMap, payloadSecret, readFleetOf, resourceSet } from "../support/set-manifests.ts";
 
 const map = payloadMap("map", configMap("one"));
 const secret = payloadSecret("secret", configMap("two"));
@@ -49,7 +49,7 @@ it.each([
   ],
   ["a resource that no set names", [resourceSet("s", []), map], "ConfigMap map is left out", true],
 ])("reports %s", (_, objects, message, usable) => {
-  const { problems, valid, invalid, unreadable } = fleetOf(...objects);
+  const { problems, valid, invalid, unreadable } = readFleetOf(...objects);
   expect(problems).toEqual([{ message: expect.stringContaining(message) }]);
   expect([valid.size, invalid.size, unreadable]).toEqual([Number(usable), Number(!usable), false]);
 });
@@ -59,7 +59,7 @@ it("selects by label among the clusters of its namespace, and those that name no
     ...cluster(name),
     metadata: { name, namespace, labels: { addons } },
   });
-  const files = fleetOf(
+  const files = readFleetOf(
     resourceSet("s", [], {}, { namespace: "team" }),
     member("same", "team"),
     member("none"),

@@ -2,14 +2,14 @@ import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { provideSealingKey } from "../../infra/local/sealing-key.ts";
+import { provideKeys } from "../../infra/local/generated-keys.ts";
 import { SEALING_KEY, seal, unseal } from "../../shared/state/sealing.ts";
 import { folderSecrets, secretFile } from "../../shared/state/secrets.ts";
 
 async function store({ withKey = true } = {}) {
   const directory = await mkdtemp(join(tmpdir(), "fairlead-sealing-"));
   onTestFinished(() => rm(directory, { recursive: true }));
-  if (withKey) await provideSealingKey(directory);
+  if (withKey) await provideKeys(directory);
   return { directory, ...folderSecrets(directory) };
 }
 
@@ -18,7 +18,7 @@ it.each(["", "token: pässword 🔑", "long ".repeat(20_000)])(
   async (text) => {
     const secrets = await store();
     const sealed = await seal(secrets, "here", text);
-    await provideSealingKey(secrets.directory);
+    await provideKeys(secrets.directory);
     expect(await unseal(secrets, "here", sealed)).toBe(text);
     expect((await stat(secretFile(secrets.directory, SEALING_KEY))).mode & 0o777).toBe(0o600);
   },

@@ -9,8 +9,7 @@ import { underFlags } from "../../shared/units/release/flags.ts";
 import { rightsAlong } from "../../shared/units/tenancy/rights.ts";
 import { sourceRefusalOf } from "../../shared/units/tenancy/source-rights.ts";
 import { deployment, gitRepository, kustomization } from "../support/manifests.ts";
-import { helmRelease, inRepository } from "../support/releases.ts";
-import { ociRepository } from "../support/sources.ts";
+import { helmRelease, inRepository, ociRepository } from "../support/releases.ts";
 import { controller, fluxInstance, unitOf, within } from "../support/tenants.ts";
 
 const root = { unit: decodeFluxObject(kustomization("root")) };

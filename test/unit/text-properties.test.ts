@@ -13,7 +13,7 @@ import { deepMatcher } from "../../shared/render/path-pattern.ts";
 import { decryptFile } from "../../shared/render/sops/files.ts";
 import { decryptTree } from "../../shared/render/sops/values.ts";
 import { holds, textOf, wordOf } from "../support/properties.ts";
-import { snapshotOf } from "../support/rendering.ts";
+import { snapshotOf } from "../support/snapshot.ts";
 import { CIPHER, encrypted, OPEN_KEYRING } from "../support/sops-values.ts";
 
 const some = (item, maxLength = 4) => fc.array(item, { minLength: 1, maxLength });

@@ -8,7 +8,7 @@ export interface GitOptions {
   readonly signal?: AbortSignal;
 }
 
-/** The user's signing, hooks or `GIT_DIR` must not reach the sandbox's repositories. */
+/** The user's signing, hooks or `GIT_DIR` must not reach a repository that is served. Only the sandbox commits. */
 const ISOLATED_ENV = {
   GIT_CONFIG_GLOBAL: "/dev/null",
   GIT_CONFIG_NOSYSTEM: "1",
@@ -35,7 +35,7 @@ export async function runGit(directory: string, args: readonly string[], options
   try {
     return (await run).stdout;
   } catch (error) {
-    if (codeOf(error) === "ENOENT") throw new Error("The sandbox needs git: install it, on PATH.", { cause: error });
+    if (codeOf(error) === "ENOENT") throw new Error("git is not on the PATH; install it", { cause: error });
     throw error;
   }
 }

@@ -1,0 +1,3 @@
+import { fileOf } from "../../shared/model/snapshot.ts";
+
+export const snapshotOf = (files) => new Map(Object.entries(files).map(([path, content]) => [path, fileOf(content)]));
