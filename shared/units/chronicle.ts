@@ -42,8 +42,10 @@ function versionOf(
  * Adds the end of a run to the unit's history and events, and answers the status to be stored next. That says what they
  * last heard, so a run that changed nothing costs no request, and a write that was lost is made by the next run.
  */
-export async function chronicle(run: Run, status: UnitStatus): Promise<UnitStatus> {
+export async function chronicle(run: Run, ended: UnitStatus): Promise<UnitStatus> {
   const { id, ledger, located, declaration, assignment, ports } = run;
+  // The run before this one died, perhaps after it had told them more than its status says.
+  const status = run.status?.reached === "started" ? { ...ended, chronicled: undefined } : ended;
   if (status.soon || run.rights.observing) return status;
   const { state, message } = status;
   const deployed = isApplied(status) && [status.release?.inputs ?? ledger.inventories.summary(id)?.hash];
