@@ -30,8 +30,10 @@ export class HelmError extends Error {
   override readonly name = "HelmError";
 }
 
-/** Helm starts a third sooner with less garbage collection. Eight of them must still fit the function's memory. */
-const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: "192MiB" };
+/** A Helm that needs a fifth of this grows to all of it, and as many as run at once must leave the function room. */
+export const HELM_HEAP_MIB = 128;
+/** Helm starts a third sooner with less garbage collection. */
+const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: `${HELM_HEAP_MIB}MiB` };
 
 /** The relay's URL is a credential, so it goes into files and never into arguments. */
 function filesFor(url: string): [string, Buffer][] {

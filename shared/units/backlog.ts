@@ -3,7 +3,7 @@ import { DeploySteps } from "./deploy-steps.ts";
 import { dependenciesOf, type UnitView } from "./unit-view.ts";
 
 /** For each kind of unit, so that slow units of one kind never take the places of another. */
-const UNIT_CONCURRENCY = 8;
+export const UNIT_CONCURRENCY = 8;
 
 const kindOf = (id: string): string => unitRefOf(id).kind;
 
