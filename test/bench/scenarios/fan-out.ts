@@ -45,7 +45,7 @@ export async function measure() {
   const { fetches, builds, inAll, ofPass } = await countCommit(site, stage, 1000);
   return [
     {
-      work: `One commit to 1,000 clusters, ${WORKERS} at a time`,
+      work: `One commit to 1,000 clusters (${REAL.length} real API servers, the rest in memory), ${WORKERS} at a time`,
       measured: `fetches: ${fetches}; builds: ${builds}; AWS calls per cluster: ${ofPass} in its pass and ${inAll.toFixed(1)} in all, against ${few.ofPass} and ${few.inAll.toFixed(1)} at 100`,
       target: "one fetch, one build; AWS calls per cluster the same as at 100",
       met: fetches === 1 && builds === 1 && ofPass === few.ofPass && inAll <= few.inAll,
