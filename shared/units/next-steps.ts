@@ -1,3 +1,4 @@
+import { mirrorIdOf } from "../model/mirror.ts";
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
 import { dependenciesOf, healthOfUnit, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
@@ -40,6 +41,19 @@ function aboutToRetry(turns: readonly { view: UnitView; step: Step }[]): UnitVie
     }),
   );
   return failing.find(({ view }) => unrendered.has(view.id))?.view;
+}
+
+/** Kustomizations that have yet to render because a snapshot cannot be had, by its mirror's id. */
+function awaitingSnapshots(turns: readonly { view: UnitView; step: Step }[]): Map<string | undefined, UnitView> {
+  const waiting = turns.filter(({ view: { unit, status, declaration }, step }) => {
+    const isDeploying = unit?.kind === "Kustomization" && step.do !== "hold" && !declaration.removed;
+    return isDeploying && status?.state === "Waiting" && status.dueTo?.mirror !== undefined;
+  });
+  return new Map(waiting.map(({ view }) => [view.status?.dueTo?.mirror, view]));
+}
+
+function mirrorOf({ status }: UnitView): string | undefined {
+  return status?.artifact && "mirror" in status.artifact ? mirrorIdOf(status.artifact.mirror) : undefined;
 }
 
 type Predecessors = (view: UnitView) => readonly UnitView[];
@@ -100,13 +114,14 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
   // An object that left one unit may be on its way to another, and survives the move only if that one goes first.
   const moving =
     all.find((view) => view.unit?.kind === "Kustomization" && steps.isAboutToChange(view)) ?? aboutToRetry(deploying);
+  const stalled = awaitingSnapshots(deploying);
 
   function pruneStep(view: UnitView): Step {
     if (moving) return waitFor(`waiting to prune until ${describeUnit(moving.id)} has had its turn`, true, moving.id);
     // It may also be on its way to a unit that a broken parent has not been able to declare.
     const broken = view.declaration.removed ? undefined : [view, ...steps.ancestorsOf(view.id)].find(isBroken);
     if (broken) return waitFor(`waiting to prune until ${describeUnit(broken.id)} is fixed`, false, broken.id);
-    const successor = successors.find((other) => mayHaveMoved(view, other));
+    const successor = successors.find((other) => mayHaveMoved(view, other)) ?? stalled.get(mirrorOf(view));
     if (successor) {
       return waitFor(
         `waiting to prune until ${describeUnit(successor.id)}, which may take over, has rendered`,

@@ -1,6 +1,7 @@
 import { array, assert, boolean, constantFrom, option, property, record, subarray } from "fast-check";
 import { expect, it } from "vitest";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
+import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { Backlog } from "../../shared/units/backlog.ts";
 import { nextSteps } from "../../shared/units/next-steps.ts";
 import { machineGroup } from "../support/machine-manifests.ts";
@@ -13,6 +14,8 @@ const BEHIND = { ...READY, target: "old" };
 const PRUNING = { ...READY, pruning: { state: "Progressing" } };
 const ROLLING = { state: "Progressing", target: "new", reached: "applied", nextAt: NOW + 1 };
 const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: NOW + 1 };
+const MIRROR = { kind: "git", url: "https://example.test/fleet.git" };
+const awaitingSnapshotOf = (mirror) => ({ ...BROKEN, state: "Waiting", dueTo: { mirror: mirrorIdOf(mirror) } });
 
 function viewsOf(units) {
   const views = Object.entries(units).map(
@@ -98,6 +101,22 @@ it.each([
     "does not prune under a broken parent",
     { a: { status: BROKEN }, b: { status: PRUNING, parent: "a" } },
     "nothing hold",
+  ],
+  [
+    "does not prune while a unit of the same source waits for a lost snapshot",
+    {
+      a: { status: { ...PRUNING, artifact: { mirror: MIRROR } } },
+      b: { status: awaitingSnapshotOf(MIRROR), ranSinceWake: true },
+    },
+    "hold nothing",
+  ],
+  [
+    "prunes beside a unit that waits for another source",
+    {
+      a: { status: { ...PRUNING, artifact: { mirror: MIRROR } } },
+      b: { status: awaitingSnapshotOf({ ...MIRROR, url: "https://example.test/apps.git" }), ranSinceWake: true },
+    },
+    "prune nothing",
   ],
   ["does not prune by an outdated spec", { a: { status: PRUNING, invalid: "wrong" } }, "hold"],
   [
