@@ -146,6 +146,13 @@ describe.each([
     expect(await handle.ports.bucket.get("absent")).toBeUndefined();
   });
 
+  it("lets only the first claim an absent object", async () => {
+    const { bucket } = handle.ports;
+    const claim = (text) => bucket.putIfAbsent("claim", Buffer.from(text));
+    expect([await claim("first"), await claim("second")]).toEqual([true, false]);
+    expect(String(await bucket.get("claim"))).toBe("first");
+  });
+
   it.skipIf(use === useMemoryStores)("finds a stage's table and queues by its name", async () => {
     expect(await stageEnvironment("test")).toMatchObject({
       FAIRLEAD_TABLE: "fairlead-test",

@@ -87,7 +87,11 @@ function sharedObjectsOf({ app, web, setting, flaws }, remotes) {
     metadata: { name: "charts", ...NAMESPACE },
   };
   return {
-    apps: gitRepository("apps", appsUrl, { ...SOURCE_INTERVAL, ref: { branch: app.branch } }),
+    apps: gitRepository("apps", appsUrl, {
+      ...SOURCE_INTERVAL,
+      ref: { branch: app.branch },
+      secretRef: { name: "git" },
+    }),
     charts: { ...charts, spec: { ...SOURCE_INTERVAL, url: remotes[web.repository].url } },
     settings: configMap("settings", { setting }, NAMESPACE),
   };

@@ -4,6 +4,7 @@ import { UnreachableError } from "../../shared/model/errors.ts";
 import { timingOf } from "../../shared/model/timing.ts";
 import { eachDelivery } from "../../shared/queues/batch.ts";
 import { Builds } from "../../shared/render/builds.ts";
+import { withOneBuilder } from "../../shared/render/one-builder.ts";
 import { redrive } from "../../shared/scheduling/dead-letters.ts";
 import { runSchedule } from "../../shared/scheduling/schedule.ts";
 import { fetchMirror } from "../../shared/sources/fetch-mirror.ts";
@@ -46,8 +47,9 @@ function portsOf(world, worker, onDamage) {
   };
 }
 
-async function checkRemote(world, worker, { url }, signal) {
+async function checkRemote(world, worker, { url, secret }, signal) {
   const remote = Object.values(world.remotes).find((one) => one.url === url);
+  world.emit("login", remote.name, secret);
   const options = { signal, errorOf: () => new UnreachableError(`${url} hung up`) };
   const resolve = await worker.call(`${remote.name} list`, () => remote.list(), options);
   return {
@@ -77,13 +79,14 @@ function connect(world, worker, cluster, signal, serverErrors) {
 function applyPorts(world, worker) {
   const ports = portsOf(world, worker);
   const slowly = (signal) => ({ signal, extraMs: world.noise.between(10, 300) });
+  const build = (plan, signal) => {
+    world.emit("build", plan);
+    return worker.call(`kustomize ${plan.root}`, () => kustomize(plan), slowly(signal));
+  };
   const randomText = (length) => Array.from({ length }, () => world.noise.pick(ALPHANUMERIC)).join("");
   return {
     ...ports,
-    builds: new Builds(
-      (plan, signal) => worker.call(`kustomize ${plan.root}`, () => kustomize(plan), slowly(signal)),
-      ports.bucket,
-    ),
+    builds: new Builds(build, withOneBuilder(ports.bucket, worker.clock)),
     connect: async ({ kubeconfig }, signal) => connect(world, worker, world.clusters[kubeconfig.context], signal, true),
     async runHelm({ api: { cluster }, release, signal }, args, rendering) {
       await worker.call(`${cluster.name} helm ${args[0]}`, () => undefined, slowly(signal));

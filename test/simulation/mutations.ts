@@ -83,4 +83,12 @@ export const MUTATIONS = [
     to: "export const mask = (text) => text;\nfunction unused(",
     seed: 34,
   },
+  {
+    rule: "Contained",
+    name: "a source's credential is looked up in another namespace",
+    file: "units/locating/source-spec.ts",
+    from: "findSecret(secrets, cluster, source.namespace, ref.name)",
+    to: 'findSecret(secrets, cluster, "default", ref.name)',
+    seed: 1,
+  },
 ];

@@ -1,6 +1,7 @@
 import { timingOf } from "../../shared/model/timing.ts";
 import { Records } from "../../shared/state/records.ts";
 import { checkCareful } from "./checks/careful.ts";
+import { checkContained } from "./checks/contained.ts";
 import { checkConverges, checkReadyMeansDeployed, checkSecondChange } from "./checks/convergent.ts";
 import { checkFresh } from "./checks/fresh.ts";
 import { checkIsolated } from "./checks/isolated.ts";
@@ -22,8 +23,9 @@ const THROUGHOUT = [
   checkCareful,
   checkRestartable,
   checkSecret,
+  checkContained,
 ];
-const RULES = ["Fresh", "Isolated", "Quiet", "Convergent", "Careful", "Restartable", "Secret"];
+const RULES = ["Fresh", "Isolated", "Quiet", "Convergent", "Careful", "Restartable", "Secret", "Contained"];
 const SHORT_TRACE = 40;
 
 /** Pushes and mishaps, some in the middle of the update before them and some long after it. */

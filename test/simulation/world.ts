@@ -17,11 +17,24 @@ import { VirtualClock } from "./virtual-clock.ts";
 /** Each cluster holds it in a Secret that a Kustomization and a release read. */
 export const MARKER = "marker-8c41f7d2";
 
-const SECRETS = { webhook: WEBHOOK_TOKEN, "sealing-key": "a sealing key", "mirror-key": "a mirror key" };
+/** All are named `git`, as the source of the apps asks. Cluster `b` has one of its own. */
+export const CREDENTIALS = {
+  shared: "sources/flux-system/git",
+  ofB: "sources/b/flux-system/git",
+  ofAnotherTenant: "sources/default/git",
+};
+
+const SECRETS = {
+  webhook: WEBHOOK_TOKEN,
+  "sealing-key": "a sealing key",
+  "mirror-key": "a mirror key",
+  ...Object.fromEntries(Object.values(CREDENTIALS).map((name) => [name, `password: ${MARKER}`])),
+};
 
 /**
  * All that is outside the engine. The checks listen to its events: `change` in a cluster, `record` in the table,
- * `object` in the bucket, `rest` for a key whose run has ended well, and `log` for a line of a log.
+ * `object` in the bucket, `message` in a queue, `login` to a remote, `build` by kustomize, `rest` for a key whose run has
+ * ended well, and `log` for a line of a log.
  */
 export class World extends EventEmitter {
   clock = new VirtualClock();
@@ -43,7 +56,10 @@ export class World extends EventEmitter {
     this.noise = randomOf(seed, "noise");
     this.faults = new Faults(this, randomOf(seed, "faults"));
     this.queues = memoryQueues(stack, this.clock, {
-      copiesOf: (body) => this.faults.copiesOf(body),
+      copiesOf: (body) => {
+        this.emit("message", body);
+        return this.faults.copiesOf(body);
+      },
       onVisible: (queue, delayMs) =>
         this.clock.after(delayMs + this.noise.between(1, 30), () => this.lambda.poll(queue)),
     });

@@ -7,6 +7,12 @@ export function memoryBucket(onPut = () => {}) {
       objects.set(name, content);
       onPut(name, content);
     },
+    async putIfAbsent(name, content) {
+      if (objects.has(name)) return false;
+      objects.set(name, content);
+      onPut(name, content);
+      return true;
+    },
     wipe: () => objects.clear(),
   };
 }
