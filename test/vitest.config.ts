@@ -1,15 +1,28 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+const SLOWEST_FIRST = ["/e2e/installed", "/simulation/", "/e2e/", "/integration/", "/unit/"];
+const rankOf = ({ moduleId }) => SLOWEST_FIRST.findIndex((part) => moduleId.includes(`/test${part}`));
+
+/** Vitest goes by a file's size, which would leave a slow one to run alone at the end. */
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).toSorted((a, b) => rankOf(a) - rankOf(b));
+  }
+}
 
 export default defineConfig({
   test: {
     root: new URL("..", import.meta.url).pathname,
     include: ["test/**/*.test.ts"],
-    globalSetup: "test/support/install-tools.ts",
+    globalSetup: "test/support/prepare.ts",
     env: { AWS_EC2_METADATA_DISABLED: "true" },
+    sequence: { sequencer: SlowestFirst },
     // Pipeline tests spend much of their time waiting.
-    maxWorkers: 3,
+    maxWorkers: 4,
     testTimeout: 240_000,
     hookTimeout: 240_000,
-    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 350 } },
+    // Asking more often takes the CPU from the pipelines that are asked about.
+    expect: { requireAssertions: true, poll: { timeout: 90_000, interval: 550 } },
   },
 });
