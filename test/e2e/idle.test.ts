@@ -18,10 +18,12 @@ afterAll(() => site?.disposeAsync());
 async function countIdlePass() {
   const before = (await apiServer.requests()).length;
   const pass = await idlePass(stage, "real");
+  // A pass renews its lease and looks for wake-ups by the clock, so a slow one makes more calls on its key.
+  const calls = awsCallsOf(pass).filter(({ input }) => input?.Key?.sk.S !== "key");
   const count = (words) => Object.fromEntries([...new Set(words)].map((a) => [a, words.filter((b) => a === b).length]));
   return {
     cluster: count((await apiServer.requests()).slice(before).map(({ verb }) => verb)),
-    aws: count(awsCallsOf(pass).map(({ service, action }) => `${service} ${action}`)),
+    aws: count(calls.map(({ service, action }) => `${service} ${action}`)),
     tools: pass.tools,
   };
 }
@@ -32,7 +34,7 @@ it("makes the same few requests in an idle pass, however many units and objects 
     // The probe and four API versions. Flux's Deployments, Helm's Secrets, and for each of the two kinds of unit the
     // metadata of seven kinds and the two kinds that have a health.
     cluster: { get: 5, list: 20 },
-    aws: { "dynamodb UpdateItem": 2, "dynamodb PutItem": 1, "dynamodb Query": 2, "dynamodb GetItem": 5 },
+    aws: { "dynamodb PutItem": 1, "dynamodb Query": 2, "dynamodb GetItem": 5 },
     tools: [],
   });
   await stage.push({ ...plainApp("second", "web:1", 20), ...plainApp("third", "web:1", 20) });
