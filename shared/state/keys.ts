@@ -47,7 +47,7 @@ export interface Keys {
    * Taking over an expired lease counts a crash.
    */
   acquire(claim: Claim, messageId: string, now: number, until: number): Promise<KeyItem | undefined>;
-  /** Undefined if the lease is no longer this claim's. */
+  /** Undefined if the lease is no longer this claim's. A renewal that a later one has overtaken changes nothing. */
   renew(claim: Claim, until: number): Promise<KeyItem | undefined>;
   release(claim: Claim, release: Release): Promise<boolean>;
   /** Gives up the lease and leaves the key due. */
@@ -119,7 +119,7 @@ export function dynamoKeys(
       const before = await update(
         key,
         "SET leaseToken = :token, leaseUntil = :until, dueAt = :until REMOVE retryMessage",
-        "leaseToken = :token OR (NOT leaseUntil > :now AND (dueAt <= :now OR retryMessage = :message))",
+        "(leaseToken = :token AND leaseUntil = :until) OR (NOT leaseUntil > :now AND (dueAt <= :now OR retryMessage = :message))",
         { ":token": token, ":until": until, ":now": now, ":message": messageId },
         "ALL_OLD",
       );
@@ -129,11 +129,14 @@ export function dynamoKeys(
         ":token": token,
       });
     },
-    renew: ({ key, token }, until) =>
-      update(key, "SET leaseUntil = :until, dueAt = :until", "leaseToken = :token", {
-        ":token": token,
-        ":until": until,
-      }),
+    async renew({ key, token }, until) {
+      const extending = "leaseToken = :token AND NOT leaseUntil > :until";
+      const values = { ":token": token, ":until": until };
+      return (
+        (await update(key, "SET leaseUntil = :until, dueAt = :until", extending, values)) ??
+        update(key, "SET leaseToken = :token", "leaseToken = :token", { ":token": token })
+      );
+    },
     async release({ key, token }, { dueAt, handled, failure }) {
       const outcome = failure
         ? `, failure = :reason, retryMessage = :message ${FREE}`

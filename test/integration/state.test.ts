@@ -49,6 +49,18 @@ describe.each([
       return { key, body, deliver, fail, runs, wake: () => handle.ports.keys.wake(key, Date.now()) };
     }
 
+    it("lets no call that arrives late shorten a lease", async () => {
+      const { keys } = handle.ports;
+      const claim = { key: (await wokenKey()).key, token: "holder" };
+      const acquire = () => keys.acquire(claim, "message", 1000, 2000);
+      expect([await acquire(), await acquire()]).not.toContain(undefined);
+      await keys.renew(claim, 5000);
+      await acquire();
+      expect(await keys.renew(claim, 3000)).toMatchObject({ dueAt: 5000 });
+      expect(await keys.acquire({ ...claim, token: "other" }, "message", 4000, 6000)).toBeUndefined();
+      expect(await keys.renew({ ...claim, token: "other" }, 3000)).toBeUndefined();
+    });
+
     it("runs once for many messages", async () => {
       const { runs } = await wokenKey();
       const results = await Promise.all(Array.from({ length: 20 }, (_, index) => runs(`m${index}`)));

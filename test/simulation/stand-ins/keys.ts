@@ -20,14 +20,15 @@ export function memoryKeys() {
     async acquire({ key, token }, messageId, now, until) {
       const before = items.get(key);
       const mayTake = (item) =>
-        item.leaseToken === token ||
+        (item.leaseToken === token && item.leaseUntil === until) ||
         (!(item.leaseUntil > now) && (item.dueAt <= now || item.retryMessage === messageId));
       const lease = { leaseToken: token, leaseUntil: until, dueAt: until, retryMessage: undefined };
       if (!update(key, mayTake, lease)) return undefined;
       if (before.leaseToken === undefined || before.leaseToken === token) return before;
       return update(key, heldBy(token), { crashes: before.crashes + 1 });
     },
-    renew: async ({ key, token }, until) => update(key, heldBy(token), { leaseUntil: until, dueAt: until }),
+    renew: async ({ key, token }, until) =>
+      update(key, heldBy(token), items.get(key)?.leaseUntil > until ? {} : { leaseUntil: until, dueAt: until }),
     async release({ key, token }, { dueAt, handled, failure }) {
       const outcome = failure ? { failure: failure.reason, retryMessage: failure.messageId } : WELL;
       return update(key, unwoken(token, handled), { dueAt, handled, ...FREE, ...outcome }) !== undefined;
