@@ -6,7 +6,7 @@ import { describeObject, type Manifest, objectIdOf, refOf } from "../model/manif
 import { stringifyYaml } from "../model/yaml.ts";
 import type { Builds } from "../render/builds.ts";
 import { withMetadata } from "../render/object-metadata.ts";
-import { FILENAME_ANNOTATION, parseRendered, stringifyRendered, withAnnotations } from "./rendered.ts";
+import { FILENAME_ANNOTATION, isHook, parseRendered, stringifyRendered, withAnnotations } from "./rendered.ts";
 
 type Kustomize = NonNullable<HelmReleaseSpec["postRenderers"][number]["kustomize"]>;
 
@@ -17,10 +17,6 @@ interface Release {
 }
 
 const INPUT_FILE = "rendered.yaml";
-
-function isHook(manifest: Manifest): boolean {
-  return stringAt(manifest.metadata, "annotations", "helm.sh/hook") !== undefined;
-}
 
 /** Undefined if there is nothing to do. Every patch is inline, so kustomize opens no path that a user wrote. */
 function kustomizationOf(kustomize: Kustomize): JsonObject | undefined {

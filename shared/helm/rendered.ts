@@ -1,14 +1,19 @@
 import { digestOf } from "../model/digest.ts";
 import { InputError } from "../model/errors.ts";
 import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
+import { assertWithin, LIMITS } from "../model/limits.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { isList } from "../render/list.ts";
 
-/** Helm marks what it hands to a post-renderer with the template's name, and takes the mark off afterwards. */
+/** Tells Helm from which template an object that a post-renderer returns has come. Helm takes it off. */
 export const FILENAME_ANNOTATION = "postrenderer.helm.sh/postrender-filename";
 /** Kubernetes cuts a `generateName` to this length. */
 const MAX_NAME_PREFIX = 58;
+
+export function isHook(object: Json): boolean {
+  return stringAt(object, "metadata", "annotations", "helm.sh/hook") !== undefined;
+}
 
 /** Adds annotations that the object does not have yet. */
 export function withAnnotations<T extends JsonObject>(object: T, added: JsonObject): T {
@@ -33,20 +38,6 @@ export function documentsOf(content: string | Buffer, file: string): Json[] {
   return parseYaml(content, { file, dialect: "values" }).flatMap(({ value }) => flatten(value));
 }
 
-function withoutMarks(value: Json): Json {
-  if (Array.isArray(value)) return value.map(withoutMarks);
-  if (!isObject(value)) return value;
-  const fields = Object.entries(value).filter(([key]) => key !== FILENAME_ANNOTATION);
-  return Object.fromEntries(fields.map(([key, field]) => [key, withoutMarks(field ?? null)]));
-}
-
-/** Where annotations have a YAML anchor, Helm's mark also turns up at each alias, from which Helm never takes it off. */
-function markedOnce(value: Json): Json {
-  const file = stringAt(value, "metadata", "annotations", FILENAME_ANNOTATION);
-  if (file === undefined) return value;
-  return withAnnotations(objectAt(withoutMarks(value)), { [FILENAME_ANNOTATION]: file });
-}
-
 /** Server-side apply, kustomize and Helm's own clean-up of hooks all need a name. */
 function named(value: Json, earlier: Map<string, number>): Json {
   const prefix = stringAt(value, "metadata", "generateName");
@@ -57,20 +48,60 @@ function named(value: Json, earlier: Map<string, number>): Json {
   return { ...value, metadata: { ...objectAt(value, "metadata"), name } };
 }
 
-/**
- * Reads what Helm hands to a post-renderer, prints or stores: `yes` is true, the last of a repeated key wins, and empty
- * documents vanish. An object with only a `generateName` gets a name that follows from its content.
- * @throws InputError, which quotes no content, for a document that is no Kubernetes object.
- */
-export function parseRendered(text: string): Manifest[] {
+function manifestsOf(documents: readonly Json[]): Manifest[] {
   const generated = new Map<string, number>();
-  return documentsOf(text, "the rendered chart").map((document) => {
-    const value = named(markedOnce(document), generated);
+  return documents.map((document) => {
+    const value = named(document, generated);
     if (isManifest(value)) return value;
     const template = stringAt(value, "metadata", "annotations", FILENAME_ANNOTATION) ?? "the chart";
     const what = stringAt(value, "kind") ? `a ${stringAt(value, "kind")}` : "a document";
     throw new InputError(`${template} renders ${what} that lacks apiVersion, kind or metadata.name as text`);
   });
+}
+
+/**
+ * Reads what Helm prints or stores: `yes` is true, the last of a repeated key wins, and empty documents vanish. An object
+ * with only a `generateName` gets a name that follows from its content.
+ * @throws InputError, which quotes no content, for a document that is no Kubernetes object.
+ */
+export function parseRendered(text: string): Manifest[] {
+  // Helm stores a hook without its last newline, and puts that back when it reads the hook.
+  return manifestsOf(documentsOf(text.endsWith("\n") ? text : `${text}\n`, "the rendered chart"));
+}
+
+/** Helm splits at each `---` that starts a line, whatever follows, and drops the white space on both sides. */
+function splitAsHelm(output: string): string[] {
+  const texts = `\n${output.trimStart()}`.split("\n---").map((text) => text.trimStart());
+  return texts.map((text, index) => (index < texts.length - 1 ? trimAsGo(text) : text));
+}
+
+/** Unlike `trimEnd`, it leaves a no-break space and its like. */
+function trimAsGo(text: string): string {
+  let end = text.length;
+  while (end > 0 && " \t\n\f\r".includes(text.charAt(end - 1))) end--;
+  return text.slice(0, end);
+}
+
+/** Helm adds a newline to each document but a hook, which shows in a last text that keeps its empty lines (`|+`). */
+function readAsHelm(text: string, place: string): Json[] {
+  const documents = documentsOf(`${text}\n`, place);
+  return text.endsWith("\n") && documents.some(isHook) ? documentsOf(text, place) : documents;
+}
+
+/**
+ * The objects that Helm without a post-renderer would make of these outputs, each marked with its template's name.
+ * @throws InputError, which names the template and quotes no content.
+ */
+export function parseTemplateOutputs(outputs: readonly { template: string; text: string }[]): Manifest[] {
+  const size = outputs.reduce((sum, { text }) => sum + text.length, 0);
+  assertWithin(LIMITS.yamlFile, size, "the rendered chart: the YAML");
+  const documents = outputs.flatMap(({ template, text }) =>
+    splitAsHelm(text)
+      .filter((part) => part !== "")
+      .flatMap((part, index) => readAsHelm(part, `${template} as rendered, document ${index + 1}`))
+      .map((value) => withAnnotations(objectAt(value), { [FILENAME_ANNOTATION]: template })),
+  );
+  return manifestsOf(documents);
 }
 
 /** Never empty, since Helm takes a post-renderer without output for a broken one. */

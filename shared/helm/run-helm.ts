@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { ClusterApi } from "../cluster/api.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import type { JsonObject } from "../model/json.ts";
+import type { Manifest } from "../model/manifest.ts";
 import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
@@ -9,6 +10,7 @@ import { PLUGIN_FILE, PLUGIN_NAME, servePlugin } from "./post-render-plugin.ts";
 import { startRelay } from "./relay.ts";
 import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
+import { parseVerbatim, withVerbatimTemplates } from "./verbatim-templates.ts";
 
 export interface HelmSite {
   readonly binDirectory: string;
@@ -22,7 +24,7 @@ export interface Rendering {
   readonly chart: Chart;
   readonly values: JsonObject;
   /** Runs before Helm has written anything. If it throws, Helm stops, and the error is thrown again. */
-  readonly postRender: (rendered: string) => Promise<string>;
+  readonly postRender: (rendered: Manifest[]) => Promise<string>;
 }
 
 /** Helm's own words, which may quote values. */
@@ -55,11 +57,9 @@ export function helmErrorOf(stderr: string, exitCode: number): HelmError {
   return new HelmError(message.trim().replace(/\s*\n\s*/g, " ") || `helm ended with status ${exitCode}`);
 }
 
-/**
- * Runs `helm COMMAND RELEASE FLAGS…` against the site's cluster.
- * @throws HelmError if Helm fails by itself, and UnreachableError if the cluster did not answer it.
- */
-export async function runHelm(site: HelmSite, args: readonly string[], rendering?: Rendering): Promise<void> {
+type RawRendering = Omit<Rendering, "postRender"> & { readonly postRender: (stream: string) => Promise<string> };
+
+async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawRendering): Promise<void> {
   const { binDirectory, api, release, signal } = site;
   // The first thing that went wrong on our side is the true cause if Helm fails.
   const faults: unknown[] = [];
@@ -90,5 +90,26 @@ export async function runHelm(site: HelmSite, args: readonly string[], rendering
     if (exitCode !== 0) throw faults[0] ?? helmErrorOf(stderr, exitCode);
   } finally {
     relay.close();
+  }
+}
+
+/**
+ * Runs `helm COMMAND RELEASE FLAGS…` against the site's cluster.
+ * @throws HelmError if Helm fails by itself, and UnreachableError if the cluster did not answer it.
+ */
+export async function runHelm(site: HelmSite, args: readonly string[], rendering?: Rendering): Promise<void> {
+  if (rendering === undefined) return runOnce(site, args);
+  let hasRendered = false;
+  const postRender = (stream: string): Promise<string> => {
+    hasRendered = true;
+    return rendering.postRender(parseVerbatim(stream));
+  };
+  try {
+    await runOnce(site, args, { ...rendering, chart: withVerbatimTemplates(rendering.chart), postRender });
+  } catch (error) {
+    if (hasRendered || !(error instanceof HelmError) || !error.message.includes("/templates/")) throw error;
+    // Only the chart as it was written gives the true place of an error in a template. This run can write nothing.
+    await runOnce(site, args, { ...rendering, postRender: () => Promise.reject(error) });
+    throw error;
   }
 }

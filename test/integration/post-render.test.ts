@@ -32,14 +32,6 @@ describe("parseRendered", () => {
     expect(parseRendered(text)).toEqual([{ apiVersion: "v1", kind: "Secret", metadata }]);
   });
 
-  it("keeps Helm's mark out of an alias of the annotations", () => {
-    const annotations = { a: "b", [FILENAME_ANNOTATION]: "a.yaml" };
-    const [object] = parseRendered(
-      `${head}metadata: {name: a, annotations: &a ${JSON.stringify(annotations)}}\ndata: *a`,
-    );
-    expect([object.metadata.annotations, object.data]).toEqual([annotations, { a: "b" }]);
-  });
-
   it("names objects that have only a generateName, each differently and always alike", () => {
     const text = `---\n${head}metadata: {generateName: job-}\n`.repeat(2);
     const names = parseRendered(text).map(({ metadata }) => metadata.name);

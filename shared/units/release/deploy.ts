@@ -8,7 +8,6 @@ import { hasHook } from "../../helm/hooks.ts";
 import { postRender, withReleaseLabels } from "../../helm/post-render.ts";
 import { manifestTextOf, renderedOf } from "../../helm/release-objects.ts";
 import { remediationOf } from "../../helm/remediation.ts";
-import { parseRendered } from "../../helm/rendered.ts";
 import { HelmError } from "../../helm/run-helm.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { labelsOf } from "../../helm/witness.ts";
@@ -69,7 +68,7 @@ function finish({ job: { run } }: Deployment, rendered: Manifest[]): Promise<Man
 
 async function renderAgain(deployment: Deployment): Promise<Manifest[]> {
   const { job, chart, args } = deployment;
-  const stop = (text: string): Promise<never> => Promise.reject(new Rendered(parseRendered(text)));
+  const stop = (rendered: Manifest[]): Promise<never> => Promise.reject(new Rendered(rendered));
   const rendering = { chart, values: job.values, postRender: stop };
   const error = await command(job.run, job.ref, [...args(false), "--dry-run=server"], rendering).catch(
     (e: unknown) => e,
@@ -107,8 +106,7 @@ async function withGeneratedValues(deployment: Deployment, rendered: Manifest[])
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
   const { job, action, chart, latest, args } = deployment;
   const { disableWait, disableHooks } = job.run.unit.spec[action];
-  const render = async (text: string): Promise<string> => {
-    const rendered = parseRendered(text);
+  const render = async (rendered: Manifest[]): Promise<string> => {
     if (!wait && !disableWait && !disableHooks && hasHook(rendered, `post-${action}`)) throw new Rendered(rendered);
     const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
     if (action === "upgrade" && latest) await ensureMayUpgrade(job, latest, manifests);

@@ -80,7 +80,7 @@ class HelmRun {
       info: { last_deployed: new Date(this.now()).toISOString() },
       chart: { metadata: { name: chart.name, version: chart.version }, digest: chart.digest },
       config: values,
-      manifest: await postRender(render(rendering, this.randomText)),
+      manifest: await postRender(parseRendered(render(rendering, this.randomText))),
       apply_method: "ssa",
       labels: { ...(current && last.labels), ...given },
     };
