@@ -10,6 +10,8 @@ params:
     branch: main
     path: ./fleet
     concurrency: "200"
+    # For failing clusters, beside the above. `fairlead deploy` makes it a quarter of that.
+    retryConcurrency: "50"
     logRetention: "30"
     # `vpc` puts the functions that reach other hosts into the subnets and security groups, which are lists with
     # commas.
@@ -41,8 +43,10 @@ provider:
     FAIRLEAD_TABLE: { Ref: Table }
     FAIRLEAD_BUCKET: { Ref: Bucket }
     FAIRLEAD_FETCH_QUEUE: { Ref: FetchQueue }
+    FAIRLEAD_FETCH_RETRY_QUEUE: { Ref: FetchRetryQueue }
     FAIRLEAD_PLAN_QUEUE: { Ref: PlanQueue }
     FAIRLEAD_APPLY_QUEUE: { Ref: ApplyQueue }
+    FAIRLEAD_APPLY_RETRY_QUEUE: { Ref: ApplyRetryQueue }
     FAIRLEAD_NOTIFY_QUEUE: { Ref: NotifyQueue }
     FAIRLEAD_SECRETS_PREFIX: fairlead/${sls:stage}/
     # The period of the schedule below. Every other delay is derived from it.
@@ -62,7 +66,8 @@ layers:
 
 # fetch, plan, apply and notify send messages to each other and to themselves, which Lambda would cut off as a loop.
 # A chain ends by itself, since a message for a key that is not due is dropped. They take one message at a time, so
-# that no cluster or remote waits behind another.
+# that no cluster or remote waits behind another. Those whose last run failed come through a retry queue, which has
+# fewer workers.
 functions:
   webhook:
     description: Verifies a push and wakes the mirrors of its repository
@@ -102,6 +107,11 @@ functions:
           batchSize: 1
           maximumConcurrency: 20
           functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: { "Fn::GetAtt": [FetchRetryQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: 5
+          functionResponseType: ReportBatchItemFailures
 
   plan:
     description: Gives each cluster its assignment
@@ -139,6 +149,11 @@ functions:
           arn: { "Fn::GetAtt": [ApplyQueue, Arn] }
           batchSize: 1
           maximumConcurrency: ${param:concurrency}
+          functionResponseType: ReportBatchItemFailures
+      - sqs:
+          arn: { "Fn::GetAtt": [ApplyRetryQueue, Arn] }
+          batchSize: 1
+          maximumConcurrency: ${param:retryConcurrency}
           functionResponseType: ReportBatchItemFailures
 
   notify:
@@ -276,6 +291,13 @@ resources:
           VisibilityTimeout: 360
           SqsManagedSseEnabled: true
           RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }, maxReceiveCount: 4 }
+      FetchRetryQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-fetch-retry
+          VisibilityTimeout: 360
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [FetchDeadLetters, Arn] }, maxReceiveCount: 4 }
       FetchDeadLetters:
         Type: AWS::SQS::Queue
         Properties:
@@ -301,6 +323,13 @@ resources:
         Type: AWS::SQS::Queue
         Properties:
           QueueName: fairlead-${sls:stage}-apply
+          VisibilityTimeout: 960
+          SqsManagedSseEnabled: true
+          RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }, maxReceiveCount: 4 }
+      ApplyRetryQueue:
+        Type: AWS::SQS::Queue
+        Properties:
+          QueueName: fairlead-${sls:stage}-apply-retry
           VisibilityTimeout: 960
           SqsManagedSseEnabled: true
           RedrivePolicy: { deadLetterTargetArn: { "Fn::GetAtt": [ApplyDeadLetters, Arn] }, maxReceiveCount: 4 }

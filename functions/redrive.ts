@@ -1,10 +1,10 @@
 import type { SQSBatchResponse, SQSEvent } from "aws-lambda";
-import { eachDelivery } from "../shared/queues/batch.ts";
+import { eachDelivery, logFailure } from "../shared/queues/batch.ts";
 import { redrive } from "../shared/scheduling/dead-letters.ts";
 import { basePorts } from "../shared/wiring/base-ports.ts";
 
 const ports = basePorts("redrive");
 
 export function handler(event: SQSEvent): Promise<SQSBatchResponse> {
-  return eachDelivery(event, ports.log, ({ body }) => redrive(ports, body));
+  return eachDelivery(event, (delivery) => logFailure(ports.log, delivery, redrive(ports, delivery.body)));
 }

@@ -73,6 +73,8 @@ export function deployParams(flags: DeployFlags, outputs: ReadonlyMap<string, st
   if ((data.subnets === "none") !== (data.securityGroups === "none")) {
     throw new InputError("a VPC needs both --subnets and --security-groups; to leave it, give none for both");
   }
-  const params = { ...data, network: data.subnets === "none" ? "public" : "vpc" };
+  // Lambda takes no cap below 2.
+  const retryConcurrency = data.concurrency && String(Math.max(2, Math.ceil(Number(data.concurrency) / 4)));
+  const params = { ...data, retryConcurrency, network: data.subnets === "none" ? "public" : "vpc" };
   return Object.fromEntries(Object.entries(params).flatMap(([name, value]) => (value ? [[name, value]] : [])));
 }

@@ -70,6 +70,7 @@ Resources:
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Messages waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 60, "metrics": [
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${FetchQueue.QueueName}"],
               ["...", "${PlanQueue.QueueName}"], ["...", "${ApplyQueue.QueueName}"], ["...", "${NotifyQueue.QueueName}"], ["...", "${NotifyDeadLetters.QueueName}"],
+              ["...", "${FetchRetryQueue.QueueName}"], ["...", "${ApplyRetryQueue.QueueName}"],
               ["...", "${FetchDeadLetters.QueueName}"], ["...", "${PlanDeadLetters.QueueName}"], ["...", "${ApplyDeadLetters.QueueName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Invocations", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/Lambda", "Invocations", "FunctionName", "${WebhookLambdaFunction}"],

@@ -29,7 +29,9 @@ Resources:
                   "ForAllValues:StringLike":
                     "dynamodb:LeadingKeys": [mirror/*]
                     "dynamodb:Attributes": &waking [pk, sk, format, wakes, dueAt, dueShard, retryMessage, crashes]
-              - { Effect: Allow, Action: [sqs:SendMessage], Resource: [{ "Fn::GetAtt": [FetchQueue, Arn] }] }
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource: &fetch-queues [{ "Fn::GetAtt": [FetchQueue, Arn] }, { "Fn::GetAtt": [FetchRetryQueue, Arn] }]
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]
                 Resource:
@@ -59,8 +61,10 @@ Resources:
                 Action: [sqs:SendMessage]
                 Resource:
                   - { "Fn::GetAtt": [FetchQueue, Arn] }
+                  - { "Fn::GetAtt": [FetchRetryQueue, Arn] }
                   - { "Fn::GetAtt": [PlanQueue, Arn] }
                   - { "Fn::GetAtt": [ApplyQueue, Arn] }
+                  - { "Fn::GetAtt": [ApplyRetryQueue, Arn] }
               - &send-notify {
                   Effect: Allow,
                   Action: [sqs:SendMessage],
@@ -87,7 +91,7 @@ Resources:
               - &consume
                 Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ChangeMessageVisibility]
-                Resource: [{ "Fn::GetAtt": [FetchQueue, Arn] }]
+                Resource: *fetch-queues
               - *send
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
@@ -160,7 +164,8 @@ Resources:
             Statement:
               - { <<: *logs, Resource: [{ "Fn::GetAtt": [ApplyLogGroup, Arn] }] }
               - *no-network-changes
-              - { <<: *consume, Resource: [{ "Fn::GetAtt": [ApplyQueue, Arn] }] }
+              - <<: *consume
+                Resource: [{ "Fn::GetAtt": [ApplyQueue, Arn] }, { "Fn::GetAtt": [ApplyRetryQueue, Arn] }]
               - *send
               - *send-notify
               - *whole-table

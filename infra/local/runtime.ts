@@ -25,7 +25,7 @@ export interface RuntimeOptions {
   readonly data: string;
   readonly port: number;
   readonly tickMs: number;
-  /** The most workers that one function may have. */
+  /** The most workers that one function may have, apart from those of its retry queue. */
   readonly workers: number;
   readonly kubeconfig: string | undefined;
   readonly toolsDirectory: string;
@@ -47,6 +47,17 @@ const INHERITED = ["PATH", "HOME", "NODE_EXTRA_CA_CERTS"];
 const WAY_OF_A_PUSH = ["webhook", "fetch", "plan", "apply"];
 /** There is one plan. A request is answered sooner than a further worker would start. */
 const MOST_WORKERS: ReadonlyMap<string, number> = new Map(Object.entries({ plan: 1, webhook: 2 }));
+
+type Events = Stack["functions"][string]["events"];
+
+const isRetryQueue = (id: string): boolean => id.endsWith("RetryQueue");
+/** As on AWS, a retry queue has a quarter as many workers again. */
+const retryWorkersOf = (workers: number): number => Math.ceil(workers / 4);
+
+function poolSizeOf(name: string, events: Events, workers: number): number {
+  const hasRetryQueue = events.some((event) => "sqs" in event && isRetryQueue(event.sqs.arn));
+  return MOST_WORKERS.get(name) ?? workers + (hasRetryQueue ? retryWorkersOf(workers) : 0);
+}
 
 function localEnvironment(options: RuntimeOptions): Record<string, string> {
   const inherited = INHERITED.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]]));
@@ -89,14 +100,14 @@ async function runEvery(ticks: number, { ports, signal }: Wiring, pool: Function
   }
 }
 
-function connectEvents(wiring: Wiring, pool: FunctionPool, events: Stack["functions"][string]["events"]): void {
+function connectEvents(wiring: Wiring, pool: FunctionPool, events: Events): void {
   const { stores, ports, workers, routes, signal } = wiring;
   for (const event of events) {
     if ("httpApi" in event) routes.set(`${event.httpApi.method} ${event.httpApi.path}`, pool);
     else if ("schedule" in event) void runEvery(event.schedule.ticks, wiring, pool);
     else {
       const { arn, batchSize, maximumConcurrency } = event.sqs;
-      const concurrency = Math.min(workers, maximumConcurrency);
+      const concurrency = Math.min(isRetryQueue(arn) ? retryWorkersOf(workers) : workers, maximumConcurrency);
       void pollQueue({
         sqs: stores.sqs,
         queueUrl: stores.refs.get(arn) ?? "",
@@ -155,7 +166,7 @@ async function start(options: RuntimeOptions, onStop: AsyncDisposableStack): Pro
         FAIRLEAD_SECRETS_READABLE: readableSecrets(stack.policies.get(name) ?? [], stack.custom.secrets),
       },
       timeoutMs: definition.timeout * 1000,
-      concurrency: MOST_WORKERS.get(name) ?? options.workers,
+      concurrency: poolSizeOf(name, definition.events, options.workers),
       scratch,
       log: ports.log,
       onLine: (line) => keepLogLine(data, line),

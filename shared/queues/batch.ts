@@ -3,32 +3,27 @@ import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { messageOf } from "../model/errors.ts";
 import { queueOf, subjectOf } from "../model/key.ts";
 import type { Log } from "../model/log.ts";
-import { parseMessage } from "./queues.ts";
+import { type Delivery, parseMessage } from "./queues.ts";
 
-export interface Delivery {
-  readonly body: string;
-  readonly receipt: string;
-  /** 1 on the first delivery. */
-  readonly receiveCount: number;
+/** Logs why a message failed, and throws the error again. */
+export async function logFailure(log: Log, { body, receiveCount }: Delivery, handling: Promise<void>): Promise<void> {
+  try {
+    await handling;
+  } catch (error) {
+    const key = parseMessage(body)?.key;
+    const cluster = key && queueOf(key) === "apply" ? subjectOf(key) : undefined;
+    log.warn("message failed", { key, cluster, receiveCount, error: messageOf(error) });
+    throw error;
+  }
 }
 
 /** Handles each message of a batch on its own, and reports only those that failed. */
 export function eachDelivery(
   event: SQSEvent,
-  log: Log,
   handle: (delivery: Delivery) => Promise<void>,
 ): Promise<SQSBatchResponse> {
-  const handleRecord = async ({ body, receiptHandle, attributes }: SQSRecord): Promise<void> => {
-    const receiveCount = Number(attributes.ApproximateReceiveCount) || 1;
-    try {
-      await handle({ body, receipt: receiptHandle, receiveCount });
-    } catch (error) {
-      const key = parseMessage(body)?.key;
-      const cluster = key && queueOf(key) === "apply" ? subjectOf(key) : undefined;
-      log.warn("message failed", { key, cluster, receiveCount, error: messageOf(error) });
-      throw error;
-    }
-  };
+  const handleRecord = ({ body, receiptHandle, attributes }: SQSRecord): Promise<void> =>
+    handle({ body, receipt: receiptHandle, receiveCount: Number(attributes.ApproximateReceiveCount) || 1 });
   return processPartialResponse(event, handleRecord, new BatchProcessor(EventType.SQS), {
     throwOnFullBatchFailure: false,
   });

@@ -2,6 +2,7 @@ import { messageOf } from "../model/errors.ts";
 import type { Key } from "../model/key.ts";
 import type { Claim } from "../state/keys.ts";
 import type { Ports } from "./ports.ts";
+import { type AwaitAnswer, BusyError } from "./shared-invocation.ts";
 
 class LeaseLostError extends Error {
   override readonly name = "LeaseLostError";
@@ -23,11 +24,16 @@ export class Lease {
   readonly #ports: Ports;
   readonly #claim: Claim;
   readonly #deadline: number;
+  readonly #awaitAnswer: AwaitAnswer;
   readonly #lost = new AbortController();
   readonly #stopped = new AbortController();
   #expiresAt: number;
 
-  constructor(ports: Ports, claim: Claim, held: { wakes: number; expiresAt: number; deadline: number }) {
+  constructor(
+    ports: Ports,
+    claim: Claim,
+    held: { wakes: number; expiresAt: number; deadline: number; awaitAnswer: AwaitAnswer },
+  ) {
     this.#ports = ports;
     this.#claim = claim;
     this.key = claim.key;
@@ -35,6 +41,7 @@ export class Lease {
     this.wakes = held.wakes;
     this.#expiresAt = held.expiresAt;
     this.#deadline = held.deadline - WIND_DOWN_MS;
+    this.#awaitAnswer = held.awaitAnswer;
     void this.#beat();
     void this.#watchExpiry();
   }
@@ -42,6 +49,19 @@ export class Lease {
   /** How long work may still run in this invocation. */
   remainingMs(): number {
     return this.#deadline - this.#ports.clock.now();
+  }
+
+  /**
+   * Awaits the first call to the key's cluster or remote, so that one which hangs keeps no other key waiting.
+   * @throws the signal's reason if the run is to go on in another invocation.
+   */
+  async awaitAnswer<T>(call: Promise<T>): Promise<T> {
+    try {
+      return await this.#awaitAnswer(call);
+    } catch (error) {
+      if (error instanceof BusyError) this.#lost.abort(error);
+      throw error;
+    }
   }
 
   /** Whether the key was woken since the holder last looked. If so, the holder must read its inputs again. */

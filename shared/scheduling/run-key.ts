@@ -2,13 +2,13 @@ import { randomUUID } from "node:crypto";
 import { messageOf, shorten } from "../model/errors.ts";
 import { type QueueName, queueOf, subjectOf } from "../model/key.ts";
 import { backoffMs } from "../model/timing.ts";
-import type { Delivery } from "../queues/batch.ts";
-import { parseMessage } from "../queues/queues.ts";
+import { type Delivery, parseMessage, queueFor, sourceOf } from "../queues/queues.ts";
 import { deadLetters } from "../state/dead-letter-records.ts";
 import type { Claim } from "../state/keys.ts";
 import { outdateUnlessFaulty } from "../state/summary-records.ts";
 import { Lease } from "./lease.ts";
 import type { Ports } from "./ports.ts";
+import { type AwaitAnswer, BusyError } from "./shared-invocation.ts";
 
 /** When a key needs its next run. `unfinished` means that work was left for lack of time. */
 export type NextRun = { readonly dueAt: number } | "unfinished" | "never";
@@ -26,12 +26,23 @@ interface Run {
   readonly lease: Lease;
   readonly messageId: string;
   readonly retryMs: number;
+  /** The key has a retry queue, and the message came from the other one. */
+  readonly mustBeWell: boolean;
 }
 
-async function handOver({ keys, queues }: Ports, claim: Claim): Promise<void> {
-  await keys.handOver(claim);
-  await queues.send([{ key: claim.key }]);
+interface Source {
+  readonly queue: QueueName;
+  readonly delivery: Delivery;
+  readonly deadline: number;
+  readonly awaitAnswer?: AwaitAnswer;
 }
+
+async function handOver({ keys, queues }: Ports, claim: Claim, failure?: string): Promise<void> {
+  const item = await keys.handOver(claim, failure);
+  await queues.send([{ key: claim.key, retry: item?.failure !== undefined }]);
+}
+
+const reasonOf = (error: unknown): string => shorten(messageOf(error), 500);
 
 /** False if the key was woken meanwhile, or the lease is gone. */
 async function finish(ports: Ports, { claim, lease }: Run, next: NextRun): Promise<boolean> {
@@ -56,7 +67,7 @@ async function fail({ keys, records, clock, timing }: Ports, run: Run, error: un
     // The redelivery is the retry. The due time only matters if that message is lost.
     dueAt: clock.now() + run.retryMs + timing.slowRetryMs,
     handled: run.lease.wakes,
-    failure: { reason: shorten(messageOf(error), 500), messageId: run.messageId },
+    failure: { reason: reasonOf(error), messageId: run.messageId },
   });
 }
 
@@ -69,8 +80,13 @@ async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> 
     );
     if ("next" in outcome) {
       if (await finish(ports, run, outcome.next)) return;
+    } else if (outcome.error instanceof BusyError) {
+      return handOver(ports, claim);
     } else if (await fail(ports, run, outcome.error)) {
       throw outcome.error;
+    } else if (run.mustBeWell) {
+      // Otherwise a key that is woken during each of its long failures would never leave this worker.
+      return handOver(ports, claim, reasonOf(outcome.error));
     }
     if (lease.signal.aborted || lease.remainingMs() < MIN_PASS_MS) return handOver(ports, claim);
     if (!(await lease.renew())) return;
@@ -79,16 +95,13 @@ async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> 
 }
 
 /**
- * Runs the key that a message names, under its lease, if it is due. Otherwise the message is dropped.
+ * Runs the key that a message names, under its lease, if it is due. Otherwise the message is dropped. A key whose last
+ * run failed is run only from its retry queue, if it has one, and is sent there.
  * @throws if the message is to come again, after a backoff that has been set.
  */
-export async function runKey(
-  ports: Ports,
-  from: { readonly queue: QueueName; readonly delivery: Delivery; readonly deadline: number },
-  pass: Pass,
-): Promise<void> {
+export async function runKey(ports: Ports, from: Source, pass: Pass): Promise<void> {
   const { keys, queues, records, clock, timing } = ports;
-  const { queue, delivery, deadline } = from;
+  const { queue, delivery, deadline, awaitAnswer = (call) => call } = from;
   const retryMs = backoffMs(timing.retryMs, delivery.receiveCount, timing.slowRetryMs);
   let lease: Lease | undefined;
   try {
@@ -98,8 +111,10 @@ export async function runKey(
     const expiresAt = clock.now() + timing.leaseMs;
     const item = await keys.acquire(claim, message.id, clock.now(), expiresAt);
     if (item === undefined) return;
-    lease = new Lease(ports, claim, { wakes: item.wakes, expiresAt, deadline });
-    await runWhileWoken(ports, { claim, lease, messageId: message.id, retryMs }, async (held) => {
+    const mustBeWell = queueFor(message) !== queueFor({ key: message.key, retry: true });
+    if (mustBeWell && item.failure !== undefined) return await handOver(ports, claim);
+    lease = new Lease(ports, claim, { wakes: item.wakes, expiresAt, deadline, awaitAnswer });
+    await runWhileWoken(ports, { claim, lease, messageId: message.id, retryMs, mustBeWell }, async (held) => {
       if (item.crashes >= MAX_CRASHES && held.wakes === item.wakes) {
         throw new Error(`${item.crashes} runs in a row died; look in the ${queue} function's log for a lack of memory`);
       }
@@ -109,7 +124,7 @@ export async function runKey(
     });
   } catch (error) {
     // If this call fails too, the message comes again at the queue's own pace.
-    await queues.redeliverAfter(queue, delivery.receipt, retryMs).catch(() => undefined);
+    await queues.redeliverAfter(sourceOf(delivery, queue), delivery.receipt, retryMs).catch(() => undefined);
     throw error;
   } finally {
     lease?.stop();

@@ -80,7 +80,7 @@ async function checkMirror(
   const wanted = new Map(subscriptions.flatMap(({ wants }) => Object.entries(wants)));
   const selectors = [...wanted.values()].map(({ selector }) => selector);
   const remote = await checkUnsealed(ports.secrets, mirror, before.memo, (opened, memo) =>
-    ports.checkRemote(opened, selectors, lease.signal, memo),
+    lease.awaitAnswer(ports.checkRemote(opened, selectors, lease.signal, memo)),
   );
   const check = { mirror, remote, before, served, missing: new Set(subscriptions.flatMap(({ missing }) => missing)) };
   const heads = await pMap(

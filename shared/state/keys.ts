@@ -25,6 +25,8 @@ const keyItemSchema = z.object({
 });
 export type KeyItem = z.output<typeof keyItemSchema>;
 
+type Woken = Pick<KeyItem, "wakes" | "failure">;
+
 export interface Claim {
   readonly key: Key;
   readonly token: string;
@@ -40,8 +42,8 @@ export interface Release {
 /** The small item of each key. Its fields alone decide when work runs. */
 export interface Keys {
   get(key: Key): Promise<KeyItem | undefined>;
-  /** Makes the key due, creating it if need be. Answers the new wake count. */
-  wake(key: Key, now: number): Promise<number>;
+  /** Makes the key due, creating it if need be. Answers the new wake count, and why the last run failed. */
+  wake(key: Key, now: number): Promise<Woken>;
   /**
    * Takes the lease if it is free and the key is due, or if `messageId` is the retry that the key waits for.
    * Taking over an expired lease counts a crash.
@@ -50,8 +52,8 @@ export interface Keys {
   /** Undefined if the lease is no longer this claim's. A renewal that a later one has overtaken changes nothing. */
   renew(claim: Claim, until: number): Promise<KeyItem | undefined>;
   release(claim: Claim, release: Release): Promise<boolean>;
-  /** Gives up the lease and leaves the key due. */
-  handOver(claim: Claim): Promise<void>;
+  /** Gives up the lease and leaves the key due, with the failure if one is given. Undefined if the lease is gone. */
+  handOver(claim: Claim, failure?: string): Promise<KeyItem | undefined>;
   /** Deletes the key, unless it was woken beyond `handled`. */
   retire(claim: Claim, handled: number): Promise<boolean>;
   /** Counts a dead letter and sets the slow retry, unless the key has moved on from that message. */
@@ -89,7 +91,7 @@ export function dynamoKeys(
     return result && keyItemSchema.parse(result.Attributes ?? {});
   }
 
-  async function wake(key: Key, now: number, count: string): Promise<number> {
+  async function wake(key: Key, now: number, count: string): Promise<Woken> {
     const shard = String(Number.parseInt(sha256(key).slice(0, 4), 16) % SHARDS.length);
     const item = await update(
       key,
@@ -98,7 +100,7 @@ export function dynamoKeys(
       { ":now": now, ":one": 1, ":zero": 0, ":shard": shard },
     );
     if (item === undefined) await onNewer(addressOf(key));
-    return item?.wakes ?? now;
+    return item ?? { wakes: now };
   }
 
   // The second half lets a run end although its counter is damaged.
@@ -150,9 +152,12 @@ export function dynamoKeys(
       });
       return item !== undefined;
     },
-    async handOver({ key, token }) {
-      await update(key, `SET dueAt = :zero ${FREE}`, "leaseToken = :token", { ":token": token, ":zero": 0 });
-    },
+    handOver: ({ key, token }, failure) =>
+      update(key, `SET dueAt = :zero${failure ? ", failure = :reason" : ""} ${FREE}`, "leaseToken = :token", {
+        ":token": token,
+        ":zero": 0,
+        ...(failure && { ":reason": failure }),
+      }),
     async retire({ key, token }, handled) {
       const command = new DeleteCommand({
         TableName,

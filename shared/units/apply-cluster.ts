@@ -86,7 +86,7 @@ async function visit(
     await ports.connect(assignment.connection, lease.signal, addressBookOf(ports, ledger)),
   );
   try {
-    const uid = await objects.probe();
+    const uid = await lease.awaitAnswer(objects.probe());
     // Under a new UID it is another cluster, where nothing can be assumed to be in place.
     if (uid !== ledger.status.uid) await ledger.updateStatus({ uid, sweptAt: 0 });
     const [twin, restraint] = await Promise.all([

@@ -13,8 +13,10 @@ import { readEnvironment } from "./environment.ts";
 const environmentSchema = z.object({
   FAIRLEAD_TABLE: z.string(),
   FAIRLEAD_FETCH_QUEUE: z.string(),
+  FAIRLEAD_FETCH_RETRY_QUEUE: z.string(),
   FAIRLEAD_PLAN_QUEUE: z.string(),
   FAIRLEAD_APPLY_QUEUE: z.string(),
+  FAIRLEAD_APPLY_RETRY_QUEUE: z.string(),
   FAIRLEAD_NOTIFY_QUEUE: z.string(),
   FAIRLEAD_TICK: durationSchema,
 });
@@ -29,8 +31,10 @@ export function basePorts(service: string, onDamage?: (message: string) => void)
     records,
     queues: sqsQueues({
       fetch: env.FAIRLEAD_FETCH_QUEUE,
+      "fetch-retry": env.FAIRLEAD_FETCH_RETRY_QUEUE,
       plan: env.FAIRLEAD_PLAN_QUEUE,
       apply: env.FAIRLEAD_APPLY_QUEUE,
+      "apply-retry": env.FAIRLEAD_APPLY_RETRY_QUEUE,
       notify: env.FAIRLEAD_NOTIFY_QUEUE,
     }),
     clock: systemClock,

@@ -1,8 +1,10 @@
 import type { Context, SQSBatchResponse, SQSEvent } from "aws-lambda";
 import type { QueueName } from "../model/key.ts";
-import { eachDelivery } from "../queues/batch.ts";
+import { eachDelivery, logFailure } from "../queues/batch.ts";
+import { type Delivery, sourceOf } from "../queues/queues.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { type Pass, runKey } from "../scheduling/run-key.ts";
+import { type AwaitAnswer, SharedInvocation } from "../scheduling/shared-invocation.ts";
 
 export type QueueHandler = (event: SQSEvent, context: Context) => Promise<SQSBatchResponse>;
 
@@ -10,6 +12,10 @@ export type QueueHandler = (event: SQSEvent, context: Context) => Promise<SQSBat
 export function queueHandler(ports: Ports, queue: QueueName, pass: Pass): QueueHandler {
   return (event, context) => {
     const deadline = ports.clock.now() + context.getRemainingTimeInMillis();
-    return eachDelivery(event, ports.log, (delivery) => runKey(ports, { queue, delivery, deadline }, pass));
+    const handle = (delivery: Delivery, awaitAnswer: AwaitAnswer): Promise<void> =>
+      logFailure(ports.log, delivery, runKey(ports, { queue, delivery, deadline, awaitAnswer }, pass));
+    return eachDelivery(event, (delivery) =>
+      new SharedInvocation(ports, { queue: sourceOf(delivery, queue), deadline }, handle).serve(delivery),
+    );
   };
 }

@@ -18,8 +18,11 @@ afterAll(() => site?.disposeAsync());
 async function countIdlePass() {
   const before = (await apiServer.requests()).length;
   const pass = await idlePass(stage, "real");
-  // A pass renews its lease and looks for wake-ups by the clock, so a slow one makes more calls on its key.
-  const calls = awsCallsOf(pass).filter(({ input }) => input?.Key?.sk.S !== "key");
+  // A pass renews its lease and looks for wake-ups by the clock, so a slow one makes more calls on its key. It
+  // also takes other messages while the cluster is slow to answer.
+  const calls = awsCallsOf(pass).filter(
+    ({ action, input }) => input?.Key?.sk.S !== "key" && !/^(Receive|Delete)Message$/.test(action),
+  );
   const count = (words) => Object.fromEntries([...new Set(words)].map((a) => [a, words.filter((b) => a === b).length]));
   return {
     cluster: count((await apiServer.requests()).slice(before).map(({ verb }) => verb)),

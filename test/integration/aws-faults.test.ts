@@ -30,9 +30,9 @@ async function countRun({ key }) {
   return { dueAt: Date.now() + 3_600_000 };
 }
 
-/** Does Lambda's part until the apply queue is empty. Answers the keys whose messages failed. */
-async function drain(pass = countRun) {
-  const [sqs, QueueUrl] = [new SQSClient({ useQueueUrlAsEndpoint: false }), process.env.FAIRLEAD_APPLY_QUEUE];
+/** Does Lambda's part until the queue is empty. Answers the keys whose messages failed. */
+async function drain(pass = countRun, QueueUrl = process.env.FAIRLEAD_APPLY_QUEUE) {
+  const sqs = new SQSClient({ useQueueUrlAsEndpoint: false });
   const handler = queueHandler(handle.ports, "apply", pass);
   const failed = [];
   for (;;) {
@@ -185,7 +185,7 @@ it("gives up on a connection that hangs, before its answer or within it, and run
   faults.inject = undefined;
   // A download that breaks off is not resent. It fails its message, and the retry is what a wake-up stands in for.
   await wakeAll(handle.ports, failed);
-  await drain();
+  await drain(countRun, process.env.FAIRLEAD_APPLY_RETRY_QUEUE);
   expect(hit.size).toBe(3);
   await expectOneRunEach(keys);
 });

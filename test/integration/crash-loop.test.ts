@@ -11,7 +11,7 @@ const HOUR_MS = 3_600_000;
 async function wokenKey() {
   const { ports } = handle;
   const key = `cluster/${randomUUID()}`;
-  const body = JSON.stringify({ key, id: "message" });
+  const body = JSON.stringify({ key, id: "message", retry: true });
   let now = Date.now();
   const deliver = (pass) => {
     now += HOUR_MS;

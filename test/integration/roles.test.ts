@@ -35,7 +35,7 @@ it("refuses a call to the table, a queue, the bucket or a secret that the functi
 it("lets fetch store a snapshot in parts, and redrive postpone a key", async () => {
   const { keys, records } = local.ports;
   const claim = { key: "cluster/dead", token: "t" };
-  const handled = await keys.wake(claim.key, 1);
+  const { wakes: handled } = await keys.wake(claim.key, 1);
   await keys.acquire(claim, "m", 1, 2);
   await keys.release(claim, { dueAt: 3, handled, failure: { reason: "down", messageId: "m" } });
   const store = () => sourcePorts("test").bucket.put("snapshots/large", Buffer.alloc(9 * 2 ** 20));

@@ -26,7 +26,7 @@ describe.each([
     async function wokenKey() {
       const key = `cluster/${randomUUID()}`;
       await handle.ports.keys.wake(key, Date.now());
-      const body = (id) => JSON.stringify({ key, id });
+      const body = (id) => JSON.stringify({ key, id, retry: true });
       const deliver = (id, pass, ports = handle.ports) =>
         runKey(
           ports,

@@ -2,7 +2,7 @@ import { ApiError } from "../../shared/cluster/api.ts";
 import { planFleet } from "../../shared/fleet/plan-fleet.ts";
 import { UnreachableError } from "../../shared/model/errors.ts";
 import { timingOf } from "../../shared/model/timing.ts";
-import { eachDelivery } from "../../shared/queues/batch.ts";
+import { eachDelivery, logFailure } from "../../shared/queues/batch.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { withOneBuilder } from "../../shared/render/one-builder.ts";
 import { redrive } from "../../shared/scheduling/dead-letters.ts";
@@ -127,6 +127,6 @@ export const FUNCTIONS = {
   },
   redrive(world, worker) {
     const ports = portsOf(world, worker);
-    return (event) => eachDelivery(event, ports.log, ({ body }) => redrive(ports, body));
+    return (event) => eachDelivery(event, (delivery) => logFailure(ports.log, delivery, redrive(ports, delivery.body)));
   },
 };

@@ -30,7 +30,7 @@ export class Lambda {
   /** Takes one message from the queue, if one is visible, to the function that reads it. */
   async poll(queue) {
     const { queues, stack } = this.#world;
-    const delivery = queues.receive(queue);
+    const delivery = queues.take(queue);
     if (delivery === undefined) return;
     const { body, receipt, receiveCount } = delivery;
     const [name] = Object.entries(stack.functions).find(([, { events }]) =>

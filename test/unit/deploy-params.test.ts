@@ -11,6 +11,7 @@ it("keeps what is deployed where a flag is left out", () => {
     repo,
     branch: "live",
     concurrency: "50",
+    retryConcurrency: "13",
     network: "vpc",
     subnets: "subnet-0123abcd",
     securityGroups: "sg-0123abcd",

@@ -15,7 +15,7 @@ export function memoryKeys() {
     async wake(key, now) {
       const item = items.get(key) ?? { wakes: now, handled: 0, deaths: 0 };
       items.set(key, { ...item, wakes: item.wakes + 1, dueAt: 0, retryMessage: undefined, crashes: 0 });
-      return item.wakes + 1;
+      return items.get(key);
     },
     async acquire({ key, token }, messageId, now, until) {
       const before = items.get(key);
@@ -33,9 +33,8 @@ export function memoryKeys() {
       const outcome = failure ? { failure: failure.reason, retryMessage: failure.messageId } : WELL;
       return update(key, unwoken(token, handled), { dueAt, handled, ...FREE, ...outcome }) !== undefined;
     },
-    async handOver({ key, token }) {
-      update(key, heldBy(token), { dueAt: 0, ...FREE });
-    },
+    handOver: async ({ key, token }, failure) =>
+      update(key, heldBy(token), { dueAt: 0, ...FREE, ...(failure && { failure }) }),
     retire: async ({ key, token }, handled) =>
       update(key, unwoken(token, handled), {}) !== undefined && items.delete(key),
     postpone: async (key, messageId, deaths, dueAt) =>

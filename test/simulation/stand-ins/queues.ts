@@ -1,4 +1,4 @@
-import { queueOf } from "../../../shared/model/key.ts";
+import { queueFor } from "../../../shared/queues/queues.ts";
 
 const MAX_DELAY_MS = 900_000;
 
@@ -9,7 +9,7 @@ const inWholeSeconds = (delayMs) => Math.min(MAX_DELAY_MS, Math.max(0, Math.ceil
  * `copiesOf` gives the extra delay of each copy of a message that arrives. `onVisible` hears when to look at a queue.
  */
 export function memoryQueues(stack, clock, { copiesOf = () => [0], onVisible = () => {} } = {}) {
-  const idOf = (queue) => stack.functions[queue].events[0].sqs.arn;
+  const idOf = (queue) => stack.provider.environment[`FAIRLEAD_${queue.toUpperCase().replace("-", "_")}_QUEUE`].Ref;
   let messages = [];
   let count = 0;
   const hide = (message, delayMs) => {
@@ -27,19 +27,22 @@ export function memoryQueues(stack, clock, { copiesOf = () => [0], onVisible = (
     messages = messages.filter((other) => other !== message);
   };
   const received = (receipt) => messages.find((message) => message.receipt === receipt);
-  return {
+  const queues = {
     async send(hints) {
-      for (const { key, delayMs = 0 } of hints) {
-        const body = JSON.stringify({ key, id: `message-${++count}` });
-        for (const lateMs of copiesOf(body)) add(idOf(queueOf(key)), body, inWholeSeconds(delayMs) + lateMs);
+      for (const { key, delayMs = 0, retry } of hints) {
+        const body = JSON.stringify({ key, id: `message-${++count}`, retry: retry || undefined });
+        for (const lateMs of copiesOf(body))
+          add(idOf(queueFor({ key, retry })), body, inWholeSeconds(delayMs) + lateMs);
       }
     },
     async redeliverAfter(_, receipt, delayMs) {
       if (!received(receipt)) throw new Error("the receipt is not valid");
       hide(received(receipt), inWholeSeconds(delayMs));
     },
+    receive: async (queue) => queues.take(idOf(queue)),
+    delete: async (_, receipt) => queues.acknowledge(receipt),
     /** The message that has been visible for longest, if any is. */
-    receive(queue) {
+    take(queue) {
       const [message] = messages
         .filter((one) => one.queue === queue && one.visibleAt <= clock.now())
         .sort((a, b) => a.visibleAt - b.visibleAt);
@@ -59,4 +62,5 @@ export function memoryQueues(stack, clock, { copiesOf = () => [0], onVisible = (
       for (const message of messages) remove(message);
     },
   };
+  return queues;
 }

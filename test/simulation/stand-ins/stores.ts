@@ -20,5 +20,5 @@ export function useMemoryStores() {
     timing: timingOf(MINUTE),
     log: { info() {}, warn() {} },
   };
-  return { ports, receive: async (queue) => [queues.receive(queue) ?? []].flat() };
+  return { ports, receive: async (queue) => [queues.take(queue) ?? []].flat() };
 }
