@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import type { ClusterReport } from "../../shared/fleet/status.ts";
 import { importCredentials } from "../../shared/handover/credentials.ts";
 import { leftoversAmong } from "../../shared/handover/export-objects.ts";
@@ -16,6 +15,7 @@ import { assignments } from "../../shared/state/fleet-records.ts";
 import { handoverSlot } from "../../shared/state/handover-records.ts";
 import { ABSENCE_MS } from "../../shared/state/secrets.ts";
 import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
+import { confirm } from "./confirm.ts";
 import { oneLine, printJson, progress } from "./print.ts";
 import { openKeeper } from "./secret.ts";
 import { formatChanges, readReport } from "./status.ts";
@@ -117,9 +117,7 @@ async function isConfirmed(adoption: Adoption, { faults }: Survey): Promise<bool
     progress("Flux was not stopped. Give --yes to go on.");
     return false;
   }
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question(`Stop Flux and take ${cluster} over? [y/N] `).finally(() => terminal.close());
-  return /^y(es)?$/i.test(answer.trim());
+  return confirm(`Stop Flux and take ${cluster} over?`);
 }
 
 async function stopFlux({ target, objects, options }: Adoption): Promise<void> {

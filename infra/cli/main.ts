@@ -106,7 +106,11 @@ rolloutCommand("resume", "go on after a pause", "resume").action(async (options)
   (await import("./rollout.ts")).pause(false, options),
 );
 rolloutCommand("promote [wave]", "approve what waits for a wave, and end the soak before it", "promote production")
-  .option("--revision <revision>", "only this version, commit or digest")
+  .option(
+    "--revision <revision>",
+    "only this version, commit or digest; repeat it for several sources",
+    (revision: string, earlier: string[] = []) => [...earlier, revision],
+  )
   .option("--force", "even if earlier waves are not healthy on it, or the wave's windows are closed")
   .action(async (wave, options) => (await import("./rollout.ts")).promote(wave, options));
 

@@ -1,4 +1,5 @@
 import {
+  previewPromotion,
   promoteWave,
   type RolloutReport,
   reportRollouts,
@@ -10,8 +11,10 @@ import { InputError } from "../../shared/model/errors.ts";
 import { PLAN_KEY } from "../../shared/model/key.ts";
 import type { Rollout } from "../../shared/model/rollout.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
-import type { Promotion } from "../../shared/rollout/promote.ts";
+import type { Promotion, PromotionReport } from "../../shared/rollout/promote.ts";
+import { promotionNotesOf } from "../../shared/rollout/promotion-notes.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
+import { confirm } from "./confirm.ts";
 import { formatTable, oneLine, printJson, progress } from "./print.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
 
@@ -23,6 +26,22 @@ const NO_ROLLOUT = "the fleet has no Rollout, so every cluster moves at once";
 const POLL_MS = 150;
 const PLAN_WAIT_MS = 30_000;
 
+function formatPromotion(verb: string, report: PromotionReport): string[] {
+  const lines = report.promoted.map(
+    ({ source, revision }) => `${verb} ${shortRevision(revision)} of ${source} to wave ${report.wave}.`,
+  );
+  return [...lines, ...promotionNotesOf(report)].map(oneLine);
+}
+
+/** With the command that releases exactly these revisions, even if newer ones arrive first. */
+function formatOffer(rollout: string, offer: PromotionReport): string {
+  // Without the name of a branch or a tag, which a shell might read as something else.
+  const idOf = (revision: string): string => shortRevision(revision).replace(/^.*:/, "");
+  const revisions = new Set(offer.promoted.map(({ revision }) => `--revision ${idOf(revision)}`));
+  const command = `fairlead rollout promote ${offer.wave} --rollout ${rollout} ${[...revisions].join(" ")}`;
+  return [...formatPromotion("You can promote", offer), `  ${oneLine(command)}`].join("\n");
+}
+
 function formatRollout({ name, paused, waves }: RolloutReport): string {
   const rows = waves.flatMap((wave) => [
     ...(wave.sources.length === 0 ? [[wave.name, "", "", "", "", "no cluster is in this wave"]] : []),
@@ -32,7 +51,8 @@ function formatRollout({ name, paused, waves }: RolloutReport): string {
     ]),
   ]);
   const table = formatTable([["WAVE", "SOURCE", "REVISION", "STATE", "CLUSTERS", "MESSAGE"], ...rows]);
-  return `Rollout ${name}${paused ? " (paused)" : ""}\n${table}`;
+  const offers = waves.flatMap(({ promotable }) => (promotable ? formatOffer(name, promotable) : []));
+  return [`Rollout ${name}${paused ? " (paused)" : ""}\n${table}`, ...offers].join("\n\n");
 }
 
 /** A pass of the plan that began before the command may still move clusters, so the command outlasts it. */
@@ -71,12 +91,15 @@ export async function promote(name: string | undefined, options: RolloutOptions 
   const [rollout, ...others] = rollouts;
   if (rollout === undefined) throw new InputError(NO_ROLLOUT);
   if (others.length > 0) throw new InputError("the fleet has several Rollouts; name one with --rollout");
-  const { ticket, wave, promoted } = await promoteWave(ports, rollout, { ...options, wave: name });
-  await untilPlanned(ports, ticket);
-  if (options.output === "json") return printJson({ rollout: rollout.name, wave, promoted });
-  for (const { source, revision } of promoted) {
-    console.log(oneLine(`Promoted ${shortRevision(revision)} of ${source} to wave ${wave}.`));
+  const preview = await previewPromotion(ports, rollout, { ...options, wave: name });
+  if (options.revision === undefined && process.stdin.isTTY && process.stderr.isTTY && options.output !== "json") {
+    for (const line of formatPromotion("This promotes", preview)) progress(line);
+    if (!(await confirm("Go on?"))) throw new InputError("nothing was promoted");
   }
-  const [report] = await reportRollouts(ports, rollouts);
-  if (report) console.log(`\n${formatRollout(report)}`);
+  const { ticket, report } = await promoteWave(ports, rollout, preview, options.force);
+  await untilPlanned(ports, ticket);
+  if (options.output === "json") return printJson({ rollout: rollout.name, ...report });
+  console.log(formatPromotion("Promoted", report).join("\n"));
+  const [after] = await reportRollouts(ports, rollouts);
+  if (after) console.log(`\n${formatRollout(after)}`);
 }

@@ -3,8 +3,10 @@ import { approveDeletions } from "../../shared/fleet/approve.ts";
 import { promoteWave, selectRollouts, setPaused } from "../../shared/fleet/rollouts.ts";
 import { refreshSources, replan, resweep, selectClusters } from "../../shared/fleet/sync.ts";
 import { InputError } from "../../shared/model/errors.ts";
+import { shortRevision } from "../../shared/model/stream.ts";
 import { resume, retry, suspend } from "../../shared/operate/actions.ts";
 import { describeScope } from "../../shared/operate/scope.ts";
+import { promotionNotesOf } from "../../shared/rollout/promotion-notes.ts";
 import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 
@@ -20,7 +22,13 @@ export const actionSchema = z.discriminatedUnion("action", [
   }),
   z.strictObject({ action: z.literal("approve"), cluster: name, id: name }),
   z.strictObject({ action: z.literal("pause"), rollout: name, paused: z.boolean() }),
-  z.strictObject({ action: z.literal("promote"), rollout: name, wave: name }),
+  z.strictObject({
+    action: z.literal("promote"),
+    rollout: name,
+    wave: name,
+    promoted: z.array(z.object({ stream: name, revision: name })).min(1),
+    endsSoakOf: z.array(name),
+  }),
   z.strictObject({ action: z.literal("redrive"), id: name }),
 ]);
 export type Action = z.output<typeof actionSchema>;
@@ -37,6 +45,15 @@ async function redrive(ports: Ports, id: string): Promise<string> {
   if (letter === undefined) throw new InputError(`${id} is no longer a dead letter`);
   await retryDeadLetter(ports, letter);
   return `${letter.key ? "Retrying" : "Forgot"} ${id}.`;
+}
+
+async function promote(ports: Ports, asked: Extract<Action, { action: "promote" }>): Promise<string> {
+  const notes: string[] = [];
+  for (const rollout of await selectRollouts(ports, asked.rollout)) {
+    notes.push(...promotionNotesOf((await promoteWave(ports, rollout, asked)).report));
+  }
+  const revisions = asked.promoted.map(({ revision }) => shortRevision(revision)).join(", ");
+  return [`Promoted ${revisions} to wave ${asked.wave}.`, ...notes].join(" ");
 }
 
 /** Does what the command of that name does, and answers a sentence for the operator. */
@@ -56,8 +73,7 @@ export async function perform(ports: Ports, asked: Action, who: string): Promise
       for (const one of await selectRollouts(ports, asked.rollout)) await setPaused(ports, one, asked.paused);
       return `${asked.paused ? "Paused" : "Resumed"} ${asked.rollout}.`;
     case "promote":
-      for (const one of await selectRollouts(ports, asked.rollout)) await promoteWave(ports, one, { wave: asked.wave });
-      return `Promoted to wave ${asked.wave}.`;
+      return promote(ports, asked);
     case "redrive":
       return redrive(ports, asked.id);
   }

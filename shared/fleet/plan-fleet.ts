@@ -28,6 +28,7 @@ import { type FaultyRollout, standInsFor } from "./faulty-rollouts.ts";
 import { forgetListings, type Listings, readListings, withImported } from "./imports.ts";
 import { planRollouts } from "./plan-rollouts.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
+import { removalOf, withReturning } from "./removed-clusters.ts";
 
 export interface FleetLocation {
   readonly url: string;
@@ -60,18 +61,25 @@ async function openPlan(ports: SourcePorts): Promise<Planning> {
   return { ports, plan, updatePlan };
 }
 
-async function keepLastGood({ records }: SourcePorts, files: FleetFiles): Promise<AssignInput["objects"]> {
+interface LastGood {
+  readonly objects: AssignInput["objects"];
+  /** They stay stored until the plan knows that no pause keeps them in force. */
+  readonly removedRollouts: AssignInput["objects"];
+}
+
+async function keepLastGood({ records }: SourcePorts, files: FleetFiles): Promise<LastGood> {
   const shelf = await OpenShelf.open(records, lastGoodObjects);
   const lastGood = new Map(shelf.entries());
   const objects = objectsInForce(files, lastGood);
-  const ids = new Set([...lastGood.keys(), ...objects.keys()]);
+  const removedRollouts = new Map([...lastGood].filter(([id, { kind }]) => kind === "Rollout" && !objects.has(id)));
+  const ids = new Set([...lastGood.keys(), ...objects.keys()]).difference(removedRollouts);
   await pMap(ids, (id) => shelf.update(id, () => objects.get(id)), { concurrency: WRITE_CONCURRENCY });
-  return objects;
+  return { objects, removedRollouts };
 }
 
 /** Such a cluster stays on the assignment that it has, and holds up no other. */
 function dropOversized(next: Map<string, AssignmentRecord>): PlanRecord["problems"] {
-  const oversized = [...next].filter(([, assignment]) => !fitsRecord(assignment)).map(([name]) => name);
+  const oversized = [...next].filter(([, one]) => !("removed" in one) && !fitsRecord(one)).map(([name]) => name);
   for (const name of oversized) next.delete(name);
   return oversized.map((cluster) => ({
     cluster,
@@ -84,18 +92,22 @@ async function assignInWaves(
   { ports, plan, updatePlan }: Planning,
   { subscriber, fleetPath }: Reader,
   input: AssignInput,
-  { listings, faulty }: { listings: Listings; faulty: readonly FaultyRollout[] },
+  found: Pick<LastGood, "removedRollouts"> & { listings: Listings; faulty: readonly FaultyRollout[] },
 ): Promise<{ next: Map<string, AssignmentRecord>; dueAt: number; gated: true | undefined }> {
   const atHead = assign(input);
-  const inForce = rolloutsAmong(input.objects);
-  const rollouts = [...inForce, ...standInsFor(faulty, inForce)];
-  const gated = rollouts.length > 0 || undefined;
-  if (!gated && !plan().gated) return { next: atHead, dueAt: Number.POSITIVE_INFINITY, gated };
+  const valid = rolloutsAmong(input.objects);
+  const rollouts = [...valid, ...standInsFor(found.faulty, valid)];
+  if (rollouts.length + found.removedRollouts.size === 0 && !plan().gated)
+    return { next: atHead, dueAt: Number.POSITIVE_INFINITY, gated: undefined };
   await updatePlan({ gated: true });
-  const earlier = new EarlierRevisions({ subscriber, fleetPath, listings, atHead: input });
+  const earlier = new EarlierRevisions({ subscriber, fleetPath, listings: found.listings, atHead: input });
   const assignAt = earlier.assignmentOf.bind(earlier);
-  const { assignments: next, dueAt } = await planRollouts(ports, { ...input, rollouts, atHead, assignAt });
-  return { next, dueAt, gated };
+  const removedRollouts = rolloutsAmong(found.removedRollouts);
+  const planned = await planRollouts(ports, { ...input, rollouts, removedRollouts, atHead, assignAt });
+  for (const [id, { metadata }] of found.removedRollouts) {
+    if (!planned.inForce.includes(metadata.name)) await ports.records.delete(lastGoodObjects.slot(id));
+  }
+  return { next: planned.assignments, dueAt: planned.dueAt, gated: planned.inForce.length > 0 || undefined };
 }
 
 /**
@@ -109,7 +121,7 @@ async function publish(
   revision: AssignInput["revision"],
 ): Promise<number> {
   const { ports, plan, updatePlan } = planning;
-  const [objects, shelf, scheduled, mirrors, listings] = await Promise.all([
+  const [{ objects, removedRollouts }, shelf, scheduled, mirrors, listings] = await Promise.all([
     keepLastGood(ports, files),
     OpenShelf.open(ports.records, assignments),
     ports.keys.due(Number.MAX_SAFE_INTEGER).then((all) => new Set(all.map(({ key }) => key))),
@@ -120,9 +132,11 @@ async function publish(
   const previous = new Map<string, AssignmentRecord | undefined>(clusters.map((name) => [name, undefined]));
   for (const [name, assignment] of shelf.entries()) previous.set(name, assignment);
   const imported = withImported({ files, objects, previous, revision }, listings);
-  const found = { listings, faulty: files.faultyRollouts };
-  const { next, dueAt, gated } = await assignInWaves(planning, reader, imported.input, found);
+  const input = { ...imported.input, previous: withReturning(imported.input) };
+  const found = { listings, faulty: files.faultyRollouts, removedRollouts };
+  const { next, dueAt, gated } = await assignInWaves(planning, reader, input, found);
   const oversized = dropOversized(next);
+  for (const [name, one] of next) if ("removed" in one) next.set(name, removalOf(shelf.get(name), ports.clock.now()));
   const changed = [...next].filter(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
   );

@@ -6,6 +6,7 @@ import { fleetStreamOf, headOf, streamIdOf } from "../model/stream.ts";
 import { decideRollout } from "../rollout/decide.ts";
 import type { Member } from "../rollout/member.ts";
 import type { Move } from "../rollout/moves.ts";
+import { formerNameOf, inheritedControls, type KnownRollouts, pausedPlaceOf, placeOf } from "../rollout/succession.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
 import { OpenShelf } from "../state/open-shelf.ts";
@@ -22,9 +23,12 @@ import {
   type Standing,
   standings,
 } from "../state/rollout-records.ts";
+import { lastAssignmentOf } from "./removed-clusters.ts";
 
 export interface RolloutInput {
   readonly rollouts: readonly Rollout[];
+  /** Those that have left Git. */
+  readonly removedRollouts: readonly Rollout[];
   readonly revision: Pick<Assignment, "artifact" | "selector">;
   readonly previous: ReadonlyMap<string, AssignmentRecord | undefined>;
   /** What each cluster would be given with no Rollout. */
@@ -57,13 +61,18 @@ async function openShelves({ records }: Ports): Promise<Shelves> {
 }
 
 /** Waves go by the labels at the head, so that no commit has to pass a wave in order to mend the waves. */
-function seatClusters({ rollouts, atHead, previous }: RolloutInput, shelves: Shelves, now: number): Seated[] {
+function seatClusters(
+  { atHead, previous }: RolloutInput,
+  known: KnownRollouts,
+  shelves: Shelves,
+  now: number,
+): Seated[] {
   return [...atHead].flatMap(([name, latest]) => {
     if ("removed" in latest || latest.mode === "Observe") return [];
-    const place = waveOf(rollouts, latest.labels);
-    if (place === undefined) return [];
     const stored = previous.get(name);
     const before = stored && "roots" in stored ? stored : undefined;
+    const place = placeOf(known, latest.labels, before?.seat);
+    if (place === undefined) return [];
     // Outside a wave the cluster moved freely, so whatever it said in an earlier one is void.
     const standing = stored && !before?.seat ? undefined : shelves.standings.get(name);
     const member: Member = {
@@ -111,20 +120,64 @@ async function dropUnless<T>(shelf: OpenShelf<T>, isKept: (id: string) => boolea
   await pMap(doomed, ([id]) => shelf.delete(id), { concurrency: WRITE_CONCURRENCY });
 }
 
-/** Holds each cluster in a wave to what its Rollout allows, and stores the Rollouts' progress. */
+/**
+ * Of the paused Rollouts that have left Git, those that still hold a cluster. One whose clusters were removed waits for
+ * them to come back, unless it has passed its pause on.
+ */
+function stillInForce({ previous }: RolloutInput, known: KnownRollouts, all: readonly Seated[]): Rollout[] {
+  const paused = known.declared.filter(({ name }) => known.isPaused(name));
+  return known.lingering.filter(({ name }) => {
+    if (all.some(({ rollout }) => rollout.name === name)) return true;
+    if (all.some(({ before }) => before?.seat?.rollout === name)) return false;
+    const assigned = previous.values().map(lastAssignmentOf);
+    return assigned.some((last) => last?.seat?.rollout === name && waveOf(paused, last.labels) === undefined);
+  });
+}
+
+/** The Rollout's controls and progress, with what it takes over from the Rollouts that its clusters were last in. */
+function storedFor(
+  name: string,
+  seated: readonly Seated[],
+  known: KnownRollouts,
+  shelves: Shelves,
+): { controls: Controls; progress: Map<string, Progress> } {
+  const origins = new Set(seated.flatMap(({ before }) => before?.seat?.rollout ?? []));
+  const former = formerNameOf(name, origins);
+  const takesPaused = seated.some(
+    ({ before, latest }) => before?.seat?.rollout !== name && pausedPlaceOf(known, latest.labels, before?.seat),
+  );
+  const own = shelves.controls.get(name) ?? NO_CONTROLS;
+  const inherited = progressOf(former ?? name, shelves.progress.entries());
+  return {
+    controls: inheritedControls(own, former === undefined ? undefined : shelves.controls.get(former), takesPaused),
+    // An earlier pass may have stored it under the new name, and died before it stored the assignments.
+    progress: inherited.size > 0 ? inherited : progressOf(name, shelves.progress.entries()),
+  };
+}
+
+/**
+ * Holds each cluster in a wave to what its Rollout allows, and stores the Rollouts' progress. Also answers the names of
+ * the Rollouts in force.
+ */
 export async function planRollouts(
   ports: Ports,
   input: RolloutInput,
-): Promise<{ assignments: Map<string, AssignmentRecord>; dueAt: number }> {
-  const { rollouts, revision, atHead } = input;
+): Promise<{ assignments: Map<string, AssignmentRecord>; dueAt: number; inForce: string[] }> {
+  const { revision, atHead } = input;
   const shelves = await openShelves(ports);
   const now = ports.clock.now();
-  const all = seatClusters(input, shelves, now);
+  const isPaused = (name: string): boolean =>
+    shelves.controls.get(name)?.paused ?? shelves.controls.blocked(name) !== undefined;
+  const lingering = input.removedRollouts.filter(({ name }) => isPaused(name));
+  const known = { declared: input.rollouts, lingering, isPaused };
+  const all = seatClusters(input, known, shelves, now);
+  const rollouts = [...input.rollouts, ...stillInForce(input, known, all)];
   const fleet = { stream: fleetStreamOf(revision), head: headOf(revision.artifact) };
   const assignments = new Map<string, AssignmentRecord>(
     atHead.entries().map(([name, one]) => [name, "removed" in one ? one : { ...one, seat: undefined }]),
   );
   const decided = new Map<string, Progress>();
+  const inherited = new Map<string, Controls>();
   let dueAt = Number.POSITIVE_INFINITY;
   for (const { name, waves: stated } of rollouts) {
     // A record that cannot be read may hold a pause or a halt.
@@ -132,8 +185,8 @@ export async function planRollouts(
     const waves = barred === undefined ? stated : stated.map((wave) => ({ ...wave, barred }));
     const seated = all.filter(({ rollout }) => rollout.name === name);
     const members = seated.map(({ member }) => member);
-    const progress = progressOf(name, shelves.progress.entries());
-    const controls = shelves.controls.get(name) ?? NO_CONTROLS;
+    const { controls, progress } = storedFor(name, seated, known, shelves);
+    if (digestOf(controls) !== digestOf(shelves.controls.get(name) ?? NO_CONTROLS)) inherited.set(name, controls);
     const decision = decideRollout({ waves, members, fleet, progress, controls, now });
     for (const [streamId, value] of decision.progress) decided.set(`${name}/${streamId}`, value);
     for (const one of seated) {
@@ -143,10 +196,12 @@ export async function planRollouts(
     dueAt = Math.min(dueAt, decision.dueAt);
   }
 
+  for (const [name, controls] of inherited) await shelves.controls.set(name, controls);
   await pMap(decided, ([id, value]) => shelves.progress.set(id, value), { concurrency: WRITE_CONCURRENCY });
   const heard = new Set(all.filter(({ member }) => member.standing).map(({ member }) => member.name));
+  const inForce = rollouts.map(({ name }) => name);
   await dropUnless(shelves.standings, (name) => heard.has(name));
   await dropUnless(shelves.progress, (id) => decided.has(id));
-  await dropUnless(shelves.controls, (name) => rollouts.some((rollout) => rollout.name === name));
-  return { assignments, dueAt };
+  await dropUnless(shelves.controls, (name) => inForce.includes(name));
+  return { assignments, dueAt, inForce };
 }

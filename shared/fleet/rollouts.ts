@@ -4,7 +4,14 @@ import type { Rollout, Wave } from "../model/rollout.ts";
 import { describeStream, fleetStreamOf, sameContent, streamIdOf } from "../model/stream.ts";
 import { activeLane } from "../rollout/clearance.ts";
 import { type Outlook, outlookOf } from "../rollout/outlook.ts";
-import { grantsFor, type Promotion, withGrants } from "../rollout/promote.ts";
+import {
+  offerTo,
+  type Promotion,
+  type PromotionReport,
+  planPromotion,
+  type RolloutState,
+  withGrants,
+} from "../rollout/promote.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { wake } from "../scheduling/wake.ts";
 import { type AssignmentRecord, assignments, lastGoodObjects } from "../state/fleet-records.ts";
@@ -40,7 +47,8 @@ export interface LaneReport {
 export interface RolloutReport {
   readonly name: string;
   readonly paused: boolean;
-  readonly waves: { name: string; clusters: string[]; sources: LaneReport[] }[];
+  /** `promotable` is present while something can be promoted to the wave. */
+  readonly waves: { name: string; clusters: string[]; sources: LaneReport[]; promotable?: PromotionReport }[];
 }
 
 interface RolloutRecords {
@@ -111,11 +119,23 @@ export async function selectRollouts({ records }: Ports, name: string | undefine
   return chosen;
 }
 
-export async function reportRollouts({ records }: Ports, rollouts: readonly Rollout[]): Promise<RolloutReport[]> {
+function stateOf({ name, waves }: Rollout, stored: RolloutRecords, now: number): RolloutState {
+  return {
+    waves,
+    progress: progressOf(name, stored.progress),
+    paused: stored.controls.get(name)?.paused ?? false,
+    now,
+  };
+}
+
+export async function reportRollouts(
+  { records, clock }: Ports,
+  rollouts: readonly Rollout[],
+): Promise<RolloutReport[]> {
   const [stored, seated] = await Promise.all([readRecords(records), readAssignments(records).then(seatedAmong)]);
-  const reportWave = (rollout: string, wave: Wave): RolloutReport["waves"][number] => {
+  const reportWave = (rollout: string, state: RolloutState, wave: Wave): RolloutReport["waves"][number] => {
     const members = seated.filter(({ seat }) => seat.rollout === rollout && seat.wave === wave.id);
-    const sources = [...progressOf(rollout, stored.progress)].flatMap(([id, progress]): LaneReport[] => {
+    const sources = [...state.progress].flatMap(([id, progress]): LaneReport[] => {
       const lane = activeLane(progress, wave);
       if (lane === undefined) return [];
       const users = members.filter(({ name, seat }) => {
@@ -135,20 +155,19 @@ export async function reportRollouts({ records }: Ports, rollouts: readonly Roll
       return [report];
     });
     sources.sort((a, b) => (a.source < b.source ? -1 : 1));
-    return { name: wave.name, clusters: members.map(({ name }) => name), sources };
+    const promotable = offerTo(state, wave);
+    return { name: wave.name, clusters: members.map(({ name }) => name), sources, ...(promotable && { promotable }) };
   };
-  return rollouts.map(({ name, waves }) => ({
-    name,
-    paused: stored.controls.get(name)?.paused ?? false,
-    waves: waves.map((wave) => reportWave(name, wave)),
-  }));
+  return rollouts.map((rollout) => {
+    const { name, waves } = rollout;
+    const state = stateOf(rollout, stored, clock.now());
+    return { name, paused: state.paused, waves: waves.map((wave) => reportWave(name, state, wave)) };
+  });
 }
 
 /** Answers the wake count that the plan must have handled for the change to be in force. */
 async function control(ports: Ports, rollout: string, change: (controls: Controls) => Controls): Promise<number> {
-  const slot = rolloutControls.slot(rollout);
-  const stored = await ports.records.read(slot);
-  await ports.records.write(slot, change(stored?.value ?? NO_CONTROLS), stored);
+  await ports.records.update(rolloutControls.slot(rollout), (controls = NO_CONTROLS) => change(controls));
   return wake(ports, PLAN_KEY);
 }
 
@@ -156,19 +175,29 @@ export function setPaused(ports: Ports, { name }: Rollout, paused: boolean): Pro
   return control(ports, name, (controls) => ({ ...controls, paused }));
 }
 
-/** @throws InputError if nothing waits for the promotion. */
+/**
+ * What the promotion would do. Nothing is written.
+ * @throws InputError if nothing waits for it, or if it leaves open which revision is meant.
+ */
+export async function previewPromotion(ports: Ports, rollout: Rollout, asked: Promotion): Promise<PromotionReport> {
+  return planPromotion(stateOf(rollout, await readRecords(ports.records), ports.clock.now()), asked).report;
+}
+
+/**
+ * Releases exactly the revisions that a person has been shown, whatever has arrived since.
+ * @throws InputError if any of them can no longer be promoted, or if that would now end a further soak.
+ */
 export async function promoteWave(
   ports: Ports,
-  { name, waves }: Rollout,
-  asked: Promotion,
-): Promise<{ ticket: number; wave: string; promoted: { source: string; revision: string }[] }> {
-  const progress = progressOf(name, valuesOf(await ports.records.list(progresses)));
-  const { wave, grants } = grantsFor(waves, progress, asked);
-  const ticket = await control(ports, name, (controls) => withGrants(controls, grants, progress));
-  const promoted = [...progress].flatMap(([id, { stream }]) =>
-    grants.flatMap((grant) =>
-      grant.stream === id ? [{ source: describeStream(stream), revision: grant.head.revision }] : [],
-    ),
-  );
-  return { ticket, wave: wave.name, promoted };
+  rollout: Rollout,
+  seen: Pick<PromotionReport, "wave" | "endsSoakOf"> & { promoted: { stream: string; revision: string }[] },
+  force = false,
+): Promise<{ ticket: number; report: PromotionReport }> {
+  const state = stateOf(rollout, await readRecords(ports.records), ports.clock.now());
+  const shown = Object.fromEntries(seen.promoted.map(({ stream, revision }) => [stream, revision]));
+  const { grants, report } = planPromotion(state, { wave: seen.wave, shown, force });
+  const unseen = report.endsSoakOf.find((wave) => !seen.endsSoakOf.includes(wave));
+  if (unseen) throw new InputError(`wave ${unseen} is soaking again, and this would end its soak; look again first`);
+  const ticket = await control(ports, rollout.name, (controls) => withGrants(controls, grants, state.progress));
+  return { ticket, report };
 }

@@ -4,7 +4,7 @@ import { headOf, sameContent } from "../model/stream.ts";
 import type { Lane, Progress, Revision } from "../state/rollout-records.ts";
 import { activeLane, finishingFirst, grantOf, isOnlySoaking, obstacleTo, type Turn, wavesOwing } from "./clearance.ts";
 import { isBlocked, positionOf } from "./member.ts";
-import { withWave } from "./revisions.ts";
+import { neededRevisions, withWave } from "./revisions.ts";
 import { type Tally, tallyOf } from "./tally.ts";
 
 /** After this many targets in a row have given way, the wave finishes one, so that steady commits starve nobody. */
@@ -83,13 +83,16 @@ function retarget(turn: Turn, lane: Lane): Turn {
 function explain(turn: Turn, lane: Lane): Lane {
   const newer = turn.progress.revisions.filter(({ since }) => since > (lane.target?.since ?? -1));
   const [head] = newer;
-  return { ...lane, next: head && (obstacleTo(turn, head) ?? finishingFirst(lane)), offer: offerOf(turn, newer) };
+  const next = head && (obstacleTo(turn, head) ?? finishingFirst(lane));
+  const [offer, ...older] = offersAmong(turn, newer);
+  return { ...lane, next, offer, olderOffers: older.length > 0 ? older : undefined };
 }
 
-/** The newest of the revisions that is held back by no more than soak times and the wave's own rules. */
-function offerOf(turn: Turn, revisions: readonly Revision[]): Head | undefined {
-  const offer = revisions.find((one) => wavesOwing(turn, one).every((wave) => isOnlySoaking(turn, wave, one)));
-  return offer && headOf(offer);
+/** The revisions that are held back by no more than soak times and the wave's own rules, and that will be remembered. */
+function offersAmong(turn: Turn, revisions: readonly Revision[]): Head[] {
+  const offers = revisions.filter((one) => wavesOwing(turn, one).every((wave) => isOnlySoaking(turn, wave, one)));
+  const needed = neededRevisions(turn.progress, turn.grants);
+  return offers.filter((one) => needed.includes(one)).map(headOf);
 }
 
 /** A wave that has used the stream leaves a mark. `fleetSince` says which revision of the fleet repository it is on. */

@@ -28,7 +28,13 @@ const assignmentSchema = z.object({
 export type Assignment = z.output<typeof assignmentSchema>;
 
 /** A removal is stated, so that a lost record is never taken for one. */
-const assignmentRecordSchema = z.union([assignmentSchema, z.object({ removed: z.literal(true) })]);
+const removalSchema = z.object({
+  removed: z.literal(true),
+  at: z.number().optional(),
+  /** What the cluster goes on from if it comes back. */
+  last: assignmentSchema.optional(),
+});
+const assignmentRecordSchema = z.union([assignmentSchema, removalSchema]);
 export type AssignmentRecord = z.output<typeof assignmentRecordSchema>;
 
 /** By cluster name. */

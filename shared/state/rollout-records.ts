@@ -85,8 +85,9 @@ const laneSchema = z.object({
   stopped: delaySchema.optional(),
   /** Why the head is not the target. */
   next: delaySchema.optional(),
-  /** What `promote` would release to the wave. */
+  /** The newest revision that `promote` can release to the wave, and the others that it can, newest first. */
   offer: headSchema.optional(),
+  olderOffers: z.array(headSchema).optional(),
 });
 export type Lane = z.output<typeof laneSchema>;
 

@@ -131,10 +131,14 @@ it("promotes a commit that the head has left behind, pauses, and never locks out
   await isHeld(pipeline, /waiting for approval/);
   expect((await explain(pipeline.target.ports, "prod")).fix.command).toBe("fairlead rollout promote prod");
   await pipeline.cli("rollout", "pause");
+  expect((await pipeline.cli("rollout", "status")).stdout).toContain(
+    `fairlead rollout promote prod --rollout default --revision ${approved.slice(0, 8)}`,
+  );
   const promoted = await pipeline.cli("rollout", "promote", "--revision", approved.slice(0, 8), "-o", "json");
   expect(JSON.parse(promoted.stdout)).toMatchObject({
     wave: "prod",
     promoted: [{ revision: `main@sha1:${approved}` }],
+    heldBy: ["the Rollout is paused"],
   });
 
   // Neither a connection nor a mistake in a renamed Rollout waits for a wave, and the mistake opens none.

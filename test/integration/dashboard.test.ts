@@ -120,8 +120,9 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
   it("promotes a wave and pauses a rollout", async () => {
     await press("2");
     await button("Promote").click();
+    await page.getByRole("dialog").getByText("main@sha1:e52b8a13").waitFor();
     await button("Promote", page.getByRole("dialog")).click();
-    await notice("Promoted");
+    await notice("Promoted main@sha1:e52b8a13 to wave edge");
     await button("Pause").click();
     await button("Resume").waitFor();
     expect(await read(rolloutControls.slot("default"))).toMatchObject({ paused: true, grants: [{ wave: "edge" }] });

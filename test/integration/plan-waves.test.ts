@@ -1,7 +1,7 @@
 import { DeleteCommand, PutCommand } from "@aws-sdk/lib-dynamodb";
-import { beforeEach, expect, it } from "vitest";
+import { beforeEach, describe, expect, it } from "vitest";
 import { planFleet } from "../../shared/fleet/plan-fleet.ts";
-import { readAssignments } from "../../shared/fleet/rollouts.ts";
+import { readAssignments, reportRollouts, selectRollouts, setPaused } from "../../shared/fleet/rollouts.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { planSlot } from "../../shared/state/fleet-records.ts";
@@ -97,4 +97,47 @@ it("leaves an imported cluster alone until its wave takes a commit that has its 
   await records.overwrite(listings.slot("a/capi"), { members });
   await plan();
   expect(await plan()).toEqual({ a: "third", prod: "second", early: "second", late: "none" });
+});
+
+describe("a paused Rollout", () => {
+  const named = (name, wave) => ({
+    "fleet/rollout.yaml": rollout({ approval: "Automatic", ...wave }, { metadata: { name } }),
+  });
+  const prod = (name, labels = { env: "prod" }) => ({
+    "fleet/clusters.yaml": yaml(cluster(name, { connection: { kubeconfig: { context: "prod" } } }, labels)),
+  });
+  const rollouts = () => selectRollouts(local.ports, undefined);
+  const resume = async () => {
+    for (const one of await rollouts()) await setPaused(local.ports, one, false);
+    return plan();
+  };
+  const beside = (name) => ({ ...named("default"), "fleet/other.yaml": named(name)["fleet/rollout.yaml"] });
+
+  it.each([
+    ["is renamed", [named("renamed")], ["renamed"]],
+    ["is renamed, and its wave too", [named("renamed", { name: "other" })], ["renamed"]],
+    [
+      "is renamed with a mistake that is then fixed",
+      [named("renamed", { soack: "1m" }), named("renamed")],
+      ["renamed"],
+    ],
+    ["is renamed and back", [named("renamed"), named("default")], ["default"]],
+    ["is copied under an earlier name, and then removed", [beside("copy"), named("copy")], ["copy"]],
+    ["is copied under a later name, and then removed", [beside("later"), named("later")], ["later"]],
+    ["is removed", [{}], ["default"]],
+    ["is removed, and added under another name", [{}, named("renamed")], ["renamed"]],
+    ["no longer matches the cluster", [{ ...named("default"), ...prod("prod", {}) }], ["default"]],
+    ["goes and comes back with its clusters", [{ "fleet/clusters.yaml": "" }, named("default")], ["default"]],
+    ["is renamed together with its cluster", [{ ...named("renamed"), ...prod("prod-eu") }], ["renamed"]],
+  ])("still holds its commit back if it %s", async (_, commits, names) => {
+    await commit("first", named("default"));
+    await setPaused(local.ports, { name: "default" }, true);
+    await commit("held", named("default"));
+    const ofProd = (given) => given.prod ?? given["prod-eu"];
+    for (const files of commits) expect([undefined, "first"]).toContain(ofProd(await commit("held", files)));
+    expect(ofProd(await plan())).toBe("first");
+    const reports = await reportRollouts(local.ports, await rollouts());
+    expect(reports).toMatchObject(names.map((name) => ({ name, paused: true })));
+    expect(ofProd(await resume())).toBe("held");
+  });
 });

@@ -15,6 +15,8 @@ interface Props {
   readonly action: Action | ((why: string) => Action);
   /** Asked before the action is sent. */
   readonly question?: string;
+  /** Shown under the question. */
+  readonly children?: ComponentChildren;
 }
 
 const NOTICE_MS = 6000;
@@ -88,6 +90,7 @@ export function ActionButton(props: Props): JSX.Element {
               void run(asked, String(new FormData(event.currentTarget).get("why") ?? ""));
             }}
           >
+            {asked.children}
             {typeof asked.action === "function" && (
               <label>
                 Why? This is recorded with your name.

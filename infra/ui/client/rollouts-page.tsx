@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
 import type { LaneReport, RolloutReport } from "../../../shared/fleet/rollouts.ts";
+import type { PromotionReport } from "../../../shared/rollout/promote.ts";
+import { promotionNotesOf } from "../../../shared/rollout/promotion-notes.ts";
 import type { ClusterSummary, FleetView } from "../fleet-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
@@ -28,6 +30,36 @@ function Lane({ source, state, revision, updated, total, message, head, waitingF
   );
 }
 
+function Offer(offer: PromotionReport): JSX.Element {
+  return (
+    <>
+      {offer.promoted.map(({ stream, source, revision }) => (
+        <span key={stream} class="message">
+          <code>{revision}</code> of {source}
+        </span>
+      ))}
+      {promotionNotesOf(offer).map((note) => (
+        <strong key={note}>{note}</strong>
+      ))}
+    </>
+  );
+}
+
+function Promote({ rollout, size, offer }: { rollout: string; size: number; offer: PromotionReport }): JSX.Element {
+  const { wave, promoted, endsSoakOf } = offer;
+  return (
+    <div class="actions">
+      <ActionButton
+        label="Promote"
+        action={{ action: "promote", rollout, wave, promoted, endsSoakOf }}
+        question={`Release this to the ${count(size, "cluster")} of wave ${wave}?`}
+      >
+        <Offer {...offer} />
+      </ActionButton>
+    </div>
+  );
+}
+
 function Rollout({ rollout, clusters }: { rollout: RolloutReport; clusters: readonly ClusterSummary[] }): JSX.Element {
   const { name, paused, waves } = rollout;
   return (
@@ -48,15 +80,7 @@ function Rollout({ rollout, clusters }: { rollout: RolloutReport; clusters: read
           const aside = (
             <>
               <span class="quiet">{count(members.size, "cluster")}</span>
-              {wave.sources.some(({ waitingFor }) => waitingFor) && (
-                <div class="actions">
-                  <ActionButton
-                    label="Promote"
-                    action={{ action: "promote", rollout: name, wave: wave.name }}
-                    question={`Release what waits for wave ${wave.name} to its ${count(members.size, "cluster")}?`}
-                  />
-                </div>
-              )}
+              {wave.promotable && <Promote rollout={name} size={members.size} offer={wave.promotable} />}
             </>
           );
           return (
@@ -65,6 +89,12 @@ function Rollout({ rollout, clusters }: { rollout: RolloutReport; clusters: read
                 {wave.sources.map((lane) => (
                   <Lane key={lane.source} {...lane} />
                 ))}
+                {wave.promotable && (
+                  <li>
+                    <span class="quiet">Can be promoted</span>
+                    <Offer {...wave.promotable} />
+                  </li>
+                )}
               </ul>
               <Tiles clusters={clusters.filter((cluster) => members.has(cluster.name))} />
             </Panel>
