@@ -2,7 +2,8 @@ import { join } from "node:path";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import { type JsonObject, listAt, stringAt, valueAt } from "../model/json.ts";
 import type { Manifest } from "../model/manifest.ts";
-import { runTool, withPrivateFolder } from "../model/tool.ts";
+import { withPrivateFolder } from "../model/tool.ts";
+import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { type Chart, writeChart } from "./chart.ts";
 import { parseRendered } from "./rendered.ts";
 import { helmErrorOf } from "./run-helm.ts";
@@ -48,8 +49,8 @@ export function templateChart(input: TemplateInput): Promise<Manifest[]> {
   ];
   return withPrivateFolder(async (directory) => {
     await writeChart(chart, join(directory, "chart"));
-    const run = { binDirectory, tool: "helm", args, directory, signal, input: valuesFileOf(values) };
-    const { exitCode, stdout, stderr } = await runTool(run);
+    const run = { binDirectory, args, directory, signal, input: valuesFileOf(values) };
+    const { exitCode, stdout, stderr } = await runCapped({ ...run, tool: "helm", pool: POOLS.rendering });
     if (exitCode !== 0) throw helmErrorOf(stderr.replace(/\nUse --debug flag.*/, ""), exitCode);
     return parseRendered(stdout);
   });

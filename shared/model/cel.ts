@@ -1,12 +1,13 @@
 import { createContext, Script } from "node:vm";
 import { Environment } from "@marcbachmann/cel-js";
 import { z } from "zod";
+import { CelMemory } from "./cel-memory.ts";
 import { digestOf } from "./digest.ts";
 import { InputError, messageOf } from "./errors.ts";
 import { isObject, type Json, type JsonObject } from "./json.ts";
 import { Recent } from "./recent.ts";
 
-type Program = ReturnType<Environment["parse"]>;
+type Program = (variables: JsonObject) => unknown;
 
 /** An expression runs on the thread that renews the lease and serves every other unit of its cluster. */
 const CPU_LIMIT_MS = 100;
@@ -25,13 +26,19 @@ function causeOf(error: unknown): string {
   return messageOf(error).split("\n")[0] ?? "";
 }
 
-function compile(expression: string): Program {
+function parse(expression: string): Program {
   environment ??= new Environment({
     unlistedVariablesAreDyn: true,
     enableOptionalTypes: true,
     homogeneousAggregateLiterals: false,
   });
-  const program = programs.get(expression) ?? environment.parse(expression);
+  const parsed = environment.parse(expression);
+  const memory = new CelMemory(parsed.ast);
+  return (variables) => memory.measure(() => parsed(variables));
+}
+
+function compile(expression: string): Program {
+  const program = programs.get(expression) ?? parse(expression);
   programs.set(expression, program, expression.length + 100);
   return program;
 }
@@ -86,7 +93,7 @@ function resultOf(expression: string, variables: JsonObject): unknown {
   throw new InputError(tooCostly);
 }
 
-/** @throws InputError if the expression gives no boolean, as when it reads a field that is not there, or takes too long. */
+/** @throws InputError if the expression gives no boolean, as when it reads a field that is not there, or is past a limit. */
 export function holds(expression: string, variables: JsonObject): boolean {
   let result: unknown;
   try {

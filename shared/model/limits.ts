@@ -51,6 +51,8 @@ export const LIMITS = {
   chartFiles: counted(50_000, "files", "list what it does not need in .helmignore"),
   subchartDepth: counted(12, "levels", "depend on the deeper charts directly"),
   toolOutput: mebibytes(128, "split the unit"),
+  toolMemory: mebibytes(512, "split the unit, or look for a loop that makes far more than is meant"),
+  celMemory: mebibytes(8, "build smaller strings and lists"),
 
   /** kustomize takes time that grows with the square of this. */
   objectsPerUnit: counted(10_000, "objects", "split it into several units"),

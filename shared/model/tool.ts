@@ -19,6 +19,8 @@ export interface ToolOptions {
   readonly onChannel?: ((channel: Duplex) => void) | undefined;
   /** Of both output streams together. */
   readonly outputLimit?: Limit;
+  /** Linux refuses the tool more writable memory than this. */
+  readonly dataLimitMiB?: number;
 }
 
 export interface ToolResult {
@@ -31,6 +33,18 @@ export interface ToolResult {
 /** An empty PATH could mean the working directory, which holds a repository's files. */
 const NO_PATH = "/dev/null";
 
+/** Node cannot set a child's limits, and Lambda has no cgroups. If the shell cannot set it, a lower limit is in force. */
+const UNDER_LIMIT = 'ulimit -d "$0" 2>/dev/null; exec "$@"';
+
+function commandOf({ binDirectory, tool, args, dataLimitMiB }: ToolOptions): [string, readonly string[]] {
+  const file = join(binDirectory, tool);
+  if (dataLimitMiB === undefined) return [file, args];
+  return ["/bin/sh", ["-c", UNDER_LIMIT, String(dataLimitMiB * 1024), file, ...args]];
+}
+
+/** How a shell says that it could not start a program. */
+const NOT_STARTED = [126, 127];
+
 /**
  * Runs a tool with none of this process's environment. It settles only once the tool has exited.
  * @throws the signal's reason if it aborts, which kills the tool.
@@ -39,7 +53,7 @@ const NO_PATH = "/dev/null";
 export async function runTool(options: ToolOptions): Promise<ToolResult> {
   const { tool, directory, signal, onChannel, outputLimit = LIMITS.toolOutput } = options;
   signal.throwIfAborted();
-  const child = spawn(join(options.binDirectory, tool), options.args, {
+  const child = spawn(...commandOf(options), {
     cwd: directory,
     env: { HOME: directory, TMPDIR: directory, PATH: NO_PATH, ...options.env },
     stdio: onChannel ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
@@ -73,6 +87,9 @@ export async function runTool(options: ToolOptions): Promise<ToolResult> {
   }).finally(() => signal.removeEventListener("abort", kill));
 
   signal.throwIfAborted();
+  if (options.dataLimitMiB !== undefined && NOT_STARTED.includes(exitCode)) {
+    throw new Error(`cannot run ${tool}: ${Buffer.concat(stderr).toString().trim()}`);
+  }
   assertWithin(outputLimit, outputBytes, `the output of ${tool}`);
   return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
 }

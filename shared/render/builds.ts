@@ -11,7 +11,6 @@ import { runKustomize } from "./kustomize.ts";
 /** Part of every stored build's name. Raise it when kustomize's version changes. */
 const GENERATION = 1;
 const MEMORY_CHARACTERS = 32 * 2 ** 20;
-const BUILD_TIMEOUT_MS = 120_000;
 
 function unpack(packed: Buffer | undefined): string | undefined {
   try {
@@ -26,10 +25,7 @@ export type Kustomize = (plan: Omit<BuildPlan, "key">, signal: AbortSignal) => P
 
 function kustomizeIn(binDirectory: string): Kustomize {
   const limit = pLimit(availableParallelism());
-  return (plan, signal) =>
-    limit(() =>
-      runKustomize(plan, { binDirectory, signal: AbortSignal.any([signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]) }),
-    );
+  return (plan, signal) => limit(() => runKustomize(plan, { binDirectory, signal }));
 }
 
 /** Kustomize builds by their inputs, before substitution, so that all clusters share them. */

@@ -2,14 +2,14 @@ import { basename, dirname, join } from "node:path";
 import { InputError, shorten } from "../model/errors.ts";
 import { type Json, listAt, valueAt } from "../model/json.ts";
 import { assertWithin, LIMITS } from "../model/limits.ts";
-import { runTool, withPrivateFolder } from "../model/tool.ts";
+import { withPrivateFolder } from "../model/tool.ts";
+import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { asPlainText, parseYaml, textOf } from "../model/yaml.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import { isList } from "./list.ts";
 import { writeFiles } from "./write-files.ts";
 
-/** Most of a small build is reading Kubernetes' schema, and a third of that is garbage collection at Go's default. */
-const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: "512MiB" };
+const BUILD_TIMEOUT_MS = 120_000;
 
 function missingField(value: Json): string | undefined {
   if (isList(value)) return listAt(value, "items").map(missingField).find(Boolean);
@@ -93,15 +93,16 @@ export function runKustomize(
     await writeFiles(source, readableFilesOf(plan));
 
     const args = ["build", "--load-restrictor=LoadRestrictionsNone", join(source, plan.root)];
-    const { exitCode, stdout, stderr } = await runTool({
+    const { exitCode, stdout, stderr } = await runCapped({
       ...options,
       tool: "kustomize",
       args,
       directory,
-      env: GO_RUNTIME,
+      pool: POOLS.rendering,
+      timeoutMs: BUILD_TIMEOUT_MS,
     });
     if (exitCode === 0) return stdout;
-    if (exitCode > 128) throw new Error(`kustomize was killed by signal ${exitCode - 128}; it may need more memory`);
+    if (exitCode > 128) throw new Error(`kustomize was killed by signal ${exitCode - 128}`);
     blameFile(plan, stderr);
     throw new InputError(`kustomize cannot build ${plan.root}: ${shorten(causeOf(stderr, source))}`);
   });

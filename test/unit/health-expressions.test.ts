@@ -39,6 +39,29 @@ it.each([
   expect([judge(100), judge(100), judge(1)]).toEqual([stopped, stopped, { state: "Ready" }]);
 });
 
+const doubled = (seed, times, end) =>
+  `cel.bind(x, ${seed}, ${"cel.bind(x, x + x, ".repeat(times)}${end}${")".repeat(times + 1)}`;
+
+it.each([
+  ["a string that doubles", doubled("status.text", 27, "x.split('').size() > 0")],
+  ["a list that doubles", doubled("[status.text]", 30, "x.size() > 0")],
+  ["bytes that double", doubled("bytes(status.text)", 30, "x.size() > 0")],
+  ["a join of many long parts", doubled("status.text", 13, "x.split('').join(x).size() > 0")],
+  ["the same behind ||", `${doubled("status.text", 27, "x.size() > 0")} || true`],
+  ["the same inside a loop", `[1].all(n, ${doubled("status.text", 27, "x.size() > 0")})`],
+])("refuses the memory for %s", (_, current) => {
+  expect(judgeByExpressions({ current }, { status: { text: "ab" } })).toEqual({
+    state: "Progressing",
+    why: expect.stringContaining("over the limit of 8 MiB"),
+  });
+});
+
+it("counts each evaluation's memory anew", () => {
+  const current = doubled("status.text", 19, "['a', x].join('-').size() > 0");
+  const judge = () => judgeByExpressions({ current }, { status: { text: "ab" } }).state;
+  expect([judge(), judge(), judge()]).toEqual(["Ready", "Ready", "Ready"]);
+});
+
 it("matches by group and kind, whatever the version", () => {
   const all = [{ apiVersion: "a.test/v1" }, { apiVersion: "a.test/v1", kind: "A" }];
   const find = (apiVersion, kind) => expressionsFor(all, { apiVersion, kind });
