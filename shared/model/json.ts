@@ -80,6 +80,12 @@ export function stringsIn(value: Json | undefined): string[] {
   return typeof value === "string" ? [value] : [];
 }
 
+/** Every key of a map, at any depth. */
+export function keysIn(value: Json | undefined): string[] {
+  if (typeof value !== "object" || value === null) return [];
+  return [...(isObject(value) ? Object.keys(value) : []), ...Object.values(value).flatMap(keysIn)];
+}
+
 /** Every string and number as text, at any depth. */
 export function scalarsOf(value: Json | undefined): string[] {
   if (typeof value === "object") return Object.values(value ?? {}).flatMap(scalarsOf);

@@ -1,4 +1,4 @@
-const MASK = "***";
+export const MASK = "***";
 /** A shorter text is masked only as a whole word, or it would take the message with it. */
 const DISTINCTIVE_LENGTH = 6;
 

@@ -100,6 +100,8 @@ const unitStatusSchema = attemptSchema.extend({
   bases: z.array(baseSchema).optional(),
   /** The secret texts in its objects. */
   ...sealableFields,
+  /** It has read secret text, which an error may quote even in a run that reads none. */
+  readSecrets: z.boolean().optional(),
   release: releaseRecordSchema.optional(),
   /** Of an Alert. */
   told: toldSchema.optional(),

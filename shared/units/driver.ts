@@ -6,6 +6,7 @@ import type { Lease } from "../scheduling/lease.ts";
 import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
+import type { Concealment } from "./concealment.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Gate } from "./locating/gate.ts";
 import type { Located } from "./locating/locator.ts";
@@ -59,6 +60,8 @@ export interface UnitRun<U extends Unit> extends UnitContext {
   readonly status: UnitStatus | undefined;
   /** Texts that no message may hold. A driver adds those that it reads. */
   readonly secrets: Set<string>;
+  /** What the run returns, notes or logs passes through it, so a driver masks nothing itself. */
+  readonly concealment: Concealment;
   /** Look for drift. */
   readonly sweep: boolean;
   /** Records the attempt. Call it before the first change to the cluster or to the unit's other records. */

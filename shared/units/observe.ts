@@ -7,7 +7,6 @@ import { messageOf, shorten } from "../model/errors.ts";
 import type { Kustomization, Unit } from "../model/flux-object.ts";
 import type { Entry } from "../model/inventory.ts";
 import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
-import { mask } from "../model/mask.ts";
 import type { Change } from "../state/handover-records.ts";
 import { removeChildren } from "./declare.ts";
 import type { PruneRun, UnitRun } from "./driver.ts";
@@ -19,8 +18,8 @@ const MAX_FIELDS = 10;
 
 type Run = Omit<UnitRun<Unit>, "unit">;
 
-export function noteChanges({ note, secrets }: Run, all: readonly Change[]): void {
-  const hide = (text: string): string => shorten(mask(text, secrets), 200);
+export function noteChanges({ note, concealment }: Run, all: readonly Change[]): void {
+  const hide = (text: string): string => shorten(concealment.own(text), 200);
   const changes = all.slice(0, MAX_CHANGES).map(({ object, action, fields }) => ({
     object: hide(object),
     action,

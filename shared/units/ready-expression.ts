@@ -1,7 +1,8 @@
 import { holds } from "../model/cel.ts";
+import { ClearText, withoutSecrets } from "../model/clear-text.ts";
 import { messageOf } from "../model/errors.ts";
 import { type JsonObject, objectAt } from "../model/json.ts";
-import { mask } from "../model/mask.ts";
+import { redact } from "../model/redact.ts";
 import { secretsIn } from "../render/secret-texts.ts";
 import { isWithin } from "./tenancy/rights.ts";
 import { dependenciesOf, healthOfUnit, isCurrent, isSuspended, locatedOf, type UnitView } from "./unit-view.ts";
@@ -48,6 +49,9 @@ export function askReadyExpression(dependent: UnitView, dependency: UnitView): {
     const variables = { self: fluxObjectOf(dependent, dependent), dep: fluxObjectOf(dependency, dependent) };
     return holds(expression, variables) ? {} : { why: "readyExpr is false" };
   } catch (error) {
-    return { why: `readyExpr cannot be evaluated: ${mask(messageOf(error), dependency.declaration.secrets ?? [])}` };
+    const secrets = [dependent, dependency].flatMap(({ declaration }) => declaration.secrets ?? []);
+    const clear = new ClearText([withoutSecrets(expression, secrets)]);
+    const why = secrets.length > 0 ? redact(messageOf(error), { clear, secrets }) : messageOf(error);
+    return { why: `readyExpr cannot be evaluated: ${why}` };
   }
 }

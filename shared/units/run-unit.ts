@@ -7,7 +7,7 @@ import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
 import { chronicle } from "./chronicle.ts";
-import { maskOutcome, secretsOf } from "./concealment.ts";
+import { Concealment, secretsOf } from "./concealment.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
@@ -74,29 +74,35 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   const rights = rightsDigestOf(context.accessOf(id, unit).rights);
   if (rights !== status?.rights) await applyAnew(ledger, id);
   const notes: Partial<UnitStatus> = { rights, ...(rights !== status?.rights && { observation: undefined }) };
+  const concealment = new Concealment(context, id, unit, artifact);
+  const unitPorts = portsOf(context, id, artifact.revision);
+  concealment.addClear(async () => Object.entries(assignment.vars).flat());
   const run: UnitRun<Unit> = {
     ...context,
     // What an earlier revision said of the root must not lock out a later one.
     ...context.accessOf(id, status?.target === target ? asLastRead(unit, status) : unit),
-    ports: portsOf(context, id, artifact.revision),
+    ports: { ...unitPorts, log: concealment.log(unitPorts.log) },
     id,
     unit,
     declaration,
     assignment: ledger.overrides.assignment(assignment, id),
     located,
     status,
-    secrets: new Set(secretsOf(ledger, id)),
+    secrets: concealment.secrets,
+    concealment,
     sweep: view.sweepDue,
-    begin: (fields) =>
-      ledger.statuses.update(id, (before) => {
-        Object.assign(notes, fields);
+    begin: async (given) => {
+      Object.assign(notes, given);
+      const fields = given && (await concealment.fields(given));
+      await ledger.statuses.update(id, (before) => {
         // A retry stays Failed until it succeeds, and is due again by itself if this run dies.
         if (before?.target === target && before.state === "Failed") {
           return fields ? { ...before, ...fields, unhealthySince: undefined } : before;
         }
         const started = { target, reached: "started" as const, message: `applying ${artifact.revision}` };
         return { ...before, ...NOT_STARTED, ...started, ...fields, unhealthySince: undefined, hold: undefined };
-      }),
+      });
+    },
     note: (fields) => Object.assign(notes, fields),
   };
   const outcome = await driverOf(unit)
@@ -112,13 +118,12 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
               permanent: error instanceof InputError,
             },
     );
-  const noted = { ...NOT_STARTED, ...ledger.statuses.get(id), ...notes };
-  const warnings = noted.warnings?.map((warning) => mask(warning, run.secrets));
-  const pace = paceOf(context, unit, noted);
-  const after = statusAfter({ ...noted, warnings }, maskOutcome(outcome, run.secrets), located, pace);
-  await ledger.statuses.set(id, await chronicle(run, after));
+  const shown = await concealment.outcome(outcome);
+  const noted = await concealment.fields({ ...NOT_STARTED, ...ledger.statuses.get(id), ...notes });
+  const after = statusAfter(noted, shown, located, paceOf(context, unit, noted));
+  await ledger.statuses.set(id, await chronicle(run, { ...after, readSecrets: concealment.lastsBeyond(after) }));
   if (after.state === "Failed" && after.message !== status?.message) {
-    run.ports.log.warn("unit failed", { error: after.message });
+    unitPorts.log.warn("unit failed", { error: after.message });
   }
 }
 
@@ -128,11 +133,13 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
   const removed = declaration.removed === true;
   // Without a readable spec, or the protection that it asks for, nothing says that deleting is allowed.
   if (unit === undefined || declaration.refused) return ledger.forget(id);
+  const concealment = new Concealment(context, id, unit, status?.artifact);
+  const unitPorts = portsOf(context, id, status?.artifact?.revision);
   const outcome = await driverOf(asLastRead(unit, status))
     .prune({
       ...context,
       ...context.accessOf(id),
-      ports: portsOf(context, id, status?.artifact?.revision),
+      ports: { ...unitPorts, log: concealment.log(unitPorts.log) },
       id,
       removed,
     })
@@ -142,7 +149,7 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
       return { kind: error instanceof Postponed ? "terminating" : "failed", message: await isolate(context, error) };
     });
   if (removed && outcome.kind === "done") return ledger.forget(id);
-  const masked = "message" in outcome ? { ...outcome, message: mask(outcome.message, secretsOf(ledger, id)) } : outcome;
+  const masked = await concealment.pruneOutcome(outcome);
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({
     ...before,
     hold: undefined,

@@ -99,7 +99,9 @@ async function applyResource(run: Run, snapshot: Snapshot, binding: Binding, nee
   try {
     const payload = readPayload(run, snapshot, binding);
     hash = hashOf(payload);
-    const { objects, lifted, failures, warnings } = lift(manifestsOf(payload));
+    const manifests = manifestsOf(payload);
+    if (kind === "Secret") run.concealment.addSecretObjects(manifests);
+    const { objects, lifted, failures, warnings } = lift(manifests);
     if (need === "lift") {
       const lost = lifted.filter(({ id }) => binding.lifted?.includes(id) && !run.ledger.declarations.get(id));
       await declare(run, lost, true);
@@ -150,7 +152,7 @@ export async function reconcileSet(run: Run): Promise<Outcome> {
     if (need === "apply") bindings[index] = { ...binding, applied: false };
     await record();
     const after = await applyResource(run, snapshot, binding, need);
-    bindings[index] = after;
+    bindings[index] = { ...after, message: after.message && (await run.concealment.outside(after.message)) };
     if (after.message) failures.push(`${after.kind} ${after.name}: ${after.message}`);
   }
   await record();

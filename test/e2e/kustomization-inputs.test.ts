@@ -1,38 +1,18 @@
 import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { gunzipSync } from "node:zlib";
-import { ListObjectsV2Command, S3Client } from "@aws-sdk/client-s3";
-import { ScanCommand } from "@aws-sdk/lib-dynamodb";
 import { expect, it, onTestFinished } from "vitest";
 import { listenOnLoopback } from "../../infra/local/listen.ts";
-import { s3Bucket } from "../../shared/state/bucket.ts";
-import { createDocumentClient } from "../../shared/state/table.ts";
 import { chartFiles, under } from "../support/charts.ts";
 import { cluster, configMap, gitRepository, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { alert, provider, startReceiver } from "../support/notifications.ts";
 import { ageKey, encrypt, SECRET_FIELDS } from "../support/sops.ts";
+import { storedTexts } from "../support/stored-texts.ts";
 import { fairlead, useWorld } from "../support/world.ts";
 
 const world = useWorld(["one"], { controllers: false });
 const FLEET = { "fleet/cluster.yaml": yaml(cluster("one", { path: "./root" })) };
 const dataOf = async (name) => (await world.configMap("one", name))?.data;
 const kubectl = (line) => world.kubectl("one", ...line.split(" "));
-
-/** Every item of the table and object of the bucket, with what is compressed unpacked. */
-async function storedTexts() {
-  const { FAIRLEAD_TABLE: TableName, FAIRLEAD_BUCKET: Bucket } = process.env;
-  const { Items, LastEvaluatedKey } = await createDocumentClient().send(new ScanCommand({ TableName }));
-  expect(LastEvaluatedKey).toBeUndefined();
-  const items = Items.map((item) => JSON.stringify(item));
-  const packed = items.flatMap((item) => item.match(/H4sI[\w+/=]+/g) ?? []).map((text) => Buffer.from(text, "base64"));
-  const { Contents } = await new S3Client().send(new ListObjectsV2Command({ Bucket }));
-  const read = (Key) =>
-    s3Bucket(Bucket)
-      .get(Key)
-      .then(Key.endsWith(".claim") ? undefined : gunzipSync);
-  const objects = await Promise.all(Contents.map(({ Key }) => read(Key)));
-  return [...items, ...[...packed.map((bytes) => gunzipSync(bytes)), ...objects].map(String)];
-}
 
 it("takes a secret through SOPS, variables, values, a URL and failures, and stores it nowhere in clear", async () => {
   const key = await ageKey();
@@ -116,7 +96,7 @@ it("takes a secret through SOPS, variables, values, a URL and failures, and stor
   await pipeline.unitIs("one", "invalid", { message: expect.stringContaining('spec.interval is "***…') });
   await pipeline.unitIs("one", "release", { message: expect.stringContaining("weak *** ***") });
   await pipeline.unitIs("one", "refused", {
-    message: expect.stringMatching(/default\/a.*"\*\*\*!".*default\/b.*"\*\*\*"/),
+    message: expect.stringMatching(/default\/a.*"\*\*\*".*default\/b.*"\*\*\*"/),
   });
 
   // No interval is under an hour, so only a changed reference and a webhook for the sealed URL can bring these about.

@@ -78,9 +78,9 @@ export const MUTATIONS = [
   {
     rule: "Secret",
     name: "nothing is masked",
-    file: "model/mask.ts",
-    from: "export function mask(",
-    to: "export const mask = (text) => text;\nfunction unused(",
+    file: "units/concealment.ts",
+    from: "async outside(text: string): Promise<string> {",
+    to: "async outside(text: string): Promise<string> {\nif (text) return text;",
     seed: 34,
   },
   {

@@ -14,7 +14,7 @@ import { describeUnit, unitRefOf } from "../../model/unit-id.ts";
 import type { Finding } from "../../rollout/standing.ts";
 import type { Report } from "../../state/cluster-records.ts";
 import { dueToOf } from "../../state/unit-report.ts";
-import { secretsOf } from "../concealment.ts";
+import { Concealment, secretsOf } from "../concealment.ts";
 import { lineageOf } from "../declare.ts";
 import type { Step } from "../deploy-steps.ts";
 import type { PassContext } from "../driver.ts";
@@ -71,7 +71,8 @@ async function verdictOfWorkloads(context: PassContext, view: UnitView, survey: 
     async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
   );
   if (health.state === "Ready") return { state: "ready", why: "" };
-  return { state: health.state === "Failed" ? "failed" : "awaited", why: health.why };
+  const why = await new Concealment(context, view.id, view.unit, view.status?.artifact).outside(health.why);
+  return { state: health.state === "Failed" ? "failed" : "awaited", why };
 }
 
 /** Judges every unit for a Rollout, to which a unit is healthy only if its workloads are, whatever its `wait` says. */

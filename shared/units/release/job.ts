@@ -1,6 +1,7 @@
 import { ReleaseStorage } from "../../helm/storage.ts";
 import { type ComposedValues, composeValues } from "../../helm/values.ts";
 import type { ReleaseInputs } from "../../helm/witness.ts";
+import { clearTextsOf } from "../../model/clear-text.ts";
 import { digestOf } from "../../model/digest.ts";
 import type { HelmRelease } from "../../model/flux-object.ts";
 import { type ReleaseRef, releaseOf, valuesFilesOf } from "../../model/helm-release.ts";
@@ -72,6 +73,7 @@ export class ReleaseJob {
     this.values = composed.values;
     this.secrets = run.secrets;
     for (const text of composed.secrets) run.secrets.add(text);
+    run.concealment.addClear(async () => clearTextsOf((await chart.open()).files));
     this.inputs = inputsOf(run, chart, composed);
     this.#record = recordFor(run, this.inputs);
   }

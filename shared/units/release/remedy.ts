@@ -3,7 +3,6 @@ import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { shorten } from "../../model/errors.ts";
-import { mask } from "../../model/mask.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { command, ensureTimeFor } from "./command.ts";
 import { ensureMayUninstall } from "./holds.ts";
@@ -14,11 +13,11 @@ const MESSAGE_LENGTH = 1200;
 
 /** Only a revision that we made in this attempt is remediated, never one that was found running. */
 export function countFailure(job: ReleaseJob, action: ReleaseAction, revision: number, why: string): void {
-  const { run, record, secrets } = job;
+  const { run, record } = job;
   const failures = record.failures + 1;
   const remediated =
     record.attempt === undefined || remediationOf(run.unit.spec, action, failures).remedy === undefined;
-  const message = shorten(`${action} failed: ${mask(why, secrets)}`, MESSAGE_LENGTH);
+  const message = shorten(`${action} failed: ${why}`, MESSAGE_LENGTH);
   job.note({
     failures,
     attempt: undefined,
@@ -49,7 +48,7 @@ async function rollBack(job: ReleaseJob, latest: StoredRelease, failed: number):
 
 /** Undoes a failed revision as the spec asks. A remedy that fails is reported, and not repeated. */
 export async function remediate(job: ReleaseJob, latest: StoredRelease | undefined): Promise<void> {
-  const { run, ref, storage, secrets } = job;
+  const { run, ref, storage } = job;
   const { failure, failures } = job.record;
   if (failure === undefined) return;
   const { remedy } = remediationOf(run.unit.spec, failure.action, failures);
@@ -66,7 +65,7 @@ export async function remediate(job: ReleaseJob, latest: StoredRelease | undefin
     if (!(error instanceof HelmError)) throw error;
     // Helm leaves a rollback pending when one of its hooks fails.
     if (remedy === "rollback" && latest) await storage.markFailed(latest.revision + 1, error.message);
-    result = shorten(`the ${remedy} failed too: ${mask(error.message, secrets)}`, MESSAGE_LENGTH / 2);
+    result = shorten(`the ${remedy} failed too: ${error.message}`, MESSAGE_LENGTH / 2);
   }
   job.note({ failure: { ...failure, remediated: true, message: `${failure.message}; ${result}` } });
 }
