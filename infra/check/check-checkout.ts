@@ -79,7 +79,7 @@ export async function checkCheckout(checkout: Checkout, options: CheckOptions): 
     const manifests = planting.roots.map(({ manifest }) => manifest);
     const vars = { ...planting.vars, ...options.var };
     const flags = { ...rendering.flags, ...planting.flags };
-    const units = await renderTree({ ...rendering, roots: manifests, vars, flags });
+    const units = await renderTree({ ...rendering, roots: manifests, vars, unsetVars: planting.unsetVars, flags });
     const tree = new TreeCheck(documents, source, planting.roots, units);
     findings.push(...tree.findings());
     for (const file of tree.reached()) reached.add(file);

@@ -1,5 +1,6 @@
 import { decodeAll, rootFor } from "../../shared/fleet/assign.ts";
 import { fleetIdOf, readFleet } from "../../shared/fleet/read-fleet.ts";
+import { unsetVarsAmong } from "../../shared/fleet/unset-vars.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import type { StatedFlags } from "../../shared/model/flags.ts";
 import type { Cluster, FleetObject } from "../../shared/model/fleet-object.ts";
@@ -20,6 +21,7 @@ import { type Fault, faultsOf } from "./object-faults.ts";
 export interface Planting {
   readonly roots: readonly Root[];
   readonly vars: Readonly<Record<string, string>>;
+  readonly unsetVars?: readonly string[] | undefined;
   /** Its own, which win over those of Settings. */
   readonly flags?: StatedFlags | undefined;
 }
@@ -121,6 +123,7 @@ export function checkFleet(documents: Documents, checkout: Snapshot, fleetPath: 
   });
   const objects = written.map(({ object }) => object);
   const clusters = objects.filter((object) => object.kind === "Cluster");
+  const unsetVarsOf = unsetVarsAmong(objects);
   const hasImports = objects.some(({ kind }) => kind === "ClusterImport");
   const hasSets = objects.some(({ kind }) => kind === "ClusterResourceSet");
   // While a Cluster is invalid, it is unclear what selectors and names would match.
@@ -136,6 +139,6 @@ export function checkFleet(documents: Documents, checkout: Snapshot, fleetPath: 
     ],
     files,
     settings: objects.find((object) => object.kind === "Settings")?.spec ?? DEFAULT_SETTINGS,
-    plantings: clusters.map((cluster) => plantingOf(cluster, written)),
+    plantings: clusters.map((cluster) => ({ ...plantingOf(cluster, written), unsetVars: unsetVarsOf(cluster) })),
   };
 }

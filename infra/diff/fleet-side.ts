@@ -1,5 +1,6 @@
 import { decodeAll, rootFor } from "../../shared/fleet/assign.ts";
 import { type FleetFiles, readFleet } from "../../shared/fleet/read-fleet.ts";
+import { unsetVarsAmong } from "../../shared/fleet/unset-vars.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import type { StatedFlags } from "../../shared/model/flags.ts";
 import type { Cluster, FleetObject } from "../../shared/model/fleet-object.ts";
@@ -12,6 +13,7 @@ import type { Snapshot } from "../../shared/model/snapshot.ts";
 export interface Workload {
   readonly roots: readonly Manifest[];
   readonly vars: Readonly<Record<string, string>>;
+  readonly unsetVars?: readonly string[] | undefined;
   readonly flags: StatedFlags;
 }
 
@@ -29,12 +31,17 @@ export interface FleetSide {
   readonly clusters: ReadonlyMap<string, Member>;
 }
 
-function memberOf(cluster: Cluster, objects: readonly FleetObject[], settings: Settings): Member {
+function memberOf(
+  cluster: Cluster,
+  objects: readonly FleetObject[],
+  settings: Settings,
+  unsetVars: string[] | undefined,
+): Member {
   const { root, source, labels, vars, flags } = cluster;
   const roots = [...(root && !source ? [root] : []), ...objects.flatMap((object) => rootFor(cluster, object))];
   return {
     labels,
-    workload: { roots, vars, flags: { ...settings.flags, ...flags } },
+    workload: { roots, vars, unsetVars, flags: { ...settings.flags, ...flags } },
     hasOwnSource: Boolean(root && source),
   };
 }
@@ -44,10 +51,13 @@ export function fleetSideOf(files: FleetFiles): FleetSide {
   const settings = objects.find((object) => object.kind === "Settings")?.spec ?? DEFAULT_SETTINGS;
   const others = objects.filter(({ kind }) => kind !== "Cluster");
   const clusters = objects.filter((object) => object.kind === "Cluster");
+  const unsetVarsOf = unsetVarsAmong(objects);
   return {
     files,
     settings,
-    clusters: new Map(clusters.map((cluster) => [cluster.name, memberOf(cluster, others, settings)])),
+    clusters: new Map(
+      clusters.map((cluster) => [cluster.name, memberOf(cluster, others, settings, unsetVarsOf(cluster))]),
+    ),
   };
 }
 

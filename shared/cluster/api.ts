@@ -1,6 +1,9 @@
 import type { IncomingMessage } from "node:http";
 import { type Json, listAt, stringAt } from "../model/json.ts";
 
+export const APPLY_PATCH = "application/apply-patch+yaml";
+export const JSON_PATCH = "application/json-patch+json";
+
 export interface ApiRequest {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;

@@ -1,17 +1,18 @@
 import type { Clock } from "../model/clock.ts";
 import { digestOf } from "../model/digest.ts";
-import { InputError, messageOf } from "../model/errors.ts";
 import type { Entry } from "../model/inventory.ts";
-import { type JsonObject, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
+import { type JsonObject, objectAt } from "../model/json.ts";
 import type { IgnoreRule } from "../model/kustomization.ts";
-import { describeObject, hasMarker, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
+import { describeObject, hasMarker, isExcluded, type Manifest, objectIdOf, refOf } from "../model/manifest.ts";
 import { mapToEnd } from "../model/map-to-end.ts";
-import { ApiError } from "./api.ts";
 import { inStages } from "./apply-order.ts";
+import { awaitDefinition } from "./definitions.ts";
 import { takeOverFields } from "./field-managers.ts";
 import { ignoredPathsOf } from "./ignore-rules.ts";
 import { withIgnoredFields } from "./ignored-fields.ts";
-import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf } from "./objects.ts";
+import { deletesItself, isComplete } from "./jobs.ts";
+import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf, type WriteOptions } from "./objects.ts";
+import { assertCreatable, deleteToRecreate, mayBeImmutable } from "./recreate.ts";
 import { markOf, type Survey } from "./survey.ts";
 
 export interface ApplyOptions {
@@ -21,41 +22,33 @@ export interface ApplyOptions {
   readonly clock: Clock;
   /** What the inventory held, by object id. */
   readonly known: ReadonlyMap<string, Entry>;
-  /** Recreate an object whose change the cluster refuses as immutable. */
+  /** Recreate an object that the cluster refuses as a change, and would accept as new. */
   readonly force: boolean;
   /** Fields that keep their live values. */
   readonly ignore?: readonly IgnoreRule[];
   /** Called before an object is deleted to be recreated. It throws an InputError to prevent that. */
   readonly beforeRecreating?: (manifest: Manifest) => Promise<void>;
+  /** Names the other unit to which an object that exists is left. It throws an InputError to fail the object too. */
+  readonly keeperOf?: (manifest: Manifest, live: JsonObject, before?: Entry) => Promise<string | undefined>;
 }
 
 export interface ApplyResult {
-  /** One for each manifest. Those that failed have no digest. */
+  /** One for each manifest. Those whose change failed have no digest. */
   readonly entries: Entry[];
   readonly written: string[];
   readonly failures: string[];
 }
 
 export const OBJECT_CONCURRENCY = 8;
-const SETTLE_MS = 30_000;
-const IMMUTABLE =
-  /immutable|may not change once set|cannot change roleRef|updates to statefulset spec for fields other/;
-
-export function isExcluded(object: JsonObject): boolean {
-  return hasMarker(object, "ssa", "ignore") || hasMarker(object, "reconcile", "disabled");
-}
-
-export function deletesItself(manifest: Manifest): boolean {
-  return manifest.kind === "Job" && valueAt(manifest, "spec", "ttlSecondsAfterFinished") !== undefined;
-}
+const MAX_UNKNOWN_FIELDS = 10;
 
 /** Server-side apply would never remove a key that came through `stringData`, and a status is not ours to set. */
 export function normalise(manifest: Manifest): Manifest {
   const { status: _, ...rest } = manifest;
   if (manifest.apiVersion !== "v1" || manifest.kind !== "Secret") return rest;
   const plain = Object.entries(objectAt(manifest, "stringData"));
-  if (plain.length === 0 || plain.some(([, text]) => typeof text !== "string")) return rest;
-  const encoded = plain.map(([key, text]) => [key, Buffer.from(String(text)).toString("base64")]);
+  if (plain.length === 0 || plain.some(([, text]) => typeof (text ?? "") !== "string")) return rest;
+  const encoded = plain.map(([key, text]) => [key, Buffer.from(String(text ?? "")).toString("base64")]);
   return { ...rest, stringData: undefined, data: { ...objectAt(manifest, "data"), ...Object.fromEntries(encoded) } };
 }
 
@@ -71,84 +64,88 @@ export function contentOf(object: JsonObject): JsonObject {
   return { ...object, status: undefined, metadata: { ...objectAt(object, "metadata"), ...bookkeeping } };
 }
 
-/** For what takes the API server a moment, and is not worth another invocation. */
-async function settle(clock: Clock, isDone: () => Promise<boolean>): Promise<boolean> {
-  const deadline = clock.now() + SETTLE_MS;
-  for (let delayMs = 20; !(await isDone()); delayMs = Math.min(1000, delayMs * 2)) {
-    if (clock.now() > deadline) return false;
-    await clock.sleep(delayMs);
-  }
-  return true;
-}
-
-/** Waits until the kind that a CRD defines can be used. */
-export async function awaitDefinition(objects: ClusterObjects, clock: Clock, crd: Manifest): Promise<void> {
-  const served = listAt(crd, "spec", "versions").find((version) => valueAt(version, "served") === true);
-  if (served === undefined) return;
-  const apiVersion = `${stringAt(crd, "spec", "group")}/${stringAt(served, "name")}`;
-  const kind = stringAt(crd, "spec", "names", "kind") ?? "";
-  if (await settle(clock, async () => (await objects.discovery.find(apiVersion, kind)) !== undefined)) return;
-  throw new InputError("it was not established; look for a clash of names in its status");
-}
-
 async function write(
   { objects, clock, force, beforeRecreating }: ApplyOptions,
   manifest: Manifest,
-  live?: JsonObject,
+  live: JsonObject | undefined,
+  options: WriteOptions,
 ): Promise<JsonObject> {
   try {
-    return await objects.apply(manifest);
+    return await objects.apply(manifest, options);
   } catch (error) {
     const uid = live && uidOf(live);
-    const immutable = error instanceof ApiError && error.causes.some((cause) => IMMUTABLE.test(cause));
-    if (uid === undefined || !immutable || !(force || hasMarker(manifest, "force", "enabled"))) throw error;
-    // Any other fault would refuse the new object too, after the old one is gone.
-    await objects.assertCreatable(manifest);
+    if (live === undefined || uid === undefined || !mayBeImmutable(error)) throw error;
+    if (!force && ![manifest, live].some((object) => hasMarker(object, "force", "enabled"))) throw error;
+    await assertCreatable(objects, manifest, live);
     await beforeRecreating?.(manifest);
-    await objects.delete(refOf(manifest), uid);
-    await settle(clock, async () => uidOf((await objects.get(refOf(manifest))) ?? {}) !== uid);
-    return objects.apply(manifest);
+    await deleteToRecreate(objects, clock, manifest, uid);
+    return objects.apply(manifest, options);
   }
+}
+
+/** Whether applying the manifest would change nothing. One that is refused is reported by the write that follows. */
+export async function isInPlace(
+  objects: ClusterObjects,
+  manifest: Manifest,
+  live: JsonObject,
+  manager = FIELD_MANAGER,
+): Promise<boolean> {
+  const wanted = await objects.apply(manifest, { dryRun: true, manager }).catch((error: unknown) => {
+    if (!isObjectError(error)) throw error;
+    return {};
+  });
+  return digestOf(contentOf(wanted)) === digestOf(contentOf(live));
+}
+
+function entryOf(manifest: Manifest, digest: string, live: JsonObject): Entry {
+  const job = deletesItself(manifest) && (isComplete(live) ? { mayVanish: true } : { unfinished: true });
+  return { ...refOf(manifest), digest, uid: uidOf(live), mark: markOf(live), ...job };
 }
 
 async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ entry: Entry; written: boolean }> {
   const { objects, survey, known, clock } = options;
   const ref = refOf(manifest);
   const digest = appliedDigestOf(manifest, options.ignore);
-  const mayVanish = deletesItself(manifest) || undefined;
-  const entryFor = (live: JsonObject): Entry => ({ ...ref, digest, uid: uidOf(live), mark: markOf(live), mayVanish });
   if (isExcluded(manifest)) return { entry: { ...ref, digest, skipped: true }, written: false };
 
   const before = known.get(objectIdOf(ref));
   const unchanged = before?.digest === digest;
-  if (unchanged && (await isUnmoved(survey, before))) return { entry: { ...before, stale: undefined }, written: false };
+  if (unchanged && before.keeper === undefined && (await isUnmoved(survey, before)))
+    return { entry: { ...before, stale: undefined }, written: false };
 
   let live = await objects.get(ref);
   const ignored = ignoredPathsOf(options.ignore ?? [], manifest);
   if (live && (isExcluded(live) || ignored.includes("") || hasMarker(manifest, "ssa", "ifnotpresent"))) {
-    return { entry: { ...entryFor(live), skipped: true }, written: false };
+    return { entry: { ...entryOf(manifest, digest, live), skipped: true }, written: false };
   }
+  const keeper = live && (await options.keeperOf?.(manifest, live, before));
+  if (live && keeper) return { entry: { ...entryOf(manifest, digest, live), keeper }, written: false };
   const handEdits = !hasMarker(manifest, "ssa", "merge");
   const takeOver = live ? takeOverFields(live, FIELD_MANAGER, { handEdits }) : [];
   if (takeOver.length > 0) live = await objects.patch(ref, takeOver);
   const payload = live ? withIgnoredFields(manifest, live, ignored) : manifest;
-  if (live && unchanged) {
-    const wanted = await objects.apply(payload, { dryRun: true }).catch((error: unknown) => {
-      if (!isObjectError(error)) throw error;
-      return {};
-    });
-    if (digestOf(contentOf(wanted)) === digestOf(contentOf(live))) return { entry: entryFor(live), written: false };
+  if (live && unchanged && (await isInPlace(objects, payload, live))) {
+    return { entry: { ...entryOf(manifest, digest, live), unknownFields: before.unknownFields }, written: false };
   }
-  const applied = await write(options, payload, live);
+  let unknownFields: string[] | undefined;
+  const onUnknownFields = (paths: string[]): void => {
+    unknownFields = paths.slice(0, MAX_UNKNOWN_FIELDS);
+  };
+  const applied = await write(options, payload, live, { onUnknownFields });
   if (manifest.kind === "CustomResourceDefinition") await awaitDefinition(objects, clock, manifest);
-  return { entry: entryFor(applied), written: true };
+  return { entry: { ...entryOf(manifest, digest, applied), unknownFields }, written: true };
 }
 
-/** Whether the live object is as it was when it last matched its manifest. */
+/** Whether the live object is as it was when it last matched its manifest. One that cannot be read needs a closer look. */
 export async function isUnmoved(survey: Survey, entry: Entry): Promise<boolean> {
   if (entry.mark === undefined) return entry.skipped === true;
-  const live = await survey.get(entry);
-  return live === undefined ? entry.mayVanish === true : markOf(live) === entry.mark;
+  try {
+    const live = await survey.get(entry);
+    return live === undefined ? entry.mayVanish === true : markOf(live) === entry.mark;
+  } catch (error) {
+    await survey.objects.faultOf(error);
+    return false;
+  }
 }
 
 /**
@@ -160,13 +157,16 @@ export async function applyObjects(options: ApplyOptions, manifests: readonly Ma
   const attempt = async (manifest: Manifest): Promise<Entry> => {
     const ref = refOf(manifest);
     try {
-      const { entry, written } = await applyOne(options, normalise(manifest));
+      const { entry, written } = await options.objects.inTurn(ref, () => applyOne(options, normalise(manifest)));
       if (written) result.written.push(describeObject(ref));
       return entry;
     } catch (error) {
-      if (!isObjectError(error)) throw error;
-      result.failures.push(`${describeObject(ref)}: ${messageOf(error)}`);
-      return ref;
+      const fault = await options.objects.faultOf(error);
+      result.failures.push(`${describeObject(ref)}: ${fault}`);
+      // What is known of a manifest that has not changed still holds, such as that its Job has completed.
+      const before = options.known.get(objectIdOf(ref));
+      const unchanged = before?.digest === appliedDigestOf(normalise(manifest), options.ignore);
+      return unchanged ? { ...before, stale: undefined } : ref;
     }
   };
   for (const stage of inStages(manifests)) {

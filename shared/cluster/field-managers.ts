@@ -20,6 +20,14 @@ function isAppliedBy(entry: Json, manager: string): boolean {
   return stringAt(entry, "manager") === manager && stringAt(entry, "operation") === "Apply";
 }
 
+/** The JSON patch that replaces `managedFields`, unless the object has changed meanwhile. */
+export function replaceEntries(live: JsonObject, entries: Json[]): Json[] {
+  return [
+    { op: "replace", path: "/metadata/resourceVersion", value: stringAt(live, "metadata", "resourceVersion") },
+    { op: "replace", path: "/metadata/managedFields", value: entries },
+  ];
+}
+
 /** The JSON patch that folds the chosen entries of `managedFields` into the one that `manager` applies. */
 function fold(live: JsonObject, manager: string, isChosen: (entry: Json) => boolean): Json[] {
   const entries = listAt(live, "metadata", "managedFields");
@@ -28,10 +36,7 @@ function fold(live: JsonObject, manager: string, isChosen: (entry: Json) => bool
   const folded = [...main.filter((entry) => isAppliedBy(entry, manager)), ...main.filter(isChosen)];
   const fieldsV1 = folded.map((entry) => objectAt(entry, "fieldsV1")).reduce(mergeFields);
   const ours = { ...objectAt(folded[0]), manager, operation: "Apply", fieldsV1 };
-  return [
-    { op: "replace", path: "/metadata/resourceVersion", value: stringAt(live, "metadata", "resourceVersion") },
-    { op: "replace", path: "/metadata/managedFields", value: [ours, ...entries.filter((e) => !folded.includes(e))] },
-  ];
+  return replaceEntries(live, [ours, ...entries.filter((entry) => !folded.includes(entry))]);
 }
 
 /**

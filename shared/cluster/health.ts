@@ -5,10 +5,15 @@ import { describeObject, type ObjectRef } from "../model/manifest.ts";
 import { OBJECT_CONCURRENCY } from "./apply.ts";
 import { expressionsFor, judgeByExpressions } from "./health-expressions.ts";
 import { type Health, isAlwaysHealthy, judgeHealth } from "./health-rules.ts";
+import { isObjectError } from "./objects.ts";
 
 export interface HealthCheck extends ObjectRef {
-  /** A Job that deletes itself when it ends passes once it is gone. */
+  /** It passes once it is gone, as a Job does that has completed and deletes itself. */
   readonly mayVanish?: boolean | undefined;
+}
+
+export interface Reader {
+  get(ref: ObjectRef): Promise<JsonObject | undefined>;
 }
 
 /** Whether an object's health can be in doubt. */
@@ -19,12 +24,17 @@ export function needsJudging(ref: ObjectRef, custom: readonly HealthExpressions[
 /** The health of the worst of the objects, and its name. A failure counts before anything that is still under way. */
 export async function checkHealth(
   checks: readonly HealthCheck[],
-  objects: { get(ref: ObjectRef): Promise<JsonObject | undefined> },
+  objects: Reader,
   now: number,
   custom: readonly HealthExpressions[] = [],
 ): Promise<Health> {
   const judge = async (check: HealthCheck): Promise<Health> => {
-    const live = await objects.get(check);
+    const live = await objects
+      .get(check)
+      .catch((error: unknown) => (isObjectError(error) ? error : Promise.reject(error)));
+    // That may pass, and says nothing against the object, so it fails only when the time runs out.
+    if (live instanceof Error)
+      return { state: "Progressing", why: `${describeObject(check)} cannot be read: ${live.message}` };
     if (live === undefined && check.mayVanish) return { state: "Ready" };
     const expressions = expressionsFor(custom, check);
     const health = live && expressions ? judgeByExpressions(expressions, live) : judgeHealth(check, live, now);

@@ -1,14 +1,19 @@
+import pLimit, { type LimitFunction } from "p-limit";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
 import { type Json, type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
-import { type Manifest, type ObjectRef, refOf } from "../model/manifest.ts";
-import { ApiError, type ClusterApi, unless } from "./api.ts";
+import { type Manifest, type ObjectRef, objectIdOf, refOf } from "../model/manifest.ts";
+import { APPLY_PATCH, ApiError, type ClusterApi, JSON_PATCH, unless } from "./api.ts";
+import { withoutFields } from "./built-in-types.ts";
 import { apiPathOf, Discovery, type Resource } from "./discovery.ts";
+import { withoutUnsetFields } from "./unset-fields.ts";
+import { withVersionMoves } from "./version-moves.ts";
 
 export const FIELD_MANAGER = "fairlead";
 
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_SIZE = 500;
 const PROBE_MS = 10_000;
+const UNKNOWN_FIELD = /^failed to create typed patch object .*field not declared in schema/s;
 
 function pathOf({ apiVersion, plural, namespaced }: Resource, { namespace, name }: ObjectRef): string {
   if (namespaced && namespace === "") {
@@ -20,6 +25,19 @@ function pathOf({ apiVersion, plural, namespaced }: Resource, { namespace, name 
   return `${apiPathOf(apiVersion)}${scope}/${plural}/${encodeURIComponent(name)}`;
 }
 
+export interface WriteOptions {
+  readonly dryRun?: boolean;
+  readonly manager?: string;
+  /** Turns off the cluster's strict validation of fields. */
+  readonly lenient?: boolean;
+  /** Hears of the paths of the unknown fields that an apply leaves out. */
+  readonly onUnknownFields?: (paths: string[]) => void;
+}
+
+function queryOf({ dryRun, lenient, manager = FIELD_MANAGER }: WriteOptions): string {
+  return `fieldManager=${manager}&fieldValidation=${lenient ? "Ignore" : "Strict"}${dryRun ? "&dryRun=All" : ""}`;
+}
+
 export function uidOf(object: JsonObject): string | undefined {
   return stringAt(object, "metadata", "uid");
 }
@@ -28,9 +46,10 @@ export function uidOf(object: JsonObject): string | undefined {
 export class ClusterObjects {
   readonly api: ClusterApi;
   readonly discovery: Discovery;
+  readonly #turns = new Map<string, LimitFunction>();
 
   constructor(api: ClusterApi) {
-    this.api = api;
+    this.api = withVersionMoves(api);
     this.discovery = new Discovery(api);
   }
 
@@ -47,6 +66,24 @@ export class ClusterObjects {
     }
   }
 
+  /**
+   * The message of an error that one object's call ended in. A webhook or an aggregated API can hang, or answer nonsense,
+   * while the cluster is well.
+   * @throws the error again, or UnreachableError, if it is the run or the whole cluster that has failed.
+   */
+  async faultOf(error: unknown): Promise<string> {
+    if (error instanceof UnreachableError) await this.probe();
+    else if (!isObjectError(error)) throw error;
+    return messageOf(error);
+  }
+
+  /** Runs work on one object after any other that is under way, so that the second of two units sees the first's write. */
+  inTurn<T>(ref: ObjectRef, work: () => Promise<T>): Promise<T> {
+    const inOrder = this.#turns.get(objectIdOf(ref)) ?? pLimit(1);
+    this.#turns.set(objectIdOf(ref), inOrder);
+    return inOrder(work);
+  }
+
   /** Undefined only if the cluster says that there is no such object, or no such kind. */
   async get(ref: ObjectRef): Promise<JsonObject | undefined> {
     const resource = await this.discovery.findAnyVersion(ref.apiVersion, ref.kind);
@@ -58,14 +95,15 @@ export class ClusterObjects {
   /** Across namespaces, unless one is given. */
   async list(
     resource: Resource,
-    options: { labelSelector: string; metadataOnly?: boolean; namespace?: string },
+    options: { labelSelector: string; fieldSelector?: string; metadataOnly?: boolean; namespace?: string },
   ): Promise<JsonObject[]> {
-    const { labelSelector, metadataOnly, namespace } = options;
+    const { labelSelector, fieldSelector, metadataOnly, namespace } = options;
+    const selectors = { labelSelector, ...(fieldSelector && { fieldSelector }) };
     const scope = namespace === undefined ? "" : `/namespaces/${encodeURIComponent(namespace)}`;
     const items: JsonObject[] = [];
     let next = "";
     do {
-      const query = new URLSearchParams({ labelSelector, limit: String(PAGE_SIZE), ...(next && { continue: next }) });
+      const query = new URLSearchParams({ ...selectors, limit: String(PAGE_SIZE), ...(next && { continue: next }) });
       const path = `${apiPathOf(resource.apiVersion)}${scope}/${resource.plural}?${query}`;
       const page = await this.api.request({ method: "GET", path, ...(metadataOnly && { accept: METADATA_LIST }) });
       items.push(...listAt(page, "items").map((item) => objectAt(item)));
@@ -74,35 +112,38 @@ export class ClusterObjects {
     return items;
   }
 
-  /** Server-side apply, with conflicts forced. Answers the object as it then is, or would be. `lenient` drops unknown fields. */
-  async apply(
-    manifest: Manifest,
-    options: { dryRun?: boolean; manager?: string; lenient?: boolean } = {},
-  ): Promise<JsonObject> {
-    const { dryRun, lenient, manager = FIELD_MANAGER } = options;
-    const validation = lenient ? "Ignore" : "Strict";
-    const query = `?fieldManager=${manager}&force=true&fieldValidation=${validation}${dryRun ? "&dryRun=All" : ""}`;
-    const path = (await this.#pathOf(refOf(manifest))) + query;
-    const contentType = "application/apply-patch+yaml";
-    return objectAt(await this.api.request({ method: "PATCH", path, body: manifest, contentType }));
+  /**
+   * Server-side apply, with conflicts forced. Answers the object as it then is, or would be. Fields that are not set are
+   * not sent. The cluster decides whether a built-in kind has an unknown field, since it may be newer than our types.
+   */
+  async apply(manifest: Manifest, options: WriteOptions = {}): Promise<JsonObject> {
+    const path = `${await this.#pathOf(refOf(manifest))}?force=true&${queryOf(options)}`;
+    const send = async (body: Manifest): Promise<JsonObject> =>
+      objectAt(await this.api.request({ method: "PATCH", path, body, contentType: APPLY_PATCH }));
+    const wanted = await withoutUnsetFields(manifest);
+    try {
+      return await send(wanted);
+    } catch (error) {
+      // Without a misspelt `resourceNames`, a role would grant more than was meant.
+      if (!(error instanceof ApiError && UNKNOWN_FIELD.test(error.message)) || manifest.kind.endsWith("Role"))
+        throw error;
+      const unknown: string[] = [];
+      const known = await withoutFields(wanted, ({ type, path }) => type === undefined && unknown.push(path) > 0);
+      if (unknown.length === 0) throw error;
+      options.onUnknownFields?.(unknown);
+      return send(known);
+    }
   }
 
   /** Unlike an apply, it never changes an object that exists: the cluster answers 409. */
-  async create(manifest: Manifest, { dryRun }: { dryRun: boolean }): Promise<JsonObject> {
-    const collection = (await this.#pathOf(refOf(manifest))).replace(/\/[^/]*$/, "");
-    const path = `${collection}?fieldManager=${FIELD_MANAGER}&fieldValidation=Strict${dryRun ? "&dryRun=All" : ""}`;
-    return objectAt(await this.api.request({ method: "POST", path, body: manifest }));
-  }
-
-  /** Dry-runs the creation of an object that exists. Validation comes first, so only the name's clash may remain. */
-  async assertCreatable(manifest: Manifest): Promise<void> {
-    await unless([409], this.create(manifest, { dryRun: true }));
+  async create(manifest: Manifest, options: WriteOptions): Promise<JsonObject> {
+    const path = `${(await this.#pathOf(refOf(manifest))).replace(/\/[^/]*$/, "")}?${queryOf(options)}`;
+    return objectAt(await this.api.request({ method: "POST", path, body: await withoutUnsetFields(manifest) }));
   }
 
   async patch(ref: ObjectRef, operations: Json[], manager = FIELD_MANAGER): Promise<JsonObject> {
     const path = `${await this.#pathOf(ref)}?fieldManager=${manager}`;
-    const contentType = "application/json-patch+json";
-    return objectAt(await this.api.request({ method: "PATCH", path, body: operations, contentType }));
+    return objectAt(await this.api.request({ method: "PATCH", path, body: operations, contentType: JSON_PATCH }));
   }
 
   /** Deletes the object only if it still has this UID. One that is gone, or was replaced, is no error. */

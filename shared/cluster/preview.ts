@@ -1,8 +1,8 @@
 import { digestOf } from "../model/digest.ts";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../model/json.ts";
 import type { IgnoreRule } from "../model/kustomization.ts";
-import { hasMarker, type Manifest, refOf } from "../model/manifest.ts";
-import { contentOf, isExcluded, normalise } from "./apply.ts";
+import { hasMarker, isExcluded, type Manifest, refOf } from "../model/manifest.ts";
+import { contentOf, normalise } from "./apply.ts";
 import { FLUX_MANAGER } from "./field-managers.ts";
 import { ignoredPathsOf } from "./ignore-rules.ts";
 import { withIgnoredFields } from "./ignored-fields.ts";

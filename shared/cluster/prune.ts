@@ -1,9 +1,16 @@
 import { messageOf } from "../model/errors.ts";
 import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, stringAt } from "../model/json.ts";
-import { describeObject, hasMarker, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } from "../model/manifest.ts";
+import {
+  describeObject,
+  hasMarker,
+  isExcluded,
+  OWNER_NAME_LABEL,
+  OWNER_NAMESPACE_LABEL,
+  objectIdOf,
+} from "../model/manifest.ts";
 import { mapToEnd } from "../model/map-to-end.ts";
-import { isExcluded, OBJECT_CONCURRENCY } from "./apply.ts";
+import { OBJECT_CONCURRENCY } from "./apply.ts";
 import { inStages } from "./apply-order.ts";
 import { type ClusterObjects, isObjectError, uidOf } from "./objects.ts";
 

@@ -1,7 +1,6 @@
 import { digestOf } from "../model/digest.ts";
 import { type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
 import type { ObjectRef } from "../model/manifest.ts";
-import { unless } from "./api.ts";
 import type { Resource } from "./discovery.ts";
 import type { ClusterObjects } from "./objects.ts";
 
@@ -20,22 +19,22 @@ export function markOf(object: JsonObject): string {
 
 /** A look at many objects for one list per kind. Each kind is listed when it is first asked for, and not again. */
 export class Survey {
-  readonly #objects: ClusterObjects;
+  readonly objects: ClusterObjects;
   readonly #scope: { labelSelector: string; metadataOnly: boolean };
   readonly #lists = new Map<string, Promise<Map<string, JsonObject>>>();
 
   constructor(objects: ClusterObjects, scope: { labelSelector: string; metadataOnly: boolean }) {
-    this.#objects = objects;
+    this.objects = objects;
     this.#scope = scope;
   }
 
-  /** An object that the list lacks, or that we may not list, is asked for by name. */
+  /** An object that the list lacks is asked for by name. So are all of a kind whose list is denied, or fails on one of them. */
   async get(ref: ObjectRef): Promise<JsonObject | undefined> {
-    return (await this.listed(ref)) ?? this.#objects.get(ref);
+    return (await this.listed(ref)) ?? this.objects.get(ref);
   }
 
   async listed(ref: ObjectRef): Promise<JsonObject | undefined> {
-    const resource = await this.#objects.discovery.findAnyVersion(ref.apiVersion, ref.kind);
+    const resource = await this.objects.discovery.findAnyVersion(ref.apiVersion, ref.kind);
     if (resource === undefined) return undefined;
     const id = `${resource.apiVersion} ${resource.plural}`;
     const list = this.#lists.get(id) ?? this.#list(resource);
@@ -44,7 +43,10 @@ export class Survey {
   }
 
   async #list(resource: Resource): Promise<Map<string, JsonObject>> {
-    const items = (await unless([403, 404, 405], this.#objects.list(resource, this.#scope))) ?? [];
+    const items = await this.objects.list(resource, this.#scope).catch(async (error: unknown) => {
+      await this.objects.faultOf(error);
+      return [];
+    });
     return new Map(
       items.map((item) => [
         `${stringAt(item, "metadata", "namespace") ?? ""}/${stringAt(item, "metadata", "name")}`,

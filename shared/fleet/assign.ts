@@ -7,6 +7,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../model/settings.ts";
 import { unitIdOf } from "../model/unit-id.ts";
 import type { Assignment, AssignmentRecord } from "../state/fleet-records.ts";
 import { type FleetFiles, SETTINGS_ID } from "./read-fleet.ts";
+import { unsetVarsAmong } from "./unset-vars.ts";
 
 /** The objects in force: the valid ones, and the last good version of any that is invalid or may be unreadable. */
 export function objectsInForce(files: FleetFiles, lastGood: ReadonlyMap<string, Manifest>): Map<string, Manifest> {
@@ -75,6 +76,7 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
   const decoded = decodeAll(objects);
   const others = decoded.filter((object) => object.kind !== "Cluster");
   const stated = decoded.find((object) => object.kind === "Settings")?.spec;
+  const unsetVarsOf = unsetVarsAmong(decoded);
   const rootIdOf = (root: Manifest): string => unitIdOf(refOf(root));
   // A Placement that has never been valid may be the new name of one that is gone.
   const mayBeRenamed = files.invalid.values().some((id) => id.startsWith("Placement/") && !objects.has(id));
@@ -99,7 +101,18 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     const sorted = [...distinct].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, manifest]) => manifest);
     const { settings: general, rewritesChange } = settingsFor(stated, before, { files, revision });
     const settings = { ...general, flags: { ...general.flags, ...flags } };
-    result.set(name, { connection, mode, labels, vars, settings, rewritesChange, source, roots: sorted, ...revision });
+    const variables = { vars, unsetVars: unsetVarsOf(cluster) };
+    result.set(name, {
+      connection,
+      mode,
+      labels,
+      ...variables,
+      settings,
+      rewritesChange,
+      source,
+      roots: sorted,
+      ...revision,
+    });
   }
   return result;
 }

@@ -73,11 +73,30 @@ export interface FleetReport {
 /** How long a damaged record is reported after it was set aside. */
 const QUARANTINE_REPORT_MS = 86_400_000;
 
+/** What the units that keep shared objects are told of those that render them differently, by keeper. */
+function keeperWarningsOf(statuses: ReadonlyMap<string, UnitStatus>): Map<string, string[]> {
+  const warnings = new Map<string, string[]>();
+  for (const [id, { keepers = {} }] of statuses) {
+    for (const [keeper, { differing }] of Object.entries(keepers)) {
+      const told = differing.map(
+        (name) => `${name}: ${describeUnit(id)} renders it differently, and does not apply it`,
+      );
+      warnings.set(keeper, [...(warnings.get(keeper) ?? []), ...told]);
+    }
+  }
+  return warnings;
+}
+
 /** Sources are listed only while something is wrong with them. */
-function unitReportOf(id: string, declaration: Declaration, status: UnitStatus | undefined): UnitReport[] {
+function unitReportOf(
+  id: string,
+  declaration: Declaration,
+  status: UnitStatus | undefined,
+  ofOthers: readonly string[] = [],
+): UnitReport[] {
   const ref = unitRefOf(id);
   const ofSpec = declaration.manifest ? warningsOf(declaration.manifest) : declaration.warnings;
-  const warnings = [...(ofSpec ?? []), ...(status?.warnings ?? [])];
+  const warnings = [...(ofSpec ?? []), ...(status?.warnings ?? []), ...ofOthers];
   const isWellSource = !isUnitKind(ref.kind) && declaration.invalid === undefined;
   if (isWellSource && warnings.length === 0) return [];
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
@@ -173,7 +192,10 @@ export class StatusReader {
     ]);
     const statuses = await this.values(records.pick(unitStatusesOf(name), items));
     const declarations = await this.values(records.pick(declarationsOf(name), items));
-    const units = [...declarations].flatMap(([id, declaration]) => unitReportOf(id, declaration, statuses.get(id)));
+    const ofOthers = keeperWarningsOf(statuses);
+    const units = [...declarations].flatMap(([id, declaration]) =>
+      unitReportOf(id, declaration, statuses.get(id), ofOthers.get(id)),
+    );
     for (const unit of units.filter(({ state }) => state === "Invalid")) {
       this.problems.add(`${describeUnit(unitIdOf(unit))}: ${unit.message}`);
     }

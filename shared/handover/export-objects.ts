@@ -13,6 +13,9 @@ export interface FluxExport {
   readonly warnings: string[];
 }
 
+const ABOUT_VARS =
+  "Flux does not know the Cluster's vars; put them into Git, in a postBuild, which also expands every other ${…} and $$";
+
 function withSpec(manifest: Manifest, fields: JsonObject): Manifest {
   return { ...manifest, spec: { ...objectAt(manifest, "spec"), ...fields } };
 }
@@ -54,8 +57,7 @@ async function asFluxKustomization(
 export async function exportObjects(ledger: Ledger, assignment: Assignment): Promise<FluxExport> {
   const sources = builtInSources(ledger, assignment);
   const objects = [...sources.values()];
-  const warnings =
-    Object.keys(assignment.vars).length > 0 ? ["Flux does not know the Cluster's vars; put them into Git"] : [];
+  const warnings = Object.keys(assignment.vars).length + (assignment.unsetVars?.length ?? 0) > 0 ? [ABOUT_VARS] : [];
   for (const [id, declaration] of ledger.declarations.entries()) {
     const manifest = ledger.statuses.get(id)?.own ?? declaration.manifest;
     if (sources.has(id) || declaration.removed) continue;

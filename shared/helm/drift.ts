@@ -1,7 +1,9 @@
-import { contentOf, deletesItself, normalise } from "../cluster/apply.ts";
+import { contentOf, normalise } from "../cluster/apply.ts";
 import { HELM_MANAGER } from "../cluster/field-managers.ts";
 import { ignoredPathsOf, withLiveValues } from "../cluster/ignore-rules.ts";
+import { deletesItself } from "../cluster/jobs.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
+import { isBlockedByOldVersion } from "../cluster/version-moves.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmReleaseSpec } from "../model/helm-release.ts";
 import { type JsonObject, stringAt } from "../model/json.ts";
@@ -34,7 +36,11 @@ export async function checkDrift(
   const live = await objects.get(refOf(stored));
   if (live === undefined && deletesItself(stored)) return { found: false, exempt: true };
   const wanted = live ? withLiveValues(normalise(stored), live, paths) : normalise(stored);
-  const repaired = live && (await objects.apply(wanted, { ...AS_HELM, dryRun: true }));
+  const unlessBlocked = (error: unknown): undefined => {
+    // Only a real apply clears that away.
+    if (mode !== "enabled" || !isBlockedByOldVersion(error)) throw error;
+  };
+  const repaired = live && (await objects.apply(wanted, { ...AS_HELM, dryRun: true }).catch(unlessBlocked));
   if (live && repaired && digestOf(contentOf(repaired)) === digestOf(contentOf(live))) return { found: false, live };
   return { found: true, live: mode === "enabled" ? await objects.apply(wanted, AS_HELM) : undefined };
 }

@@ -15,8 +15,14 @@ export const entrySchema = z.object({
   skipped: z.boolean().optional(),
   /** An object of a release that is exempt from drift detection. */
   unwatched: z.boolean().optional(),
-  /** A Job that deletes itself when it ends. Its absence is neither drift nor ill health. */
+  /** A Job that deletes itself when it ends, and has not been seen to complete. */
+  unfinished: z.boolean().optional(),
+  /** Such a Job that has. Its absence is neither drift nor ill health. */
   mayVanish: z.boolean().optional(),
+  /** The paths of the fields that were left out, since the kind does not have them. */
+  unknownFields: z.array(z.string()).optional(),
+  /** Another unit that renders the object, and to which it is left. */
+  keeper: z.string().optional(),
   /** No longer rendered; waits to be pruned. */
   stale: z.boolean().optional(),
 });

@@ -61,3 +61,8 @@ export function hasMarker(object: JsonObject, marker: string, value: string): bo
     (place) => stringAt(object, "metadata", place, `kustomize.toolkit.fluxcd.io/${marker}`)?.toLowerCase() === value,
   );
 }
+
+/** Whether a marker keeps the object from being applied. */
+export function isExcluded(object: JsonObject): boolean {
+  return hasMarker(object, "ssa", "ignore") || hasMarker(object, "reconcile", "disabled");
+}

@@ -19,7 +19,7 @@ import { isFluxInstallation } from "./flux-installation.ts";
 import { isList } from "./list.ts";
 import { withMetadata } from "./object-metadata.ts";
 import { isEncrypted } from "./sops/objects.ts";
-import { type SubstitutionHooks, substitute } from "./substitute.ts";
+import { type SubstitutionOptions, substitute } from "./substitute.ts";
 
 export interface BuiltObject {
   readonly manifest: Manifest;
@@ -29,7 +29,7 @@ export interface BuiltObject {
   readonly decrypted?: boolean;
 }
 
-export interface FinishOptions extends SubstitutionHooks {
+export interface FinishOptions extends SubstitutionOptions {
   /** An object may stay encrypted, since it goes to no cluster. */
   readonly isPreview?: boolean;
   readonly owner: { readonly namespace: string; readonly name: string };
@@ -89,12 +89,12 @@ function prepareVariables(variables: Readonly<Record<string, string>>): Record<s
 function substituted(
   { manifest, text, decrypted }: BuiltObject,
   variables: Readonly<Record<string, string>>,
-  hooks: SubstitutionHooks,
+  options: SubstitutionOptions,
 ): Manifest {
   const optsOut = (place: string): boolean => stringAt(manifest.metadata, place, SUBSTITUTE_MARKER) === "disabled";
   if (!text.includes("$") || optsOut("labels") || optsOut("annotations")) return manifest;
   try {
-    const result = substitute(text, variables, hooks);
+    const result = substitute(text, variables, options);
     if (result === text) return manifest;
     const value = parseYaml(result, { file: "after substitution", dialect: "values" })[0]?.value;
     if (isManifest(value)) return value;

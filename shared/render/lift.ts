@@ -1,18 +1,19 @@
 import { assertEnvelope } from "../model/envelope.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
-import { stringifyJson } from "../model/json.ts";
+import { objectAt, stringifyJson, valueAt } from "../model/json.ts";
 import { assertWithin, LIMITS } from "../model/limits.ts";
-import { describeObject, hasMarker, inNamespace, type Manifest, refOf } from "../model/manifest.ts";
+import { describeObject, hasMarker, inNamespace, isExcluded, type Manifest, refOf } from "../model/manifest.ts";
 import { describeUnit, FLEET_SOURCE_ID, PATH_SOURCE_ID } from "../model/unit-id.ts";
 import { convertOperatorRelease, isOperatorRelease, operatorWarningsOf, ownSourceOf } from "./helm-operator.ts";
-import { withoutLocation } from "./render-kustomization.ts";
+import { withoutLocation } from "./own-definition.ts";
 
 /** A Flux object from rendered output. `refused`: its last good version must not be used either. */
-export type Lifted = { readonly id: string } & (
-  | { readonly manifest: Manifest }
-  | { readonly invalid: string; readonly refused: boolean }
-);
+export type Lifted = {
+  readonly id: string;
+  /** When its markers forbid a Kustomization to apply it. */
+  readonly skip?: "Always" | "IfPresent" | undefined;
+} & ({ readonly manifest: Manifest } | { readonly invalid: string; readonly refused: boolean });
 
 export interface Lifting {
   /** What goes to the cluster. */
@@ -23,9 +24,23 @@ export interface Lifting {
   readonly warnings: string[];
 }
 
+function skipOf(manifest: Manifest): Lifted["skip"] {
+  if (isExcluded(manifest)) return "Always";
+  return hasMarker(manifest, "ssa", "ifnotpresent") ? "IfPresent" : undefined;
+}
+
 function liftOne(given: Manifest): Lifted {
-  const id = identify(given);
-  const { status: _, ...manifest } = id === PATH_SOURCE_ID ? withoutLocation(given) : given;
+  return validate(identify(given) === PATH_SOURCE_ID ? withoutLocation(given) : given);
+}
+
+/** The source `flux-system` as a suspended root declares it: with its own `suspend`. */
+export function liftPathSource(given: Manifest): Lifted {
+  const source = withoutLocation(given);
+  return validate({ ...source, spec: { ...objectAt(source, "spec"), suspend: valueAt(given, "spec", "suspend") } });
+}
+
+function validate({ status: _, ...manifest }: Manifest): Lifted {
+  const id = identify(manifest);
   try {
     if (id === FLEET_SOURCE_ID) throw new InputError("this name is reserved for the fleet repository; choose another");
     decodeFluxObject(manifest);
@@ -62,7 +77,8 @@ export function lift(manifests: readonly Manifest[]): Lifting {
       lifting.warnings.push(`${name} is left out: the kind is not supported`);
     } else {
       try {
-        lifting.lifted.push(...(isOperatorRelease(manifest) ? liftOperatorRelease(manifest) : [liftOne(manifest)]));
+        const lifted = isOperatorRelease(manifest) ? liftOperatorRelease(manifest) : [liftOne(manifest)];
+        lifting.lifted.push(...lifted.map((one) => ({ ...one, skip: skipOf(manifest) })));
         lifting.warnings.push(...operatorWarningsOf(manifest).map((warning) => `${name}: ${warning}`));
       } catch (error) {
         lifting.failures.push(`${name}: ${messageOf(error)}`);

@@ -1,22 +1,14 @@
 import { digestOf } from "../model/digest.ts";
-import { InputError, messageOf } from "../model/errors.ts";
-import { rootManifest } from "../model/fleet-object.ts";
-import {
-  asksForSignatures,
-  decodeFluxObject,
-  isFluxGroup,
-  type Kustomization,
-  RefusedError,
-} from "../model/flux-object.ts";
-import { objectAt, stringAt, stringifyJson } from "../model/json.ts";
+import type { Kustomization } from "../model/flux-object.ts";
+import { stringifyJson } from "../model/json.ts";
 import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { describeUnit, FLUX_SYSTEM, PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf } from "../model/unit-id.ts";
-import { UNVERIFIED_FLEET } from "../model/verify.ts";
+import { PATH_ROOT_ID, unitIdOf } from "../model/unit-id.ts";
 import type { BuildPlan } from "./build-plan.ts";
 import type { Builds } from "./builds.ts";
 import { flagsOfBuild, type Installation } from "./controller-flags.ts";
 import { type BuiltObject, finishBuild, parseBuild } from "./finish-build.ts";
+import { type OwnDefinition, ownDefinitionIn } from "./own-definition.ts";
 import { type ReadData, type Referenced, readReferences } from "./references.ts";
 import { type LoadRemote, planWithRemotes } from "./remote-plan.ts";
 import { readingsOf, secretsIn } from "./secret-texts.ts";
@@ -31,6 +23,8 @@ export interface RenderInput {
   readonly ignore: string | undefined;
   /** The cluster's variables. */
   readonly vars: Readonly<Record<string, string>>;
+  /** The names that other Clusters of the fleet define, and this one does not. */
+  readonly unsetVars?: readonly string[] | undefined;
   readonly isRoot: boolean;
   /** Whether the snapshot was checked against keys. A preview leaves it out. */
   readonly verified?: boolean;
@@ -54,11 +48,9 @@ export interface RenderInput {
 }
 
 /** A rendering whose inputs have all been gathered. */
-export interface Prepared {
+export interface Prepared extends Pick<OwnDefinition, "own" | "suspension"> {
   /** Equal digests mean equal renderings. */
   readonly inputs: string;
-  /** The root `flux-system` as its own revision defines it. */
-  readonly own?: Manifest | undefined;
   readonly referenced: Referenced;
   /** Whether the files of the build hold this text in clear, so that it is no secret. */
   readonly isInGit: (text: string) => boolean;
@@ -66,64 +58,29 @@ export interface Prepared {
   render(): Promise<Manifest[]>;
 }
 
-function variablesOf({ unit, vars, isRoot }: RenderInput, referenced: Referenced): Record<string, string> | undefined {
+/** A root without `postBuild` was not written for substitution, so only the fleet's own variables are looked for in it. */
+function onlyNamesOf({ unit, vars, unsetVars = [] }: RenderInput): string[] | undefined {
+  return unit.spec.postBuild ? undefined : [...Object.keys(vars), ...unsetVars].sort();
+}
+
+function variablesOf(input: RenderInput, referenced: Referenced): Record<string, string> | undefined {
+  const { unit, vars, isRoot } = input;
   const { postBuild } = unit.spec;
-  if (postBuild === undefined && !isRoot) return undefined;
-  const variables = { ...vars, ...referenced.variables, ...postBuild?.substitute };
+  if (postBuild === undefined) return isRoot && onlyNamesOf(input)?.length ? vars : undefined;
+  const variables = { ...vars, ...referenced.variables, ...postBuild.substitute };
   const hasAny = Object.keys(variables).length + referenced.secrets.length > 0;
-  return hasAny || postBuild?.substituteStrategy === "Always" ? variables : undefined;
+  return hasAny || postBuild.substituteStrategy === "Always" ? variables : undefined;
 }
 
 function definesItself({ unit, isRoot }: RenderInput): boolean {
   return isRoot && unitIdOf(unit) === PATH_ROOT_ID;
 }
 
-/** The source `flux-system` without the fields that a repository cannot change. */
-export function withoutLocation(source: Manifest): Manifest {
-  const {
-    ref: _ref,
-    secretRef: _secretRef,
-    suspend: _suspend,
-    provider: _provider,
-    ...spec
-  } = objectAt(source, "spec");
-  return { ...source, spec: { ...spec, url: "https://fleet.invalid" } };
-}
-
-function decodeOwn<T>(id: string, decode: () => T): T {
-  try {
-    return decode();
-  } catch (error) {
-    throw new InputError(`${describeUnit(id)}: ${messageOf(error)}`, { cause: error });
-  }
-}
-
-/** Stops the root at a security field of its source. Other faults of the source are reported when it is lifted. */
-function assertNotRefused(source: Manifest, { verified }: RenderInput): void {
-  if (verified === false && asksForSignatures(source)) throw new RefusedError(UNVERIFIED_FLEET);
-  try {
-    decodeFluxObject(withoutLocation(source));
-  } catch (error) {
-    if (error instanceof RefusedError) throw error;
-  }
-}
-
 /** A first build, with no field from any earlier revision, finds what `gotk-sync.yaml` says of the root. */
-async function withOwnFields(builds: Builds, input: RenderInput): Promise<RenderInput & Pick<Prepared, "own">> {
-  const { path } = input.unit.spec;
+async function readOwnDefinition(builds: Builds, input: RenderInput): Promise<OwnDefinition> {
   const plan = await planWithRemotes(withoutIgnored(input.snapshot), input.unit.spec, input.loadRemote);
-  const built = await builds.build(plan, input.signal);
-  const find = (id: string): Manifest | undefined =>
-    built.find(({ manifest }) => isFluxGroup(manifest.apiVersion) && unitIdOf(refOf(manifest)) === id)?.manifest;
-  const source = find(PATH_SOURCE_ID);
-  if (source) decodeOwn(PATH_SOURCE_ID, () => assertNotRefused(source, input));
-  const ignore = stringAt(source, "spec", "ignore");
-  const declared = find(PATH_ROOT_ID);
-  if (declared === undefined) return { ...input, ignore };
-  const { sourceRef: _source, suspend: _suspend, dependsOn: _dependsOn, ...fields } = objectAt(declared, "spec");
-  const own = rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { ...fields, path });
-  const unit = decodeOwn(PATH_ROOT_ID, () => decodeFluxObject(own));
-  return unit.kind === "Kustomization" ? { ...input, ignore, unit, own } : input;
+  const built = (await builds.build(plan, input.signal)).map(({ manifest }) => manifest);
+  return ownDefinitionIn(built, input);
 }
 
 /** A build that is given secret text, in a file or in the spec, is kept nowhere. */
@@ -191,6 +148,7 @@ async function render(
   const manifests = finishBuild(built, {
     owner: unit,
     variables,
+    onlyNames: onlyNamesOf(input),
     commonMetadata: unit.spec.commonMetadata,
     isPreview: warn !== undefined,
     onInstallation: (objects) => input.onInstallation?.({ objects, flags: flagsOfBuild(plan, objects) }),
@@ -205,8 +163,9 @@ async function render(
 
 /** @throws InputError that names the file or the object at fault, as `render` does too. */
 export async function prepareRendering(builds: Builds, given: RenderInput): Promise<Prepared> {
-  const input: RenderInput & Pick<Prepared, "own"> = definesItself(given) ? await withOwnFields(builds, given) : given;
-  const { unit, snapshot, ignore, own } = input;
+  const definition = definesItself(given) ? await readOwnDefinition(builds, given) : undefined;
+  const input = { ...given, ...definition };
+  const { unit, snapshot, ignore, own, suspension } = input;
   const plan = await planWithRemotes(withoutIgnored(snapshot, ignore), unit.spec, input.loadRemote);
   const referenced = await readReferences(unit, input.readData, input.warn !== undefined);
   const { commonMetadata, decryption } = unit.spec;
@@ -218,9 +177,10 @@ export async function prepareRendering(builds: Builds, given: RenderInput): Prom
     variablesOf(input, referenced),
     referenced.keys,
     unit.spec.ignore,
+    input.isRoot && onlyNamesOf(input),
   ]);
   // The spec is written into the root kustomization, and may hold secret text.
   const isInGit = (text: string): boolean =>
     !stringifyJson(unit.spec).includes(text) && plan.files.values().some((content) => content.includes(text));
-  return { inputs, own, referenced, isInGit, render: () => render(builds, input, plan, referenced) };
+  return { inputs, own, suspension, referenced, isInGit, render: () => render(builds, input, plan, referenced) };
 }

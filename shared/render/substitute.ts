@@ -7,6 +7,7 @@ const ESCAPE_HINT = "write $${...} to keep the text as it is";
 const NAME = /[\p{L}\p{Nd}_]+/uy;
 const OPERATOR = /:[-=?+]|[=:]|[,^]{1,2}|\/[/#%]?|##?|%%?/y;
 const DEFAULT_OPERATOR = /^(?::[-=?+]|=)$/;
+const SUBJECT = new RegExp(`#?(${NAME.source})(?:\\}|${OPERATOR.source})`, "uy");
 const OPEN = /\$\{/y;
 const CLOSE = /\}/y;
 
@@ -17,14 +18,16 @@ const OFFSET = /(?:(?!\$\{)[^:}])+/y;
 const SEARCH = /(?:\$\$|\\[\\/]|(?!\$\{)[^/])+/y;
 const REPLACEMENT = /(?:\$\$|\\[\\/]|(?!\$\{)[^}])+/y;
 
-export interface SubstitutionHooks {
+export interface SubstitutionOptions {
+  /** Only expressions on these names are expanded, and `$$` is an escape only before a brace. */
+  readonly onlyNames?: readonly string[] | undefined;
   /** Hears of what each expression gives. */
   readonly onExpansion?: (name: string, result: string) => void;
   /** What stands for an expression whose variable is unset and has no default. Without it, that is an error. */
   readonly whenUnset?: ((name: string, expression: string) => string) | undefined;
 }
 
-interface Cursor extends SubstitutionHooks {
+interface Cursor extends SubstitutionOptions {
   readonly text: string;
   readonly variables: Readonly<Record<string, string>>;
   position: number;
@@ -82,9 +85,23 @@ function readExpansion(cursor: Cursor): Expansion {
   return { name, operator, args };
 }
 
+function isWanted({ text, position, onlyNames }: Cursor): boolean {
+  SUBJECT.lastIndex = position;
+  return onlyNames === undefined || onlyNames.includes(SUBJECT.exec(text)?.[1] ?? "");
+}
+
+/** Reads an expression that is someone else's, inside one of ours, as text up to its closing brace. */
+function passOver(cursor: Cursor): string {
+  let text = "${";
+  while (!take(cursor, CLOSE)) text += take(cursor, OPEN) ? expand(cursor) : (take(cursor, ARGUMENT) ?? malformed(""));
+  cursor.nesting--;
+  return `${text}}`;
+}
+
 /** Reads and evaluates what follows a `${`. */
 function expand(cursor: Cursor): string {
   if (++cursor.nesting > MAX_NESTING) throw new InputError(`expressions are nested more than ${MAX_NESTING} deep`);
+  if (!isWanted(cursor)) return passOver(cursor);
   const start = cursor.position - "${".length;
   const expansion = readExpansion(cursor);
   cursor.nesting--;
@@ -100,6 +117,11 @@ function expand(cursor: Cursor): string {
   return result;
 }
 
+function readText(cursor: Cursor): string {
+  const text = take(cursor, TEXT) ?? "";
+  return text === "$$" && (cursor.onlyNames === undefined || cursor.text[cursor.position] === "{") ? "$" : text;
+}
+
 /**
  * Expands `${name}` and its operators as Flux's strict mode does. `$name` stays, `$$` becomes `$`, and values are not
  * expanded again.
@@ -108,12 +130,13 @@ function expand(cursor: Cursor): string {
 export function substitute(
   text: string,
   variables: Readonly<Record<string, string>>,
-  hooks: SubstitutionHooks = {},
+  options: SubstitutionOptions = {},
 ): string {
-  const cursor: Cursor = { ...hooks, text, variables, position: 0, nesting: 0 };
+  const cursor: Cursor = { ...options, text, variables, position: 0, nesting: 0 };
   let output = "";
   while (cursor.position < text.length) {
-    output += take(cursor, OPEN) ? expand(cursor) : take(cursor, TEXT)?.replace("$$", "$");
+    if (take(cursor, OPEN)) output += isWanted(cursor) ? expand(cursor) : "${";
+    else output += readText(cursor);
     if (output.length > MAX_TEXT_LENGTH) throw new InputError("the variables expand to too much text");
   }
   return output;

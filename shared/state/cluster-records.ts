@@ -94,6 +94,8 @@ const unitStatusSchema = attemptSchema.extend({
   /** Of a Waiting unit. */
   dueTo: dueToSchema.optional(),
   warnings: z.array(z.string()).optional(),
+  /** The units to which it leaves objects: what each had applied then, and the objects that it renders differently. */
+  keepers: z.record(z.string(), z.object({ version: z.string(), differing: z.array(z.string()) })).optional(),
   /** The root `flux-system` with the fields that its own revision gives it. */
   own: manifestSchema.optional(),
   /** What its last build named. */

@@ -14,6 +14,8 @@ const assignmentSchema = z.object({
   mode: z.literal("Observe").optional(),
   labels: z.record(z.string(), z.string()),
   vars: z.record(z.string(), z.string()),
+  /** The names of the variables that other Clusters define, and this one does not. */
+  unsetVars: z.array(z.string()).optional(),
   settings: settingsSchema.prefault({}),
   /** The event that last changed the URL rewrites, and with them perhaps the source spec of any unit. */
   rewritesChange: z.string().optional(),

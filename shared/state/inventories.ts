@@ -15,6 +15,8 @@ const summarySchema = z.object({
   /** The ids of what the unit lifts, and of what it lifted once and has yet to remove. */
   children: z.array(z.string()),
   staleChildren: z.array(z.string()),
+  /** The children that a marker keeps as they are, and out of health checks. */
+  skippedChildren: z.array(z.string()).optional(),
 });
 export type InventorySummary = z.output<typeof summarySchema>;
 export type Inventory = InventorySummary & { readonly entries: readonly Entry[] };
@@ -90,6 +92,11 @@ export class Inventories {
     await this.#shelf.set(id, record);
     this.#decoded.set(record, inventory);
     if (moved && typeof before === "object") await this.#dropChunks(id, typeof entries === "string" ? "" : entries.id);
+  }
+
+  /** Has the unit's next run apply, whatever it renders. */
+  invalidate(id: string): Promise<void> {
+    return this.#shelf.update(id, (record) => record && { ...record, hash: undefined, inputs: undefined });
   }
 
   async delete(id: string): Promise<void> {

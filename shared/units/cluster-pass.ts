@@ -75,6 +75,7 @@ export class ClusterPass {
       subscriber,
       gate: () => this.#gate,
       accessOf: (id, unit) => this.#accesses.of(rightsOf(ledger, this.#assignment.settings, id, unit)),
+      withViews: (use) => this.#withViews(use),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
       holdOn: (id, proposal) => this.#deletionHolds.holdOn(id, proposal),
       noticeWritten: (refs) => {

@@ -88,6 +88,7 @@ export class Concealment {
       case "waiting":
         return { ...outcome, absence: { ...outcome.absence, message: this.own(outcome.absence.message) } };
       case "held":
+      case "suspended":
       case "underway":
         return { ...outcome, message: this.own(outcome.message) };
       case "failed":

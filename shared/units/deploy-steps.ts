@@ -64,7 +64,10 @@ export class DeploySteps {
     if (view.running) return { do: "continue" };
     if (view.suspension) return { do: "hold", state: "Suspended", message: view.suspension, soon: false };
     if (declaration.removed) return NOTHING;
-    if (unit?.spec.suspend) return { do: "hold", state: "Suspended", message: "spec.suspend is true", soon: false };
+    if (unit?.spec.suspend) {
+      const message = status?.state === "Suspended" ? status.message : "spec.suspend is true";
+      return { do: "hold", state: "Suspended", message, soon: false };
+    }
     if (location === undefined)
       return { do: "hold", state: "Invalid", message: declaration.invalid ?? "", soon: false };
     if ("state" in location)

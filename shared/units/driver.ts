@@ -13,6 +13,7 @@ import type { Located } from "./locating/locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 import type { ApplyPorts } from "./ports.ts";
 import type { Access } from "./tenancy/access.ts";
+import type { UnitView } from "./unit-view.ts";
 
 /** Objects that applying a unit's target would delete. */
 export interface Proposal {
@@ -32,6 +33,8 @@ export interface PassContext {
   gate(): Gate | undefined;
   /** `unit` stands in for the stored version. */
   accessOf(id: string, unit?: Unit): Access;
+  /** Calls `use` with all of the cluster's units as they are at one instant. */
+  withViews<T>(use: (views: Map<string, UnitView>, now: number) => T): Promise<T>;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
   /** Ask before deleting. Answers why the unit's pruning, or its proposal, must wait for an approval, if it must. */
@@ -46,7 +49,7 @@ export interface UnitContext extends PassContext, Access {}
 /** The parts of a unit's status that its driver keeps. */
 export type DriverFields = Pick<
   UnitStatus,
-  "warnings" | "own" | "checks" | "unhealthySince" | "release" | "observation" | "bases" | "secrets"
+  "warnings" | "keepers" | "own" | "checks" | "unhealthySince" | "release" | "observation" | "bases" | "secrets"
 >;
 
 /** One run of one unit towards its target. */

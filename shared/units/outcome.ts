@@ -10,6 +10,8 @@ import type { Located } from "./locating/locator.ts";
 export type Outcome =
   | { readonly kind: "applied"; readonly health: Health; readonly awaits?: string | undefined; readonly stale: boolean }
   | { readonly kind: "held"; readonly message: string }
+  /** The revision that was to be applied suspends the unit. */
+  | { readonly kind: "suspended"; readonly message: string }
   | { readonly kind: "waiting"; readonly absence: Absence }
   /** Nothing is wrong, and it goes on in a moment. */
   | { readonly kind: "underway"; readonly message: string }
@@ -73,7 +75,8 @@ function judged(health: Health, unhealthySince: number, failures: number, pace: 
   }
   // Each look is a whole pass over the cluster.
   const pollMs = Math.min(SLOWEST_POLL_MS, Math.max(pace.timing.retryMs, waitedMs / 2), pace.timeoutMs - waitedMs);
-  return { state: "Progressing", message: shorten(health.why), failures: 0, nextAt: Math.ceil(pace.now + pollMs) };
+  // The failures still count, so that a Job which fails each time is run again less and less often.
+  return { state: "Progressing", message: shorten(health.why), failures, nextAt: Math.ceil(pace.now + pollMs) };
 }
 
 /** The one place where an outcome becomes a status and a due time. */
@@ -123,6 +126,10 @@ export function statusAfter(
         nextAt: undefined,
         reached: "rendered",
       };
+    case "suspended": {
+      const reached = before?.reached === "healthy" ? "healthy" : "rendered";
+      return { ...base, state: "Suspended", message: outcome.message, failures: 0, nextAt: undefined, reached };
+    }
     case "failed":
       return { ...base, ...failure(outcome.message, failures, pace, outcome.permanent), reached: outcome.reached };
     case "applied": {

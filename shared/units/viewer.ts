@@ -3,7 +3,8 @@ import { isUnit, isUnitKind, type Unit } from "../model/flux-object.ts";
 import { isNotifier } from "../model/notification.ts";
 import { readManifest } from "../model/stored-manifest.ts";
 import { describeUnit, PATH_SOURCE_ID, unitRefOf } from "../model/unit-id.ts";
-import type { Declaration } from "../state/cluster-records.ts";
+import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
+import { haveKeepersChanged } from "./keepers.ts";
 import { isIntact } from "./kustomization/apply.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Location, Locator } from "./locating/locator.ts";
@@ -44,18 +45,30 @@ function mayDeploy(declared: Declared): declared is Declared & { unit: Unit } {
   return unit !== undefined && !unit.spec.suspend && !declaration.removed && !declaration.refused;
 }
 
+/** A root that its own revision suspends is located all the same, and is run for any other revision, which may resume it. */
+function underOwnSuspension<U extends Unit>(
+  unit: U,
+  status: UnitStatus | undefined,
+  location: Location | undefined,
+): U {
+  const isSuperseded = location !== undefined && "target" in location && location.target !== status?.target;
+  return status?.state === "Suspended" && !isSuperseded ? { ...unit, spec: { ...unit.spec, suspend: true } } : unit;
+}
+
 function viewOf(facts: PassFacts, declared: Declared, location: Location | undefined, now: number): UnitView {
   const { ledger, sweeps } = facts;
   const { id, unit } = declared;
   const status = ledger.statuses.get(id);
   return {
     ...declared,
+    unit: unit && underOwnSuspension(unit, status, location),
     status,
     location,
     suspension: ledger.overrides.suspensionOf(id, declared.declaration),
     pin: ledger.overrides.pinOn(id),
     running: facts.running.has(id),
-    sweepDue: unit !== undefined && sweeps.isDue(id, intervalOf(unit, status), now),
+    sweepDue:
+      unit !== undefined && (sweeps.isDue(id, intervalOf(unit, status), now) || haveKeepersChanged(ledger, status)),
     damaged:
       (unit?.kind === "Kustomization" || unit?.kind === "HelmRelease") &&
       isApplied(status) &&

@@ -24,6 +24,18 @@ describe("substitute", () => {
   });
 
   it.each([
+    [
+      "echo $$ $$b ${HOME:-/tmp} ${PATH%%:*} ${#list[@]} ${!ref} ${",
+      "echo $$ $$b ${HOME:-/tmp} ${PATH%%:*} ${#list[@]} ${!ref} ${",
+    ],
+    ["${b} ${b^} ${#b} ${elsewhere:=x} $${b} $${HOME}", "b B 1 x ${b} ${HOME}"],
+    ["${b.length} ${b-c} ${bb} ${{ b }}", "${b.length} ${b-c} ${bb} ${{ b }}"],
+    ["${HOME:-${b}} ${elsewhere:=${HOME:-${b}}}", "${HOME:-b} ${HOME:-b}"],
+  ])("expands only the given names in %s", (text, want) => {
+    expect(substitute(text, variables, { onlyNames: ["b", "elsewhere"] })).toBe(want);
+  });
+
+  it.each([
     ["${my-var}", /name "my-var" is not allowed/],
     ["${a.b:=c}", /name "a.b" is not allowed/],
     ["${unset}", /variable unset is not set; set it in postBuild/],

@@ -4,26 +4,29 @@ import { digestOf } from "../../model/digest.ts";
 import type { Kustomization } from "../../model/flux-object.ts";
 import type { Entry } from "../../model/inventory.ts";
 import type { IgnoreRule } from "../../model/kustomization.ts";
-import { type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../../model/manifest.ts";
-import { mask } from "../../model/mask.ts";
+import { describeObject, type Manifest, OWNER_NAME_LABEL, objectIdOf, refOf } from "../../model/manifest.ts";
 import { declaredBy } from "../../model/stored-manifest.ts";
 import type { Installation } from "../../render/controller-flags.ts";
-import { lift } from "../../render/lift.ts";
+import { type Lifted, lift } from "../../render/lift.ts";
 import { type Prepared, prepareRendering } from "../../render/render-kustomization.ts";
 import type { Inventory, InventorySummary } from "../../state/inventories.ts";
 import { deferToDependencies } from "../changed-references.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
 import type { UnitRun } from "../driver.ts";
+import { entryKeptBy } from "../keepers.ts";
 import type { Ledger } from "../ledger.ts";
 import { loadContent } from "../locating/load-content.ts";
 import { observeObjects } from "../observe.ts";
 import { type Outcome, summarise } from "../outcome.ts";
 import { looksAhead, noteInstallation } from "../tenancy/own-installation.ts";
-import { admitChildren } from "../tenancy/tenant-lifting.ts";
+import { followJobs } from "../unfinished-jobs.ts";
 import { isApplied } from "../unit-view.ts";
+import { childrenOf } from "./children.ts";
 import { judgeKustomization } from "./health.ts";
 import { noteSecrets, referencedNow, renderInputOf } from "./inputs.ts";
 import { Recreations } from "./recreations.ts";
+import { noteKeepers, SharedObjects } from "./shared-objects.ts";
+import { suspendRoot } from "./suspended-root.ts";
 
 type Run = UnitRun<Kustomization>;
 
@@ -40,8 +43,17 @@ export function isIntact({ declarations }: Ledger, inventory: InventorySummary |
 
 async function hasDrifted(run: Run, { entries }: Inventory): Promise<boolean> {
   const survey = run.survey(OWNER_NAME_LABEL, "metadata");
+  const isInPlace = async (entry: Entry): Promise<boolean> =>
+    (entry.keeper === undefined || (await entryKeptBy(run.ledger, entry.keeper, entry)) !== undefined) &&
+    isUnmoved(survey, entry);
   const wanted = entries.filter(({ stale }) => !stale);
-  return (await pMap(wanted, (entry) => isUnmoved(survey, entry), { concurrency: OBJECT_CONCURRENCY })).includes(false);
+  return (await pMap(wanted, isInPlace, { concurrency: OBJECT_CONCURRENCY })).includes(false);
+}
+
+function unknownFieldWarningsOf(entries: readonly Entry[]): string[] {
+  return entries.flatMap(({ unknownFields = [], ...ref }) =>
+    unknownFields.map((path) => `${describeObject(ref)}: ${path} is left out, since ${ref.kind} has no such field`),
+  );
 }
 
 /** Old and new together, with the digest cleared of every object that is about to be written. */
@@ -67,16 +79,17 @@ async function deploy(
   before: Inventory,
   { manifests, leftOut, isInGit }: { manifests: Manifest[]; leftOut: string[] } & Pick<Prepared, "isInGit">,
   stamp: Pick<Inventory, "hash" | "inputs" | "referenced">,
-  { beforeRecreating }: Recreations,
+  { recreations: { beforeRecreating }, shared }: { recreations: Recreations; shared: SharedObjects },
 ): Promise<string[]> {
   const { id, unit, ledger, declaration, located, assignment, ports } = run;
   const { objects, lifted, ...findings } = lift(manifests);
-  const { children, warnings, refusals } = await admitChildren(run, lifted);
-  run.note({ warnings: [...leftOut, ...findings.warnings, ...warnings].slice(0, MAX_WARNINGS) });
+  const { children, skipped, warnings, refusals } = await childrenOf(run, lifted);
+  const ofRendering = [...leftOut, ...findings.warnings, ...warnings];
+  run.note({ warnings: ofRendering.slice(0, MAX_WARNINGS) });
 
   const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
   const { wanted, stale } = entriesBeforeApply(known, objects, unit.spec.ignore);
-  const childIds = new Set(children.map((child) => child.id));
+  const childIds = new Set([...children.map((child) => child.id), ...skipped]);
   const staleChildren = [...before.children, ...before.staleChildren].filter((child) => !childIds.has(child));
   const intent = { children: [...childIds], staleChildren, entries: [...wanted, ...stale] };
   if (before.hash !== stamp.hash) {
@@ -89,10 +102,27 @@ async function deploy(
   const applied = run.rights.observing
     ? await observeObjects(run, objects, stale)
     : await applyObjects(
-        { objects: run.objects, survey, clock: ports.clock, known, force, ignore, beforeRecreating },
+        {
+          objects: run.objects,
+          survey,
+          clock: ports.clock,
+          known,
+          force,
+          ignore,
+          beforeRecreating,
+          keeperOf: shared.keeperOf,
+        },
         objects,
       );
-  await declareChildren(ledger, children, {
+  const ours: Lifted[] = [];
+  for (const child of children) {
+    const refusal = await shared.refusalOf(child);
+    if (refusal === undefined) ours.push(child);
+    else refusals.push(refusal);
+  }
+  const ofObjects = [...shared.warnings.toSorted(), ...unknownFieldWarningsOf(applied.entries)];
+  run.note({ warnings: [...ofRendering, ...ofObjects].slice(0, MAX_WARNINGS), keepers: shared.keepers });
+  await declareChildren(ledger, ours, {
     parent: id,
     secrets: run.secrets,
     isInGit,
@@ -103,7 +133,7 @@ async function deploy(
   });
   if (applied.written.length > 0) {
     run.noticeWritten(applied.entries.filter((entry) => entry.mark !== known.get(objectIdOf(entry))?.mark));
-    const objects = mask(summarise(applied.written), run.secrets);
+    const objects = summarise(applied.written);
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision: located.artifact.revision, objects });
   }
 
@@ -113,6 +143,7 @@ async function deploy(
   await ledger.inventories.save(id, {
     ...(failures.length === 0 && stamp),
     children: intent.children,
+    skippedChildren: skipped.length > 0 ? skipped : undefined,
     staleChildren: forget ? [] : staleChildren,
     entries: [...applied.entries, ...(forget ? [] : stale)],
   });
@@ -122,15 +153,23 @@ async function deploy(
 /** Brings the cluster to the unit's target, doing no more than the differences call for. Then judges its health. */
 export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const { id, ledger, status, located, ports } = given;
+  noteKeepers(given);
+  await followJobs(given);
   const inventory = await ledger.inventories.load(id);
   // An earlier run may have seen drift, and been unable to repair it.
-  const mayHaveDrifted = given.sweep || !isApplied(status);
-  const inPlace = isIntact(ledger, inventory) && !(mayHaveDrifted && (await hasDrifted(given, inventory)));
+  const mayHaveDrifted = given.sweep || !isApplied(status) || status?.state === "Failed";
+  let drift: Promise<boolean> | undefined;
+  // Asked last, so that a change is never kept waiting by a look at the objects that it is to mend.
+  const isInPlace = async (): Promise<boolean> => {
+    if (!isIntact(ledger, inventory)) return false;
+    drift ??= mayHaveDrifted ? hasDrifted(given, inventory) : Promise.resolve(false);
+    return !(await drift);
+  };
   const asDefinedBy = (own: Manifest | undefined): Run => {
     const unit = declaredBy(own);
     return unit?.kind === "Kustomization" ? { ...given, ...given.accessOf(id, unit), unit } : given;
   };
-  if (inPlace && status?.target === located.target && isApplied(status)) {
+  if (status?.target === located.target && isApplied(status) && (await isInPlace())) {
     const run = asDefinedBy(status.own);
     if ((await referencedNow(run)) === inventory.referenced) return judgeKustomization(run, false);
   }
@@ -142,33 +181,32 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
     installation = found;
   };
   const input = { ...renderInputOf(given, snapshot), onInstallation };
-  const { inputs, own, isInGit, ...prepared } = await prepareRendering(ports.builds, input);
+  const { inputs, own, suspension, isInGit, ...prepared } = await prepareRendering(ports.builds, input);
   const referenced = digestOf(prepared.referenced);
   const run = asDefinedBy(own);
   run.note({ own });
-  if (inPlace && inputs === inventory.inputs && referenced === inventory.referenced && !looksAhead(run, snapshot))
-    return judgeKustomization(run, false);
+  if (suspension) return suspendRoot(run, suspension);
+  const isUnchanged = inputs === inventory.inputs && referenced === inventory.referenced && !looksAhead(run, snapshot);
+  if (isUnchanged && (await isInPlace())) return judgeKustomization(run, false);
 
   const manifests = await prepared.render();
   noteSecrets(run, manifests);
   const leftOut = await noteInstallation(run, snapshot, installation, manifests);
   const hash = digestOf([manifests, leftOut, run.unit.spec.ignore]);
-  if (inPlace && hash === inventory.hash) {
+  if (hash === inventory.hash && (await isInPlace())) {
     await ledger.inventories.save(id, { ...inventory, inputs, referenced });
     return judgeKustomization(run, false);
   }
   if (inventory.hash !== undefined && hash !== inventory.hash && referenced !== inventory.referenced)
     deferToDependencies(run);
   const recreations = new Recreations(run);
+  const shared = new SharedObjects(run);
   const rendering = { manifests, leftOut, isInGit };
-  const failures = await deploy(run, inventory, rendering, { hash, inputs, referenced }, recreations);
+  const failures = await deploy(run, inventory, rendering, { hash, inputs, referenced }, { recreations, shared });
   const held = recreations.onlyHeld(failures);
   if (held !== undefined) return { kind: "held", message: held };
   if (failures.length === 0) return judgeKustomization(run, true);
-  return {
-    kind: "failed",
-    message: summarise(failures.map((failure) => mask(failure, run.secrets))),
-    reached: "rendered",
-    permanent: false,
-  };
+  const message = summarise(failures);
+  if (shared.onlyWaits(failures)) return { kind: "underway", message };
+  return { kind: "failed", message, reached: "rendered", permanent: false };
 }

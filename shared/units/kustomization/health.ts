@@ -9,6 +9,7 @@ import type { UnitRun } from "../driver.ts";
 import { worstOfLifted } from "../lifted-health.ts";
 import { observed } from "../observe.ts";
 import type { Outcome } from "../outcome.ts";
+import { followJobs } from "../unfinished-jobs.ts";
 
 /** `wait` covers all that the unit renders, and overrides `healthChecks`. Flux's kinds are judged as lifted. */
 function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthCheck[]; lifted: string[] } {
@@ -17,7 +18,7 @@ function checksOf(unit: Kustomization, inventory: Inventory): { objects: HealthC
   if (wait) {
     return {
       objects: entries.filter((entry) => !entry.skipped && needsJudging(entry, unit.spec.healthCheckExprs)),
-      lifted: inventory.children,
+      lifted: inventory.children.filter((child) => !inventory.skippedChildren?.includes(child)),
     };
   }
   const refs = healthChecks.map(({ apiVersion = "apps/v1", kind, name, namespace = targetNamespace }) => ({
@@ -57,11 +58,8 @@ export async function judgeKustomization(run: UnitRun<Kustomization>, written: b
   if (knownHealthy) return { kind: "applied", health: { state: "Ready" }, stale };
   // A shared list may be older than this run's writes, or than the last look at a rollout.
   const idle = !written && status?.reached === "healthy";
-  const health = await checkHealth(
-    objects,
-    idle ? run.survey(OWNER_NAME_LABEL, "whole") : run.objects,
-    ports.clock.now(),
-    unit.spec.healthCheckExprs,
-  );
+  const reader = idle ? run.survey(OWNER_NAME_LABEL, "whole") : run.objects;
+  const seen = objects.length > 0 ? await followJobs(run, reader) : reader;
+  const health = await checkHealth(objects, seen, ports.clock.now(), unit.spec.healthCheckExprs);
   return { kind: "applied", health, stale };
 }

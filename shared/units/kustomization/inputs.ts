@@ -32,6 +32,7 @@ export function renderInputOf(run: Run, snapshot: Snapshot): RenderInput {
     snapshot,
     ignore: run.located.ignore,
     vars: run.assignment.vars,
+    unsetVars: run.assignment.unsetVars,
     isRoot: run.declaration.parent === undefined,
     verified: "mirror" in run.located.artifact && run.located.artifact.mirror.signers !== undefined,
     signal: run.lease.signal,

@@ -19,6 +19,7 @@ import { lineageOf } from "../declare.ts";
 import type { Step } from "../deploy-steps.ts";
 import type { PassContext } from "../driver.ts";
 import { isolate, timeoutOf } from "../run-unit.ts";
+import { followJobs } from "../unfinished-jobs.ts";
 import { isCurrent, type UnitView } from "../unit-view.ts";
 
 type Verdict = Pick<Finding, "state" | "why" | "follows">;
@@ -67,7 +68,13 @@ async function workloadsOf({ ledger }: PassContext, { id, unit, status }: UnitVi
 async function verdictOfWorkloads(context: PassContext, view: UnitView, survey: Survey): Promise<Verdict> {
   const spec = view.unit?.spec;
   const custom = spec && "healthCheckExprs" in spec ? spec.healthCheckExprs : [];
-  const health = await checkHealth(await workloadsOf(context, view), survey, context.ports.clock.now(), custom).catch(
+  const { id, unit } = view;
+  const { objects } = context.accessOf(id);
+  const judge = async (): Promise<Health> => {
+    const seen = unit?.kind === "Kustomization" ? await followJobs({ ...context, id, objects }, survey) : survey;
+    return checkHealth(await workloadsOf(context, view), seen, context.ports.clock.now(), custom);
+  };
+  const health = await judge().catch(
     async (error: unknown): Promise<Health> => ({ state: "Progressing", why: await isolate(context, error) }),
   );
   if (health.state === "Ready") return { state: "ready", why: "" };

@@ -189,6 +189,7 @@ export class Locator {
       chart,
       this.#assignment.vars,
       rightsDigestOf(rights),
+      ...(parent === undefined ? (this.#assignment.unsetVars ?? []) : []),
     ]);
     return {
       artifact,

@@ -120,9 +120,9 @@ export class RemoteLocator {
     });
     if (object.kind !== "GitRepository") throw new InputError("it is not a GitRepository");
     if (declared?.kind !== "GitRepository") return object;
-    const { verify, recurseSubmodules } = declared.spec;
+    const { verify, recurseSubmodules, suspend } = declared.spec;
     if (verify && !(standIn ? object.spec.verify : artifact.mirror.signers)) throw new InputError(UNVERIFIED_FLEET);
-    return recurseSubmodules ? { ...object, spec: { ...object.spec, recurseSubmodules } } : object;
+    return { ...object, spec: { ...object.spec, suspend, ...(recurseSubmodules && { recurseSubmodules }) } };
   }
 
   #namesFleet({ remote, selector }: RemoteSelection): boolean {

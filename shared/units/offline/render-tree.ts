@@ -49,6 +49,7 @@ export interface TreeOptions {
   /** Kustomizations, as a Cluster or a Placement gives them. */
   readonly roots: readonly Manifest[];
   readonly vars: Readonly<Record<string, string>>;
+  readonly unsetVars?: readonly string[] | undefined;
   /** Those of the fleet's Settings. */
   readonly flags?: StatedFlags;
   /** Without it, HelmReleases are listed with no objects. */
@@ -149,13 +150,14 @@ class Tree {
     warnings: string[],
     flags: ControllerFlag[],
   ): Promise<Manifest[]> {
-    const { builds, vars, signal } = this.#options;
+    const { builds, vars, unsetVars, signal } = this.#options;
     const { snapshot, ignore } = await this.#filesOf(this.#sourceTreeOf(unit));
     const prepared = await prepareRendering(builds, {
       unit,
       snapshot,
       ignore,
       vars,
+      unsetVars,
       isRoot,
       signal,
       readData: async (ref) => this.#data.read(ref),

@@ -1,5 +1,6 @@
 import { unless } from "../../cluster/api.ts";
-import { awaitDefinition, normalise, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { normalise, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { awaitDefinition } from "../../cluster/definitions.ts";
 import type { Chart } from "../../helm/chart.ts";
 import { appliesServerSide, deployArgs } from "../../helm/commands.ts";
 import { crdsOf } from "../../helm/crds.ts";

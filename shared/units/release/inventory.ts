@@ -1,4 +1,5 @@
-import { deletesItself, isUnmoved, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { isUnmoved, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
+import { deletesItself } from "../../cluster/jobs.ts";
 import { isObjectError, uidOf } from "../../cluster/objects.ts";
 import { markOf } from "../../cluster/survey.ts";
 import { checkDrift } from "../../helm/drift.ts";
@@ -31,7 +32,7 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
 
   const manifests = await appliedObjectsOf(latest, job.ref, objects);
   const wanted = manifests.map(
-    (object): Entry => ({ ...refOf(object), mayVanish: deletesItself(object) || undefined }),
+    (object): Entry => ({ ...refOf(object), unfinished: deletesItself(object) || undefined }),
   );
   const ids = new Set(wanted.map(objectIdOf));
   const stale = before.entries

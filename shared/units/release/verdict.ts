@@ -9,6 +9,7 @@ import { formatDuration } from "../../model/duration.ts";
 import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { type LiftedHealth, worstOfLifted } from "../lifted-health.ts";
+import { followJobs } from "../unfinished-jobs.ts";
 import { command, ensureTimeFor } from "./command.ts";
 import type { ReleaseJob } from "./job.ts";
 
@@ -29,7 +30,10 @@ export async function healthOfRelease(job: ReleaseJob, revision: number, idle: b
     .filter((entry) => !entry.stale && needsJudging(entry, custom) && !(disableWaitForJobs && entry.kind === "Job"))
     .map((entry) => ({ ...entry, mayVanish: entry.mayVanish || record.attempt === undefined }));
   const source = idle ? run.survey(RELEASE_NAME_LABEL, "whole") : run.objects;
-  return { health: await checkHealth(checks, source, run.ports.clock.now(), custom) };
+  const seen = checks.some(({ unfinished, mayVanish }) => unfinished && !mayVanish)
+    ? await followJobs(run, source)
+    : source;
+  return { health: await checkHealth(checks, seen, run.ports.clock.now(), custom) };
 }
 
 /** Why the tests fail, if they do. They run once for a revision, since Helm stores their results with it. */

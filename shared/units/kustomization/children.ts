@@ -1,0 +1,25 @@
+import type { Kustomization } from "../../model/flux-object.ts";
+import type { Lifted } from "../../render/lift.ts";
+import type { Admission } from "../admission.ts";
+import type { UnitRun } from "../driver.ts";
+import { admitChildren } from "../tenancy/tenant-lifting.ts";
+
+/** `children` are to be declared. `skipped` stay as they were declared before, because of a marker. */
+export interface Children extends Admission {
+  readonly skipped: string[];
+}
+
+/** Sorts what a Kustomization lifts as an apply sorts objects: a marker may forbid changing one, or even creating it. */
+export async function childrenOf(run: UnitRun<Kustomization>, lifted: readonly Lifted[]): Promise<Children> {
+  const { id, ledger } = run;
+  const wanted: Lifted[] = [];
+  const skipped: string[] = [];
+  for (const child of lifted) {
+    const declared = ledger.declarations.get(child.id);
+    const exists = declared?.manifest !== undefined && !declared.removed;
+    if (child.skip === undefined || (child.skip === "IfPresent" && !exists)) wanted.push(child);
+    else if (exists && declared.parent === id) skipped.push(child.id);
+  }
+  for (const child of skipped) await ledger.declarations.update(child, (it) => it && { ...it, inherited: undefined });
+  return { ...(await admitChildren(run, wanted)), skipped };
+}

@@ -1,0 +1,135 @@
+import { appliedDigestOf, isInPlace } from "../../cluster/apply.ts";
+import { uidOf } from "../../cluster/objects.ts";
+import { digestOf } from "../../model/digest.ts";
+import { InputError } from "../../model/errors.ts";
+import type { Kustomization } from "../../model/flux-object.ts";
+import type { Entry } from "../../model/inventory.ts";
+import { type JsonObject, stringAt } from "../../model/json.ts";
+import { describeObject, type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, refOf } from "../../model/manifest.ts";
+import { describeUnit, unitIdOf, unitRefOf } from "../../model/unit-id.ts";
+import type { Lifted } from "../../render/lift.ts";
+import { withMetadata } from "../../render/object-metadata.ts";
+import type { UnitStatus } from "../../state/cluster-records.ts";
+import type { UnitRun } from "../driver.ts";
+import { contest, entryKeptBy, isLeaving, versionOfKeeper } from "../keepers.ts";
+import { shareCluster } from "../tenancy/tenancy.ts";
+
+type Run = UnitRun<Kustomization>;
+type Decision = ReturnType<typeof contest>;
+
+const MAX_NAMED = 10;
+/** A dry run under a name that owns no field only adds, so it shows whether the object has all that a manifest says. */
+const BYSTANDER = "fairlead-dry-run";
+
+function labelledOwnerOf(live: JsonObject): string {
+  const label = (name: string): string => stringAt(live, "metadata", "labels", name) ?? "";
+  return unitIdOf({ kind: "Kustomization", namespace: label(OWNER_NAMESPACE_LABEL), name: label(OWNER_NAME_LABEL) });
+}
+
+function asRenderedBy(id: string, manifest: Manifest): Manifest {
+  const { namespace, name } = unitRefOf(id);
+  return withMetadata(manifest, { labels: { [OWNER_NAME_LABEL]: name, [OWNER_NAMESPACE_LABEL]: namespace } });
+}
+
+/** Call it before a run, so that only a later change of a keeper makes the unit due again. */
+export function noteKeepers({ ledger, status, note }: Run): void {
+  const seen = Object.entries(status?.keepers ?? {}).map(([id, one]) => [
+    id,
+    { ...one, version: versionOfKeeper(ledger, id) },
+  ]);
+  if (seen.length > 0) note({ keepers: Object.fromEntries(seen) });
+}
+
+/** The objects of one apply that other Kustomizations render too. */
+export class SharedObjects {
+  readonly #run: Run;
+  readonly #decisions = new Map<string, Promise<Decision>>();
+  readonly #keepers: NonNullable<UnitStatus["keepers"]> = {};
+  #waits = 0;
+  /** Of the objects that are rendered differently, yet have all that this unit asks for. */
+  readonly warnings: string[] = [];
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  get keepers(): UnitStatus["keepers"] {
+    return Object.keys(this.#keepers).length > 0 ? this.#keepers : undefined;
+  }
+
+  /** Whether all that went wrong is that keepers have yet to render. */
+  onlyWaits(failures: readonly string[]): boolean {
+    return failures.length === this.#waits;
+  }
+
+  /**
+   * The unit to which the object is left, if any.
+   * @throws InputError if it is left, and is not as this unit renders it.
+   */
+  readonly keeperOf = async (manifest: Manifest, live: JsonObject, before?: Entry): Promise<string | undefined> => {
+    const { id, unit, ledger, objects } = this.#run;
+    const keeper = labelledOwnerOf(live);
+    if (keeper === id || !shareCluster(ledger, id, keeper)) return undefined;
+    const kept = await entryKeptBy(ledger, keeper, { ...refOf(manifest), uid: uidOf(live) });
+    if (kept === undefined) return undefined;
+    const theirs = asRenderedBy(keeper, manifest);
+    if (kept.digest === appliedDigestOf(theirs, unit.spec.ignore)) {
+      // An object that is new to this unit is most likely moving here, and only its labels change.
+      if (before?.uid === undefined) return undefined;
+      this.#leaveTo(keeper);
+      return keeper;
+    }
+    const name = describeObject(refOf(manifest));
+    const objection = await this.#objectionTo(name, keeper);
+    if (objection === undefined) return undefined;
+    if (objection.waits || !(await isInPlace(objects, theirs, live, BYSTANDER)))
+      throw new InputError(objection.message);
+    this.warnings.push(`${name}: ${objection.message}`);
+    return keeper;
+  };
+
+  /** Why a lifted object is left to the unit that has declared it, if it is. */
+  async refusalOf(child: Lifted): Promise<string | undefined> {
+    const { id, ledger } = this.#run;
+    const { parent: keeper, manifest } = ledger.declarations.get(child.id) ?? {};
+    if (keeper === undefined || keeper === id || manifest === undefined || isLeaving(ledger, keeper)) return undefined;
+    if (!ledger.inventories.summary(keeper)?.children.includes(child.id)) return undefined;
+    if ("manifest" in child && digestOf(asRenderedBy(id, manifest)) === digestOf(child.manifest)) return undefined;
+    const objection = await this.#objectionTo(describeUnit(child.id), keeper);
+    return objection && `${describeUnit(child.id)}: ${objection.message}`;
+  }
+
+  #leaveTo(keeper: string): string[] {
+    this.#keepers[keeper] ??= { version: versionOfKeeper(this.#run.ledger, keeper), differing: [] };
+    return this.#keepers[keeper].differing;
+  }
+
+  /** Undefined if this unit is to take the object. */
+  async #objectionTo(name: string, keeper: string): Promise<{ message: string; waits: boolean } | undefined> {
+    const deciding = this.#decisions.get(keeper) ?? this.#decide(keeper);
+    this.#decisions.set(keeper, deciding);
+    const decision = await deciding;
+    if (decision === "take") return undefined;
+    if (decision === "wait") {
+      this.#waits++;
+      return { message: `waiting to see whether ${describeUnit(keeper)} still renders it`, waits: true };
+    }
+    const differing = this.#leaveTo(keeper);
+    if (differing.length < MAX_NAMED) differing.push(this.#run.concealment.own(name));
+    differing.sort();
+    const fix = "render it in only one of the two, or alike in both";
+    return { message: `${describeUnit(keeper)} renders it differently, and keeps it; ${fix}`, waits: false };
+  }
+
+  async #decide(keeper: string): Promise<Decision> {
+    const { id, ledger, withViews } = this.#run;
+    const decision = await withViews((views, now) => {
+      const decided = contest(views, { keeper, rival: id, now });
+      if (decided !== "take") this.#leaveTo(keeper);
+      return decided;
+    });
+    // The former keeper has to look at its objects when it next runs, even if it then renders the same.
+    if (decision === "take") await ledger.inventories.invalidate(keeper);
+    return decision;
+  }
+}
