@@ -43,12 +43,14 @@ export class Faults {
     return [happens("delay") ? late() : 0, ...(happens("repeat") ? [noise.pick([0, late()])] : [])];
   }
 
-  /** Takes a cluster or a remote down for a while. */
+  /** Takes a cluster or a remote down for a while. Half of them hang, and the others refuse at once. */
   takeDown(target, random) {
     const { clock, trace } = this.#world;
     if (target.isDown) return;
     target.isDown = true;
-    trace.event(`${target.name} is down`, "outages");
+    const hangs = clock.now() % 2 === 0;
+    target.silenceMs = () => (hangs && target.isDown ? Number.POSITIVE_INFINITY : 0);
+    trace.event(`${target.name} ${hangs ? "hangs" : "is down"}`, hangs ? "hangs" : "outages");
     this.#outages.set(
       target,
       clock.after(random.pick([2000, 20_000, 3 * MINUTE, 10 * MINUTE]), () => this.bringUp(target)),

@@ -15,7 +15,9 @@ import { applyCluster } from "../../shared/units/apply-cluster.ts";
 import { queueHandler } from "../../shared/wiring/queue-handler.ts";
 import { ALPHANUMERIC } from "../support/generated-values.ts";
 import { helm } from "./stand-ins/helm.ts";
+import { withHook } from "./stand-ins/hook.ts";
 import { kustomize } from "./stand-ins/kustomize.ts";
+import { timesOut } from "./stand-ins/silence.ts";
 import { MINUTE } from "./virtual-clock.ts";
 
 /** Gzip ends on another thread, at a time that no seed decides. */
@@ -24,7 +26,7 @@ const UNCOMPRESSED = { compress: async (bytes) => bytes, expand: async (bytes) =
 function portsOf(world, worker, onDamage) {
   const acquire = async (claim, ...rest) => {
     const item = await world.keys.acquire(claim, ...rest);
-    if (item) worker.token = claim.token;
+    if (item) worker.tokens.set(claim.key, claim.token);
     return item;
   };
   const release = async (claim, outcome) => {
@@ -51,6 +53,7 @@ async function checkRemote(world, worker, { url, secret }, signal) {
   const remote = Object.values(world.remotes).find((one) => one.url === url);
   world.emit("login", remote.name, secret);
   const options = { signal, errorOf: () => new UnreachableError(`${url} hung up`) };
+  if (await timesOut(remote, worker, { isFirstCall: true, idleMs: 30_000, signal })) throw options.errorOf();
   const resolve = await worker.call(`${remote.name} list`, () => remote.list(), options);
   return {
     concurrency: 1,
@@ -68,7 +71,10 @@ function connect(world, worker, cluster, signal, serverErrors) {
   };
   return {
     cluster,
-    request(request) {
+    async request(request) {
+      const { idleMs = 65_000 } = request;
+      // Only the probe has a limit of its own.
+      if (await timesOut(cluster, worker, { isFirstCall: "idleMs" in request, idleMs, signal })) throw unreachable();
       const label = `${cluster.name} ${request.method} ${request.path.split("?")[0].split("/").slice(-2).join("/")}`;
       return worker.call(label, () => answer(request), { writes: request.method !== "GET", errorOf, signal });
     },
@@ -92,7 +98,12 @@ function applyPorts(world, worker) {
       await worker.call(`${cluster.name} helm ${args[0]}`, () => undefined, slowly(signal));
       // After a server's error, a release rests until its inputs change. So Helm only loses its connection.
       const api = connect(world, worker, cluster, signal, false);
-      return helm({ api, release }, args, rendering, { now: worker.clock.now, randomText });
+      const hookSeconds = rendering?.values.hookSeconds;
+      const hook = () => worker.clock.sleep(hookSeconds * 1000, signal).then(() => signal.throwIfAborted());
+      return helm({ api: hookSeconds ? withHook(api, hook) : api, release }, args, rendering, {
+        now: worker.clock.now,
+        randomText,
+      });
     },
   };
 }

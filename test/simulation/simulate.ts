@@ -1,5 +1,3 @@
-import { timingOf } from "../../shared/model/timing.ts";
-import { Records } from "../../shared/state/records.ts";
 import { checkCareful } from "./checks/careful.ts";
 import { checkContained } from "./checks/contained.ts";
 import { checkConverges, checkReadyMeansDeployed, checkSecondChange } from "./checks/convergent.ts";
@@ -9,6 +7,7 @@ import { checkIdle, checkQuiet } from "./checks/quiet.ts";
 import { checkRestartable } from "./checks/restartable.ts";
 import { checkSecret } from "./checks/secret.ts";
 import { EDITS } from "./edits.ts";
+import { HANGS_EVERY, hangsStory } from "./hangs/story.ts";
 import { MISHAPS, PUSHES } from "./happenings.ts";
 import { firstIntent } from "./intent.ts";
 import { randomOf } from "./random.ts";
@@ -25,7 +24,7 @@ const THROUGHOUT = [
   checkSecret,
   checkContained,
 ];
-const RULES = ["Fresh", "Isolated", "Quiet", "Convergent", "Careful", "Restartable", "Secret", "Contained"];
+const RULES = ["Fresh", "Isolated", "Quiet", "Convergent", "Careful", "Restartable", "Secret", "Contained", "Truthful"];
 const SHORT_TRACE = 40;
 
 /** Pushes and mishaps, some in the middle of the update before them and some long after it. */
@@ -49,14 +48,8 @@ async function storm(world, random) {
 }
 
 async function play(world, random) {
-  const { authors, faults, clusters, remotes, clock, trace, keys, queues } = world;
-  const operator = {
-    keys,
-    queues,
-    clock,
-    timing: timingOf(MINUTE),
-    records: new Records(world.table, clock, () => {}),
-  };
+  const { authors, faults, clusters, remotes, trace } = world;
+  const operator = world.operator();
   world.lambda.startSchedule();
   await storm(world, random);
 
@@ -73,15 +66,20 @@ async function play(world, random) {
   await checkIdle(world, operator);
 }
 
-/** Runs one seed to its end, or until a rule is broken. `stack` is `serverless.yml` as `readStack` gives it. */
-export async function simulate(seed, stack) {
+function stormStory(seed, stack) {
   const random = randomOf(seed, "story");
   const intent = firstIntent(random);
   const world = new World(seed, stack, intent.clusters);
   for (const check of THROUGHOUT) check(world);
   world.authors.begin(intent);
+  return { world, play: () => play(world, random) };
+}
+
+/** Runs one seed to its end, or until a rule is broken. `stack` is `serverless.yml` as `readStack` gives it. */
+export async function simulate(seed, stack) {
+  const { world, play } = (seed % HANGS_EVERY === 0 ? hangsStory : stormStory)(seed, stack);
   let isOver = false;
-  const playing = play(world, random).finally(() => {
+  const playing = play().finally(() => {
     isOver = true;
   });
   await world.clock.run(() => !isOver && !world.violation);

@@ -4,8 +4,10 @@
  */
 export class Worker {
   isDead = false;
-  /** That of the last lease which it acquired. */
-  token;
+  /** By key, that of the last lease which it acquired. */
+  tokens = new Map();
+  /** Hears of its death. */
+  onKill;
   #world;
 
   constructor(name, world) {
@@ -19,6 +21,7 @@ export class Worker {
   kill(when) {
     this.isDead = true;
     this.#world.trace.event(`${this.name} is killed ${when}`, "kills");
+    this.onKill?.();
   }
 
   /**

@@ -1,5 +1,7 @@
 import { EventEmitter } from "node:events";
 import { OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL } from "../../shared/model/manifest.ts";
+import { timingOf } from "../../shared/model/timing.ts";
+import { Records } from "../../shared/state/records.ts";
 import { Authors, WEBHOOK_TOKEN } from "./authors.ts";
 import { Faults } from "./faults.ts";
 import { foreignObject } from "./happenings.ts";
@@ -12,7 +14,7 @@ import { memoryQueues } from "./stand-ins/queues.ts";
 import { MemoryCharts, MemoryGit } from "./stand-ins/remotes.ts";
 import { memoryTable } from "./stand-ins/table.ts";
 import { Trace } from "./trace.ts";
-import { VirtualClock } from "./virtual-clock.ts";
+import { MINUTE, VirtualClock } from "./virtual-clock.ts";
 
 /** Each cluster holds it in a Secret that a Kustomization and a release read. */
 export const MARKER = "marker-8c41f7d2";
@@ -82,16 +84,24 @@ export class World extends EventEmitter {
     this.violation ??= { rule, message };
   }
 
+  /** The ports of someone who looks at the fleet and gives it commands. Their calls take no time, and never fail. */
+  operator() {
+    const { keys, queues, clock, table } = this;
+    return { keys, queues, clock, timing: timingOf(MINUTE), records: new Records(table, clock, () => {}) };
+  }
+
+  noteChange(change) {
+    const { cluster, id, after, caller } = change;
+    const what = after?.metadata.labels?.status ?? JSON.stringify(after?.data ?? {});
+    this.trace.event(
+      `${caller.name} ${after ? `writes ${cluster} ${id} ${what}` : `deletes ${cluster} ${id}`}`,
+      after ? "writes" : "deletions",
+    );
+    this.emit("change", change);
+  }
+
   #cluster(name) {
-    const cluster = new MemoryCluster(name, (change) => {
-      const { id, after, caller } = change;
-      const what = after?.metadata.labels?.status ?? JSON.stringify(after?.data ?? {});
-      this.trace.event(
-        `${caller.name} ${after ? `writes ${name} ${id} ${what}` : `deletes ${name} ${id}`}`,
-        after ? "writes" : "deletions",
-      );
-      this.emit("change", change);
-    });
+    const cluster = new MemoryCluster(name, (change) => this.noteChange(change));
     cluster.create("secrets/token", {
       apiVersion: "v1",
       kind: "Secret",

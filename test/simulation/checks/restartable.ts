@@ -12,7 +12,7 @@ function isListed(table, cluster, unit, name) {
 export function checkRestartable(world) {
   world.on("change", ({ cluster, id, before, after, caller }) => {
     const { leaseToken, leaseUntil } = world.keys.find(`cluster/${cluster}`) ?? {};
-    if (leaseToken !== caller.token || leaseUntil <= world.clock.now()) {
+    if (leaseToken !== caller.tokens.get(`cluster/${cluster}`) || leaseUntil <= world.clock.now()) {
       world.violate("Restartable", `${caller.name} changed ${id} on ${cluster} without the lease`);
     }
     const unit = before ? undefined : after.metadata.labels?.[OWNER_NAME_LABEL];

@@ -51,7 +51,7 @@ export function memoryQueues(stack, clock, { copiesOf = () => [0], onVisible = (
       if (message.receiveCount >= RedrivePolicy?.maxReceiveCount) {
         remove(message);
         add(RedrivePolicy.deadLetterTargetArn, message.body, 0);
-        return undefined;
+        return queues.take(queue);
       }
       Object.assign(message, { receiveCount: message.receiveCount + 1, receipt: `receipt-${++count}` });
       hide(message, VisibilityTimeout * 1000);
