@@ -1,5 +1,6 @@
 import { type Field, fieldsOf, withText } from "../../shared/helm/generated/fields.ts";
-import { type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
+import { twinsOf } from "../../shared/helm/generated/versions.ts";
+import type { Manifest } from "../../shared/model/manifest.ts";
 
 const GENERATED = "(generated)";
 export const GENERATED_EARLIER = "(generated earlier)";
@@ -41,10 +42,8 @@ function withoutVarying(object: Manifest, again: Manifest): Manifest {
 
 /** A chart's objects, with a fixed word in place of all that differs in a second render of the same inputs. */
 export function withoutGenerated(objects: readonly Manifest[], again: readonly Manifest[]): Manifest[] {
-  const idOf = (object: Manifest): string => objectIdOf(refOf(object));
-  const [ids, byId] = [new Set(objects.map(idOf)), new Map(again.map((object) => [idOf(object), object]))];
-  const renamed = again.filter((object) => !ids.has(idOf(object)));
-  return objects.map((object) => withoutVarying(object, byId.get(idOf(object)) ?? renamed.shift() ?? object));
+  const twins = twinsOf(objects, again);
+  return objects.map((object, index) => withoutVarying(object, twins[index] ?? object));
 }
 
 /**

@@ -3,19 +3,21 @@ import { contentOf, OBJECT_CONCURRENCY } from "../../shared/cluster/apply.ts";
 import { type ClusterObjects, isObjectError } from "../../shared/cluster/objects.ts";
 import { previewApply } from "../../shared/cluster/preview.ts";
 import { judgePrune } from "../../shared/cluster/prune.ts";
-import { keepGenerated } from "../../shared/helm/generated/keep-generated.ts";
+import { twinsOf } from "../../shared/helm/generated/versions.ts";
 import { renderedOf } from "../../shared/helm/release-objects.ts";
-import { ReleaseStorage } from "../../shared/helm/storage.ts";
+import { HelmError } from "../../shared/helm/run-helm.ts";
+import { ReleaseStorage, type StoredRelease } from "../../shared/helm/storage.ts";
 import { type HelmRelease, isLiftedKind } from "../../shared/model/flux-object.ts";
 import { releaseOf } from "../../shared/model/helm-release.ts";
 import type { Entry } from "../../shared/model/inventory.ts";
-import { objectAt, stringsIn } from "../../shared/model/json.ts";
+import { objectAt } from "../../shared/model/json.ts";
 import { describeObject, isManifest, type Manifest, objectIdOf, refOf } from "../../shared/model/manifest.ts";
 import { mask } from "../../shared/model/mask.ts";
 import { dataOf } from "../../shared/model/object-data.ts";
 import { unitRefOf } from "../../shared/model/unit-id.ts";
 import { isEncrypted, isPlaceholder } from "../../shared/render/sops/objects.ts";
 import { deployedWithoutGenerated } from "./generated.ts";
+import type { Release } from "./renderer.ts";
 import { describeChart, keyed, keyOf, type SideUnit, secretTextsOf } from "./side.ts";
 
 /** A unit's objects, other than lifted ones, as the cluster has them and as it would. */
@@ -62,13 +64,13 @@ export class Pairing {
 
   /** Compares with what Helm stored, as an upgrade does. `crds/` is no part of that. */
   async addRelease(deployed: HelmRelease | undefined, unit: SideUnit | undefined): Promise<void> {
-    const previous = deployed ? await this.#stored(deployed) : [];
+    const latest = deployed && (await this.#stored(deployed));
+    const previous = latest ? renderedOf(latest) : [];
     for (const [key, object] of keyed(previous, deployed)) if (!isLiftedKind(object)) this.before.set(key, object);
     if (unit?.release === undefined) return;
-    const { objects: rendered, again, values, crds } = unit.release;
+    const { objects: rendered, crds } = unit.release;
     const steady = await unit.release.steady();
-    const userStrings = new Set(stringsIn(values));
-    const { manifests } = await keepGenerated({ rendered, previous, again, userStrings, now: Date.now() });
+    const manifests = twinsOf(rendered, (latest && (await this.#upgraded(unit.release, latest))) ?? rendered);
     for (const [index, object] of rendered.entries()) {
       const [shown = object, kept = object] = [steady[index], manifests[index]];
       const isCrd = object.kind === "CustomResourceDefinition" && crds.has(object.metadata.name);
@@ -81,12 +83,24 @@ export class Pairing {
     }
   }
 
-  async #stored(unit: HelmRelease): Promise<Manifest[]> {
+  async #upgraded(release: Release, latest: StoredRelease): Promise<Manifest[] | undefined> {
+    try {
+      return await release.upgrade(this.#objects.api, latest);
+    } catch (error) {
+      if (!(error instanceof HelmError)) throw error;
+      this.warnings.push(
+        "generated values show as changes, since Helm failed to render the chart with the deployed ones",
+      );
+      return undefined;
+    }
+  }
+
+  async #stored(unit: HelmRelease): Promise<StoredRelease | undefined> {
     const storage = new ReleaseStorage(this.#objects, releaseOf(unit));
     const latest = (await storage.history()).findLast(({ status }) => status === "deployed");
     const release = latest && (await storage.read(latest.revision));
     this.chart = release && describeChart(release.chart);
-    return release ? renderedOf(release) : [];
+    return release;
   }
 
   async #preview(key: string, object: Manifest, declared: SideUnit["declared"]): Promise<void> {

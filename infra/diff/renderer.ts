@@ -1,7 +1,9 @@
 import { availableParallelism } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import type { ClusterApi } from "../../shared/cluster/api.ts";
 import { crdsOf } from "../../shared/helm/crds.ts";
+import type { StoredRelease } from "../../shared/helm/storage.ts";
 import type { Templating } from "../../shared/helm/template.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import type { JsonObject } from "../../shared/model/json.ts";
@@ -11,6 +13,7 @@ import { renderRelease } from "../../shared/units/offline/render-release.ts";
 import { renderTree, type TreeOptions } from "../../shared/units/offline/render-tree.ts";
 import type { Workload } from "./fleet-side.ts";
 import { withoutGenerated } from "./generated.ts";
+import { previewUpgrade } from "./generated-upgrade.ts";
 import { describeChart, type Side, secretTextsIn, secretTextsOf, sideOf } from "./side.ts";
 
 /** One render of a chart. Equal inputs give the same one, on every cluster and in both revisions. */
@@ -22,7 +25,8 @@ export interface Release {
   readonly crds: ReadonlySet<string>;
   /** The digest of what makes the engine upgrade, where the chart's files alone do not. */
   readonly trigger: string | undefined;
-  again(): Promise<Manifest[]>;
+  /** What an upgrade of `latest` would apply, if that differs from a render by generated values that it keeps. */
+  upgrade(api: ClusterApi, latest: StoredRelease): Promise<Manifest[] | undefined>;
   /** The objects without the values that the chart generates. */
   steady(): Promise<Manifest[]>;
 }
@@ -96,7 +100,7 @@ export class Renderer {
         values,
         crds: new Set(crdsOf(chart, values).map(({ metadata }) => metadata.name)),
         trigger: followsVersion ? digestOf([unit, values, chart.version]) : undefined,
-        again,
+        upgrade: (api, latest) => this.#limit(() => previewUpgrade(api, latest, ...args)),
         steady: () => {
           // A time stamp is seen to vary only once the clock has moved on.
           steady ??= sleep(Math.max(0, nextSecond - Date.now()))

@@ -5,15 +5,20 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import type { ClusterApi } from "../cluster/api.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
+import { type Json, stringifyJson } from "../model/json.ts";
 import { INTERRUPTED, secretNameOf } from "./storage.ts";
 
 const FORWARDED_HEADERS = ["accept", "accept-encoding", "content-type", "user-agent"];
+/** A request that is answered locally carries its question in the path. */
+const LONGEST_URL = 4 * 2 ** 20;
 
 export interface RelayOptions {
   readonly api: ClusterApi;
   readonly release: ReleaseRef;
   /** Hears why a request could not be passed on. */
   readonly onFault: (error: unknown) => void;
+  /** The body for a request that is not meant for the cluster. */
+  readonly answerLocally?: ((path: string) => Promise<Json | undefined>) | undefined;
 }
 
 export interface Relay {
@@ -66,11 +71,13 @@ export async function startRelay(options: RelayOptions): Promise<Relay> {
 
   async function serve(from: IncomingMessage, to: ServerResponse): Promise<void> {
     const path = from.url?.startsWith(`${prefix}/`) ? from.url.slice(prefix.length) : undefined;
+    const local = path && (await options.answerLocally?.(path));
     if (path === undefined) to.writeHead(404).end();
+    else if (local) to.writeHead(200, { "content-type": "application/json" }).end(stringifyJson(local));
     else await forward(options, path, from, to);
   }
 
-  const server = createServer({ keepAliveTimeout: 0 }, (from, to) =>
+  const server = createServer({ keepAliveTimeout: 0, maxHeaderSize: LONGEST_URL }, (from, to) =>
     serve(from, to).catch((error: unknown) => {
       options.onFault(error);
       const status = { apiVersion: "v1", kind: "Status", status: "Failure", code: 502, message: INTERRUPTED };

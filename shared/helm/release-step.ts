@@ -11,6 +11,8 @@ export interface ReleaseFacts {
   readonly record: Pick<ReleaseRecord, "failures" | "failure" | "attempt" | "redeploy">;
   readonly history: readonly Revision[];
   readonly latest: StoredRelease | undefined;
+  /** The latest revision has a generated certificate that an upgrade should renew. */
+  readonly renewalDue: boolean;
 }
 
 export type ReleaseStep =
@@ -44,12 +46,15 @@ export function isRetryDue(spec: HelmReleaseSpec, record: ReleaseFacts["record"]
   return retryAfterMs !== undefined && failure.at + retryAfterMs <= now;
 }
 
-/** The next thing to do about a release. Inputs that are deployed lead only to a verdict, unless an upgrade is forced. */
+/** The next thing to do about a release. Inputs that are deployed lead only to a verdict, unless an upgrade is forced or due. */
 export function nextReleaseStep(facts: ReleaseFacts): ReleaseStep {
   const { inputs, record, latest } = facts;
   if (latest?.status.startsWith("pending")) return { do: "endPending", latest };
   if (record.failure && !record.failure.remediated) return { do: "remediate" };
-  if (latest && latest.revision !== record.redeploy && isDeployedFrom(latest, inputs)) return { do: "judge", latest };
+  // After a renewal that was rolled back, a verdict would forget the failure and so start the renewal again.
+  const renews = facts.renewalDue && record.failure?.revision !== latest?.revision;
+  if (latest && latest.revision !== record.redeploy && !renews && isDeployedFrom(latest, inputs))
+    return { do: "judge", latest };
   if (record.failure) return { do: "rest" };
   const hasFailed = latest?.status === "failed" && latest.revision === record.attempt?.revision;
   return hasFailed && !isInterrupted(latest) ? { do: "countFailure", latest } : deployStep(facts);

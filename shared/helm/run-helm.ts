@@ -7,7 +7,7 @@ import { runTool, withPrivateFolder } from "../model/tool.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
 import { PLUGIN_FILE, PLUGIN_NAME, servePlugin } from "./post-render-plugin.ts";
-import { startRelay } from "./relay.ts";
+import { type RelayOptions, startRelay } from "./relay.ts";
 import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
 import { parseVerbatim, withVerbatimTemplates } from "./verbatim-templates.ts";
@@ -25,6 +25,7 @@ export interface Rendering {
   readonly values: JsonObject;
   /** Runs before Helm has written anything. If it throws, Helm stops, and the error is thrown again. */
   readonly postRender: (rendered: Manifest[]) => Promise<string>;
+  readonly answerLocally?: RelayOptions["answerLocally"];
 }
 
 /** Helm's own words, which may quote values. */
@@ -64,7 +65,7 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
   // The first thing that went wrong on our side is the true cause if Helm fails.
   const faults: unknown[] = [];
   const onFault = (error: unknown): void => void faults.push(error);
-  const relay = await startRelay({ api, release, onFault });
+  const relay = await startRelay({ api, release, onFault, answerLocally: rendering?.answerLocally });
   try {
     const { exitCode, stderr } = await withPrivateFolder(async (directory) => {
       await writeFiles(directory, filesFor(relay.url));

@@ -41,6 +41,8 @@ export interface StoredRelease extends Revision {
   readonly description: string;
   readonly startedAt: number;
   readonly chart: { readonly name: string; readonly version: string };
+  /** With its templates, files and default values. */
+  readonly wholeChart: JsonObject;
   readonly values: JsonObject;
   readonly manifest: string;
   readonly hooks: readonly Hook[];
@@ -105,13 +107,15 @@ export class ReleaseStorage {
     const secret = await this.#objects.get(ref);
     if (secret === undefined) return undefined;
     try {
-      const { namespace, info, chart, config, manifest, hooks, apply_method } = payloadSchema.parse(unpack(secret));
+      const payload = unpack(secret);
+      const { namespace, info, chart, config, manifest, hooks, apply_method } = payloadSchema.parse(payload);
       return {
         ...revisionOf(secret),
         namespace,
         description: info.description,
         startedAt: Date.parse(info.last_deployed) || 0,
         chart: chart.metadata,
+        wholeChart: objectAt(payload, "chart"),
         values: config ?? {},
         manifest,
         hooks: hooks ?? [],

@@ -54,6 +54,8 @@ export function withVerbatimTemplates(chart: Chart): Chart {
     if (!TEMPLATE_FILE.test(path) || posix.basename(path).startsWith("_")) continue;
     // Latin-1 carries any bytes through unchanged. Helm drops a byte order mark only at the start of a file.
     const template = content.toString("latin1").replace(/^\xef\xbb\xbf/, "");
+    // A chart that is read back from a release has been through here before.
+    if (template.startsWith(IF_RUN_BY_HELM)) continue;
     files.set(path, fileOf(Buffer.from(wrap(path, template), "latin1")));
   }
   return { ...chart, files };

@@ -22,6 +22,16 @@ const INPUTS = "fairlead.dev/inputs";
 const POST_RENDER = "fairlead.dev/post-render";
 /** Helm copies labels to later revisions. This one tells whether they were written for the revision that has them. */
 const REVISION = "fairlead.dev/revision";
+/** When an upgrade last set out to renew certificates. Later revisions inherit it, and a rollback restores an older one. */
+const RENEWED = "fairlead.dev/renewed";
+
+export function renewalLabel(now: number): Record<string, string> {
+  return { [RENEWED]: String(now) };
+}
+
+export function renewedAtOf({ labels }: Revision): number {
+  return Number(labels[RENEWED]) || 0;
+}
 
 function summaryOf({ name, version }: StoredRelease["chart"], values: string): string {
   return digestOf([name, version, values]);

@@ -52,5 +52,7 @@ export const releaseRecordSchema = z.object({
   leftOut: z.array(z.string()).optional(),
   ignored: z.string().optional(),
   expiry: z.object({ object: z.string(), at: z.number(), nearAt: z.number() }).optional(),
+  /** When an upgrade is due that renews a generated certificate. */
+  renewAt: z.number().optional(),
 });
 export type ReleaseRecord = z.output<typeof releaseRecordSchema>;

@@ -8,7 +8,14 @@ import type { Located } from "./locating/locator.ts";
 
 /** How one run of a unit ended. */
 export type Outcome =
-  | { readonly kind: "applied"; readonly health: Health; readonly awaits?: string | undefined; readonly stale: boolean }
+  | {
+      readonly kind: "applied";
+      readonly health: Health;
+      readonly awaits?: string | undefined;
+      readonly stale: boolean;
+      /** When it has more to do, however long its interval is. */
+      readonly dueAt?: number | undefined;
+    }
   | { readonly kind: "held"; readonly message: string }
   /** The revision that was to be applied suspends the unit. */
   | { readonly kind: "suspended"; readonly message: string }
@@ -143,6 +150,7 @@ export function statusAfter(
       return {
         ...base,
         ...judged(outcome.health, unhealthySince, failures, pace),
+        ...(healthy && outcome.dueAt !== undefined && { nextAt: Math.max(outcome.dueAt, pace.now + FIRST_POLL_MS) }),
         artifact,
         reached: healthy ? "healthy" : "applied",
         unhealthySince: healthy ? undefined : unhealthySince,

@@ -33,12 +33,50 @@ export const drawFrom =
     return Array.from({ length }, (_, index) => alphabet[bytes.readUInt16BE(index * 2) % alphabet.length]).join("");
   };
 
-/** Upgrades `previous` to `chart`, a function of a render's draws. `draws` gives those of render 0, 1, 2 and so on. */
-export async function upgrade(previous, chart, { draws = drawFrom, userStrings = [] } = {}) {
-  const rendered = chart(draws(0));
+const FUNCTIONS = new Map([
+  [ALPHANUMERIC, "randAlphaNum"],
+  [DIGITS, "randNumeric"],
+  [ASCII, "randAscii"],
+]);
+
+/** Renders a chart, which is a function of its draws, as Helm renders the copy that reports its calls. */
+async function renderAsking(chart, draw, answer, count) {
+  const calls = new Map();
+  chart((site, length = 16, alphabet = ALPHANUMERIC) => {
+    const name = FUNCTIONS.get(alphabet) ?? "randBytes";
+    calls.set(site, { site: String(site), name, args: [length], result: draw(site, length, alphabet) });
+    return calls.get(site).result;
+  }, count);
+  const results = new Map();
+  for (const [site, call] of calls) results.set(site, await answer(call));
+  return chart((site) => results.get(site), count);
+}
+
+/**
+ * Upgrades a release of the chart `before`, whose objects are `previous`, to `chart`. `draws` gives the draws of each
+ * render by its number. Number 0 is the one whose new values get deployed, and follows 1 and 2.
+ */
+export async function upgrade(previous, before, chart, { draws = drawFrom, userStrings = [] } = {}) {
   let renders = 0;
-  const again = async () => chart(draws(++renders));
-  const before = structuredClone({ rendered, previous });
-  const kept = await keepGenerated({ rendered, previous, again, userStrings: new Set(userStrings), now: Date.now() });
-  return { ...kept, rendered, renders, inputs: { before, after: { rendered, previous } } };
+  const renderWith = (one) => (answer) => {
+    const count = ++renders === 3 ? 0 : renders;
+    return renderAsking(one, draws(count), answer, count);
+  };
+  const copy = structuredClone(previous);
+  const kept = await keepGenerated({
+    previous,
+    render: renderWith(chart),
+    renderPrevious: renderWith(before),
+    userStrings: new Set(userStrings),
+    conceal: () => undefined,
+    now: Date.now(),
+  });
+  const result = kept ?? { manifests: chart(draws(0), 0), warnings: [] };
+  return { ...result, renders, inputs: { before: copy, after: previous } };
+}
+
+/** Installs a chart that is a function of its draws and of `next`, and upgrades it from false to true. */
+export function upgradeOnce(chart, options = {}) {
+  const [before, after] = [false, true].map((next) => (r, count) => chart(r, next, count));
+  return upgrade(before(options.deployed ?? drawFrom("deployed"), -1), before, after, options);
 }

@@ -45,7 +45,16 @@ function render(values, draw, host) {
 async function change(seed, before, after, host) {
   const draws = (count) => drawFrom(`${seed}/${count}`);
   const previous = render(before, draws("deployed"), "alpha");
-  return { previous, draws, ...(await upgrade(previous, (draw) => render(after, draw, host), { draws })) };
+  return {
+    previous,
+    draws,
+    ...(await upgrade(
+      previous,
+      (draw) => render(before, draw, "alpha"),
+      (draw) => render(after, draw, host),
+      { draws },
+    )),
+  };
 }
 
 it("gives the deployed release back when nothing changed", async () => {

@@ -1,7 +1,17 @@
 import { hash } from "node:crypto";
 import { assert, describe, expect, it } from "vitest";
 import { sha256 } from "../../shared/model/digest.ts";
-import { ASCII, base64, DIGITS, drawFrom, LOWER, secret, upgrade, workload } from "../support/generated-values.ts";
+import {
+  ASCII,
+  base64,
+  DIGITS,
+  drawFrom,
+  LOWER,
+  secret,
+  upgrade,
+  upgradeOnce,
+  workload,
+} from "../support/generated-values.ts";
 import { configMap } from "../support/manifests.ts";
 
 const deployed = drawFrom("deployed");
@@ -53,6 +63,19 @@ const KEPT = {
   "with a new digest of a generated salt and itself": (r, next) => [
     secret("db", { salt: r("b"), password: r("a"), ...(next && { sum: sha256(r("b") + r("a")) }) }),
   ],
+  "that is also a key": (r) => [secret("db", { a: r("a") }), configMap("users", { [r("a")]: "admin" })],
+  "with a digest of any make that takes in a changed input": (r, next) => [
+    secret("db", { salt: r("a"), sum: hash("md5", `${r("a")}$${next}$pepper`) }),
+  ],
+  "that is a digest of something hidden, in a text that changed": (r, next) =>
+    file(`host: ${next}\ntoken: ${sha256(`x${r("a")}`)}\n`),
+  "in a text that has gained its last newline": (r, next) => file(`user: app\npassword: ${r("a")}${next ? "\n" : ""}`),
+  "when its only Secret is renamed": (r, next) => [secret(next ? "login" : "db", { password: r("a") })],
+  "when its Secret and its key are renamed": (r, next) => [
+    next ? secret("login", { redisPassword: r("a") }) : secret("db", { password: r("a") }),
+  ],
+  "when Secrets with the same keys get another prefix": (r, next) =>
+    ["db", "cache"].map((name) => secret(`${next ? "new" : "old"}-${name}`, { password: r(name) })),
   "that is a digest of something hidden": (r) => [secret("db", { token: sha256(r("a")) })],
   "that is a UUID": (r, next) => file(`id: ${uuid(r)}\nnext: ${next}`),
   "that is binary": (r, next) => [{ ...secret("db", {}), data: { key: bytes(r) } }, ...(next ? file(bytes(r)) : [])],
@@ -71,7 +94,7 @@ const KEPT = {
 
 describe("a generated value stays", () => {
   it.each(Object.entries(KEPT))("%s", async (_, chart) => {
-    const { manifests, warnings, inputs } = await upgrade(chart(deployed, false), (r) => chart(r, true));
+    const { manifests, warnings, inputs } = await upgradeOnce(chart);
     expect(manifests).toEqual(chart(deployed, true));
     expect(warnings).toEqual([]);
     expect(inputs.after).toEqual(inputs.before);
@@ -101,17 +124,12 @@ const RENEWED = [
   {
     name: "a longer password with its digest of unknown make",
     chart: (r, next) => [secret("db", { a: r("a", next ? 20 : 10), sum: sha256(`pepper${r("a", next ? 20 : 10)}`) })],
-    warning: /with all that belongs to it/,
+    warning: /data.a was generated anew because no value of its shape/,
   },
   {
     name: "a password of which the release had only the digest",
     chart: (r, next) => [secret("db", { sum: sha256(r("a")), ...(next && { a: r("a") }) })],
-    warning: /computed from a value that the deployed release lacks/,
-  },
-  {
-    name: "a password that is also a key",
-    chart: (r) => [secret("db", { a: r("a") }), configMap("users", { [r("a")]: "admin" })],
-    warning: /no fixed order or keys/,
+    warning: /data.sum was generated anew because it is made from the same random value as something that is new/,
   },
   {
     name: "the password of a new section between two others",
@@ -123,6 +141,23 @@ const RENEWED = [
     name: "a value that runs on from a changed prefix, in its only place",
     chart: (r, next) => file(`key: ${next ? "v2" : "v1"}${r("a")}`),
     warning: /no value of its shape/,
+  },
+  {
+    name: "a digest with a hidden salt whose other input changed, but not its neighbour",
+    chart: (r, next) => [secret("db", { a: sha256(r("a") + next), b: sha256(`x${r("b")}`), c: r("c") })],
+  },
+  {
+    name: "a password of its own for a user who replaces another in a list",
+    chart: (r, next) => [
+      secret("ann", { password: r("b") }),
+      next ? secret("eve", { password: r("a") }) : secret("bob", { password: r("c") }),
+    ],
+    warning: /^Secret default\/eve: data.password .* takes the place of Secret default\/bob, which the chart no longer/,
+  },
+  {
+    name: "a password under a key that has nothing in common with the one that went",
+    chart: (r, next) => [secret("db", next ? { eve: r("a") } : { bob: r("c") })],
+    warning: /takes the place of Secret default\/db: data.bob/,
   },
   { name: "a new key", chart: (r, next) => [secret("db", { b: r("b"), ...(next && { a: r("a") }) })] },
   {
@@ -149,7 +184,7 @@ const RENEWED = [
 
 describe("as in Helm, an upgrade brings", () => {
   it.each(RENEWED)("$name", async ({ chart, warning }) => {
-    const { manifests, warnings } = await upgrade(chart(deployed, false), (r) => chart(r, true));
+    const { manifests, warnings } = await upgradeOnce(chart);
     expect(manifests).toEqual(chart((name, ...shape) => (name === "a" ? drawFrom(0) : deployed)(name, ...shape), true));
     expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
     for (const draw of [deployed, drawFrom(0)]) expect(warnings.join()).not.toContain(draw("a", 6));
@@ -161,29 +196,46 @@ describe("as in Helm, an upgrade brings", () => {
     (second) => `2030010203040${second}`,
     (second) => `189355344${second}`,
   ])("the time, beside a kept password (%#)", async (time) => {
-    const chart = ({ second, r }) => file(`at ${time(second)} with ${r("a")}`);
-    const draws = (render) => ({ second: render + 1, r: drawFrom(render) });
-    const { manifests } = await upgrade(chart({ second: 0, r: deployed }), chart, { draws });
-    expect(manifests).toEqual(chart({ second: 1, r: deployed }));
+    const chart = (r, _, count) => file(`at ${time(count + 1)} with ${r("a")}`);
+    expect((await upgradeOnce(chart)).manifests).toEqual(chart(deployed, true, 0));
   });
 
   it("a list that comes in random order", async () => {
     const orders = ["red,tan,sky", "tan,sky,red"];
-    const { manifests } = await upgrade(file("red,tan,ash"), file, { draws: (render) => orders[render % 2] });
-    expect(manifests).toEqual(file(orders[0]));
+    const chart = (r, _, count) => [secret("db", { a: r("a") }), ...file(orders[count % 2] ?? "red,tan,ash")];
+    expect((await upgradeOnce(chart)).manifests).toEqual(chart(deployed, true, 0));
   });
 });
 
+it("gives no user another's password when a loop takes them in random order", async () => {
+  const chart = (r, _, count) => {
+    const [first, second] = [r("first"), r("second")];
+    return [secret("users", count === 0 ? { ann: second, bob: first } : { ann: first, bob: second })];
+  };
+  const { manifests } = await upgradeOnce(chart);
+  expect(manifests).toEqual(chart(deployed, true, -1));
+});
+
+/** Draws from lists: one text for each render in turn, with a character for each of the names. */
+const drawing = (renders, pick = (text) => text) => ({
+  draws: (count) => (name) => pick(renders[(count + renders.length - 1) % renders.length], name),
+});
+
 describe("accidents", () => {
-  const chart = ([a, b]) => [secret("db", { a, b, note: `a is ${a}, 7 is lucky` })];
+  const digits = (r) => {
+    const [a, b] = [r(0, 1, DIGITS), r(1, 1, DIGITS)];
+    return [secret("db", { a, b, note: `a is ${a}, 7 is lucky`, both: `${a} and ${b}` })];
+  };
   it.each([
-    { name: "two values are equal in the upgrade's render", renders: ["77", "12", "34"] },
+    { name: "two values are equal in one render", renders: ["77", "12", "34"] },
     { name: "two values are equal in two renders", renders: ["77", "11", "34"] },
     { name: "a value is equal in two renders", renders: ["71", "72", "34"] },
     { name: "a value is as deployed", renders: ["51", "72", "34"] },
+    { name: "two values swap places", renders: ["17", "71", "34"] },
   ])("keeps each digit when $name", async ({ renders }) => {
-    const { manifests } = await upgrade(chart("58"), chart, { draws: (render) => renders[render % 3] });
-    expect(manifests).toEqual(chart("58"));
+    const old = (name) => "58"[name];
+    const { manifests } = await upgradeOnce(digits, { ...drawing(renders, (text, name) => text[name]), deployed: old });
+    expect(manifests).toEqual(digits(old));
   });
 
   it.each([
@@ -193,47 +245,37 @@ describe("accidents", () => {
     ["#q3-T9m!2pL$", "#z8-B4c?7hR$"],
     ["scAFK67aa9FC", "dk2d9Em5nH9C", "hKcne326dfJC", "Kh2FD4d6FbjC"],
   ])("keeps a value whole when the renders give %s and %s", async (...renders) => {
-    const draws = (render) => renders[render] ?? drawFrom(render)("a", 12);
-    const url = (password) => file(`redis://:${password}@host`);
-    expect((await upgrade(url("Pm5sD0fG4uNe"), url, { draws })).manifests).toEqual(url("Pm5sD0fG4uNe"));
+    const url = (r) => file(`redis://:${r("a", 12, renders[0].startsWith("#") ? ASCII : undefined)}@host`);
+    const old = () => "Pm5sD0fG4uNe";
+    expect((await upgradeOnce(url, { ...drawing(renders), deployed: old })).manifests).toEqual(url(old));
   });
 });
 
-it("escapes a kept value in quotes, though no render needed an escape", async () => {
-  const chart = (password) => [secret("db", { password, json: JSON.stringify({ url: `db://${password}` }) })];
-  const draws = (render) => ["k#Y1i]c[x9", "b-Uc%vW2)q"][render % 2];
-  expect((await upgrade(chart('Z\\kOA"*5!m'), chart, { draws })).manifests).toEqual(chart('Z\\kOA"*5!m'));
-});
-
-it("keeps the spelling of a deployed text", async () => {
-  const chart = (password) => file(JSON.stringify({ password }).replaceAll("<", "\\u003c"));
-  const draws = (render) => ["k#Y1i]c[x9", "b-Uc%vW2)q"][render % 2];
-  expect((await upgrade(chart("Z<kOA-*5!m"), chart, { draws })).manifests).toEqual(chart("Z<kOA-*5!m"));
-});
-
-it("keeps two digits that swap places between renders", async () => {
-  const chart = ([a, b]) => [secret("db", { a, b, both: `${a} and ${b}` })];
-  const draws = (render) => ["17", "71", "34"][render % 3];
-  expect((await upgrade(chart("58"), chart, { draws })).manifests).toEqual(chart("58"));
+it.each([
+  { old: 'Z\\kOA"*5!m', write: (password) => JSON.stringify({ url: `db://${password}` }) },
+  { old: "Z<kOA-*5!m", write: (password) => JSON.stringify({ password }).replaceAll("<", "\\u003c") },
+])("keeps $old in quotes, though no other render needs an escape", async ({ old, write }) => {
+  const chart = (r) => file(write(r("a", 10, ASCII)));
+  const { manifests } = await upgradeOnce(chart, { ...drawing(["k#Y1i]c[x9", "b-Uc%vW2)q"]), deployed: () => old });
+  expect(manifests).toEqual(chart(() => old));
 });
 
 it("fails when a further render fails, rather than lose a value", async () => {
-  const draws = (render) => (render === 0 ? drawFrom(0) : () => assert.fail("helm failed"));
-  await expect(upgrade(file(deployed("a")), (r) => file(r("a")), { draws })).rejects.toThrow("helm failed");
+  const draws = (count) => (count === 1 ? drawFrom(1) : () => assert.fail("helm failed"));
+  await expect(upgradeOnce((r) => file(r("a")), { draws })).rejects.toThrow("helm failed");
 });
 
 describe("the user's values", () => {
-  it("win over a generated value, with no further render", async () => {
-    const chart = (password) => [secret("db", { password, url: `redis://:${password}@host` })];
-    const result = await upgrade(chart(deployed("a")), () => chart("sixteen-letters!"), {
-      userStrings: ["sixteen-letters!"],
-    });
-    expect(result).toMatchObject({ manifests: chart("sixteen-letters!"), warnings: [], renders: 0 });
+  const chart = (a, b) => [secret("db", { a, b, url: `redis://:${a}@host` })];
+  const before = (r) => chart(r("a"), r("b"));
+
+  it("win over generated values, with one further render", async () => {
+    const result = await upgrade(before(deployed), before, () => chart("sixteen-letters!", "mine"));
+    expect(result).toMatchObject({ manifests: chart("sixteen-letters!", "mine"), warnings: [], renders: 1 });
   });
 
-  it("win in one place while another value is kept, with one further render", async () => {
-    const chart = (r, a) => [secret("db", { a, b: r("b") })];
-    const result = await upgrade(chart(deployed, deployed("a")), (r) => chart(r, "mine"), { userStrings: ["mine"] });
-    expect(result).toMatchObject({ manifests: chart(deployed, "mine"), warnings: [], renders: 1 });
+  it("win in one place while another value is kept, with three further renders", async () => {
+    const result = await upgrade(before(deployed), before, (r) => chart("mine", r("b")), { userStrings: ["mine"] });
+    expect(result).toMatchObject({ manifests: chart("mine", deployed("b")), warnings: [], renders: 3 });
   });
 });

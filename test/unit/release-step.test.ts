@@ -37,6 +37,14 @@ it.each([
   { name: "nothing is installed", latest: undefined, want: "install" },
   { name: "only history is left", latest: ours({ status: "uninstalled" }), want: "install" },
   { name: "the inputs are deployed", latest: ours(), want: "judge" },
+  { name: "a certificate is near expiry", latest: ours(), renewalDue: true, want: "upgrade" },
+  {
+    name: "a renewal failed and was rolled back",
+    latest: { ...ours(), revision: 4 },
+    record: { failure: { ...failure, revision: 3 } },
+    renewalDue: true,
+    want: "rest",
+  },
   { name: "Helm stored other values than it was given", latest: ours({ values: { more: 1 } }), want: "judge" },
   { name: "Flux deployed the same inputs", latest: ours({ labels: {} }), want: "judge" },
   ...[
@@ -116,13 +124,14 @@ it.each([
   },
   { name: "no retry is due", latest: failed(), record: { failure }, want: "rest" },
   { name: "an unready revision may heal", latest: ours(), record: { failure }, want: "judge" },
-])("when $name: $want", ({ latest, record, inputs, chart: changed, want }) => {
+])("when $name: $want", ({ latest, record, inputs, chart: changed, renewalDue, want }) => {
   const history = [...(latest?.revision > 1 ? [{ status: "deployed" }] : []), ...(latest ? [latest] : [])];
   const step = nextReleaseStep({
     spec: specOf(),
     inputs: { ...INPUTS, ...inputs, chart: { ...chart, ...changed } },
     record: { failures: 0, ...record },
     history,
+    renewalDue,
     latest,
   });
   expect(step.action ?? step.do).toBe(want);

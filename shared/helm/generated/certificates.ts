@@ -1,4 +1,5 @@
 import { createPublicKey, type KeyObject, type X509Certificate } from "node:crypto";
+import { type Call, keyPairSchema, type Result } from "./calls.ts";
 import { certificatesIn, expiryOf, isNearExpiry, lifetimeMsOf, parseCertificate } from "./expiry.ts";
 import { previousOf, type Renewal, type Value } from "./values.ts";
 
@@ -35,6 +36,23 @@ function termsOf({ key, certificate }: Material): string {
   return JSON.stringify([key.asymmetricKeyType, modulusLength, namedCurve, certificate?.ca, hours]);
 }
 
+/** Why a deployed certificate or key cannot stand in for a fresh one, whatever belongs to it. */
+function faultOf(old: Material, fresh: Material, now: number): string | undefined {
+  if (namesOf(old) !== namesOf(fresh)) return "the certificate's subject, issuer or names changed";
+  if (termsOf(old) !== termsOf(fresh)) return "its lifetime or its type of key changed";
+  if (old.certificate && isNearExpiry(expiryOf(old.certificate), now)) return "the certificate was near expiry";
+  return undefined;
+}
+
+/** Whether a deployed key, or a certificate with its key, suits a call and the CA and the key that it is given. */
+export function canReuse({ name, args, result }: Call, deployed: Result, now: number): boolean {
+  const [fresh, old] = [result, deployed].map((one) => materialOf(typeof one === "string" ? one : one.Cert));
+  if (!fresh || !old || faultOf(old, fresh, now)) return false;
+  if (typeof deployed === "string") return true;
+  const [key, ca] = [materialOf(deployed.Key), materialOf(keyPairSchema.safeParse(args[4]).data?.Cert)];
+  return !!key && sameKey(key, old) && signs(ca ?? old, old) && (!name.endsWith("WithKey") || sameKey(fresh, old));
+}
+
 function reasonToRenew(
   member: Member,
   partners: readonly Member[],
@@ -44,9 +62,8 @@ function reasonToRenew(
   const { value, fresh, old } = member;
   if (!old)
     return partners.some((partner) => partner.old) ? "it is new, and the old ones cannot pair with it" : undefined;
-  if (namesOf(old) !== namesOf(fresh)) return "the certificate's subject, issuer or names changed";
-  if (termsOf(old) !== termsOf(fresh)) return "its lifetime or its type of key changed";
-  if (old.certificate && isNearExpiry(expiryOf(old.certificate), now)) return "the certificate was near expiry";
+  const fault = faultOf(old, fresh, now);
+  if (fault) return fault;
   if (partners.some((partner) => partner.old && !belongTogether(old, partner.old)))
     return "the deployed certificates and keys do not pair as the chart's do";
   const twin = materialOf(value.samples.find((sample) => sample !== value.samples[0]));

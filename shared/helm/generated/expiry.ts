@@ -42,20 +42,29 @@ function isMadeByHelm({ subject = "CN=", keyUsage }: X509Certificate): boolean {
   return /^CN=.*$/.test(subject) && keyUsage?.join() === SERVER_AND_CLIENT;
 }
 
-/** The first to expire of the certificates that the chart generated: not the user's, nor public roots. */
-export function earliestExpiry(manifests: readonly Manifest[], userStrings: ReadonlySet<string>): Expiry | undefined {
+/** Of the certificates that the chart generated: not the user's, nor public roots. The earliest comes first. */
+export function expiriesOf(manifests: readonly Manifest[], userStrings: ReadonlySet<string>): Expiry[] {
   const supplied = new Set(certificatesIn(userStrings).map(({ fingerprint256 }) => fingerprint256));
   const expiries = manifests.flatMap((manifest) =>
     certificatesIn(fieldsOf(manifest).map(({ text }) => text))
       .filter((certificate) => isMadeByHelm(certificate) && !supplied.has(certificate.fingerprint256))
       .map((certificate) => ({ object: describeObject(refOf(manifest)), ...expiryOf(certificate) })),
   );
-  return expiries.sort((a, b) => a.at - b.at)[0];
+  return expiries.sort((a, b) => a.nearAt - b.nearAt);
+}
+
+/**
+ * Whether an upgrade is worth making for a certificate. It is not if one was made when the certificate was near expiry
+ * already, or if the chart gives it no lifetime at all.
+ */
+export function isRenewable(expiry: Expiry, renewedAt: number): boolean {
+  return !isNearExpiry(expiry, renewedAt) && expiry.nearAt < expiry.at;
 }
 
 /** What a status says of a certificate that is near expiry. */
 export function expiryWarning(expiry: Expiry, now: number): string | undefined {
   if (!isNearExpiry(expiry, now)) return undefined;
   const when = `${now < expiry.at ? "expires" : "expired"} on ${new Date(expiry.at).toISOString().slice(0, 10)}`;
-  return `${expiry.object}: a generated certificate ${when}; upgrade the release to renew it`;
+  const fix = "upgrade the release, after deleting the certificate if the chart reads it back with lookup";
+  return `${expiry.object}: a generated certificate ${when} and was not renewed; ${fix}`;
 }

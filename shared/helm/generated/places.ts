@@ -20,7 +20,7 @@ export interface Comparison {
 
 const wordsOf = (text: string): string[] => text.match(/[A-Za-z0-9]+/g) ?? [];
 
-/** Helm's `keys` and `values` come in random order, which makes the texts differ though nothing is generated. */
+/** Helm's `values` gives a list in random order, which makes the texts differ though nothing is generated. */
 function isReordered(samples: Samples, parts: readonly Part[], otherWords: () => ReadonlySet<string>): boolean {
   if (slotsOf(parts).length === 0) return false;
   if (allEqual(samples.map((sample) => wordsOf(sample).sort().join()))) return true;
@@ -38,23 +38,16 @@ function twinFinder(fields: readonly Field[]): (field: Field) => Field | undefin
 }
 
 function compareObject(object: Versions): Comparison {
-  const finders = object.others.map(twinFinder);
+  const findTwin = twinFinder(object.other);
   const places: Place[] = [];
   const unread: string[] = [];
+  let words: Set<string> | undefined;
+  const otherWords = (): Set<string> => (words ??= new Set(object.other.flatMap(({ text }) => wordsOf(text))));
   for (const field of object.fields) {
-    const twins = finders.flatMap((find) => find(field) ?? []);
-    if (twins.length < finders.length) {
-      unread.push(field.path, field.text);
-      continue;
-    }
-    const samples: Samples = [field.text, ...twins.map(({ text }) => text)];
-    if (allEqual(samples)) continue;
-    let words: Set<string> | undefined;
-    const otherWords = (): Set<string> => {
-      const other = object.others[samples.findIndex((sample) => sample !== field.text) - 1] ?? [];
-      words ??= new Set(other.flatMap(({ text }) => wordsOf(text)));
-      return words;
-    };
+    const twin = findTwin(field);
+    if (twin === undefined) unread.push(field.path, field.text);
+    if (twin === undefined || twin.text === field.text) continue;
+    const samples: Samples = [field.text, twin.text];
     const parts = patternOf(samples);
     const isUnread = isReordered(samples, parts, otherWords);
     if (isUnread) unread.push(field.text);

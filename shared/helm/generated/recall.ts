@@ -1,8 +1,11 @@
+import type { Manifest } from "../../model/manifest.ts";
+import { withText } from "./fields.ts";
 import { type Hole, matchExactly, partsIn, shareOut } from "./holes.ts";
 import { matchByContext } from "./match-by-context.ts";
 import { fill, type Part, type Slot, slotsOf } from "./pattern.ts";
 import type { Place } from "./places.ts";
-import type { Value, Values } from "./values.ts";
+import { previousOf, type Value, type Values } from "./values.ts";
+import type { Versions } from "./versions.ts";
 
 type Matcher = (parts: readonly Part[], old: string) => [Hole, string][];
 
@@ -16,28 +19,31 @@ function* recalled(parts: readonly Part[], old: string, match: Matcher, values: 
 }
 
 /**
- * Fills in each value's `previous`. Texts that are otherwise unchanged say it for certain; a changed text is searched
- * only for the values that stand in none of those.
+ * The texts that fill each value's slots, given another text for each place. Texts that are otherwise unchanged say it
+ * for certain; a changed text is searched only for the values that stand in none of those.
  */
-export function recallPrevious(values: Values, userStrings: ReadonlySet<string>): void {
-  const recallAll = (match: Matcher): [Value, string][] =>
-    values.places.flatMap(({ parts, previous }) => [...recalled(parts, previous, match, values)]);
-
-  const certain = recallAll(exactly);
-  for (const [value, text] of certain) value.previous.add(text);
-
-  const taken = new Set(certain.map(([, text]) => text));
-  const wanted = (hole: Hole): boolean => slotsOf(partsIn(hole)).some((slot) => values.of(slot).previous.size === 0);
-  const likely = recallAll((parts, old) => matchExactly(parts, old) ?? matchByContext(parts, old, wanted, taken));
-  for (const [value, text] of likely) value.previous.add(text);
-
-  // A place that held a user's value, and now shares a generated one, does not contradict that one's other places.
-  for (const { previous } of values.all)
-    for (const text of previous) if (previous.size > 1 && userStrings.has(text)) previous.delete(text);
+export function recallTexts(values: Values, textOf: (place: Place) => string): Map<Value, Set<string>> {
+  const found = new Map<Value, Set<string>>();
+  const recallAll = (match: Matcher): void => {
+    const all = values.places.flatMap((place) => [...recalled(place.parts, textOf(place), match, values)]);
+    for (const [value, text] of all) found.set(value, (found.get(value) ?? new Set<string>()).add(text));
+  };
+  recallAll(exactly);
+  const taken = new Set([...found.values()].flatMap((texts) => [...texts]));
+  const wanted = (hole: Hole): boolean => slotsOf(partsIn(hole)).some((slot) => !found.has(values.of(slot)));
+  recallAll((parts, old) => matchExactly(parts, old) ?? matchByContext(parts, old, wanted, taken));
+  return found;
 }
 
-/** A place's text with its slots as `textOf` says. Where the deployed text says the same, its spelling is kept too. */
-export function textIn({ parts, previous }: Place, values: Values, textOf: (slot: Slot) => string): string {
-  const same = [...recalled(parts, previous, exactly, values)].filter(([value, text]) => textOf(value) === text);
-  return same.length > 0 && same.length === slotsOf(parts).length ? previous : fill(parts, textOf);
+/** The objects of the first render, with the deployed texts of the `kept` values. */
+export function withPreviousTexts(
+  { objects, values }: { objects: readonly Versions[]; values: Values },
+  kept: ReadonlySet<Value>,
+): Manifest[] {
+  const textOf = (slot: Slot): string =>
+    (kept.has(values.of(slot)) ? previousOf(values.of(slot)) : undefined) ?? slot.samples[0];
+  const manifests = new Map(objects.map((object) => [object, object.manifest]));
+  for (const { object, field, parts } of values.places)
+    manifests.set(object, withText(manifests.get(object) ?? object.manifest, field, fill(parts, textOf)));
+  return [...manifests.values()];
 }

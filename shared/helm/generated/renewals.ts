@@ -1,17 +1,9 @@
 import { judgeCertificates } from "./certificates.ts";
 import { holesOf } from "./holes.ts";
-import { type Part, type Slot, sharedEnd, sharedStart } from "./pattern.ts";
+import type { Part, Slot } from "./pattern.ts";
 import { isMeantToChange } from "./purpose.ts";
-import { looksLikeDigest, previousOf, type Renewal, type Value, type Values } from "./values.ts";
-
-export interface Evidence {
-  readonly values: Values;
-  /** The values that are neither checksums nor computed from others. */
-  readonly drawn: readonly Value[];
-  readonly unread: readonly string[];
-  readonly fixedTexts: () => Iterable<string>;
-  readonly now: number;
-}
+import type { Study } from "./study.ts";
+import type { Renewal, Value } from "./values.ts";
 
 const isLost = ({ previous, places }: Value): boolean =>
   previous.size === 0 && places.some((place) => place.previous !== "");
@@ -24,6 +16,9 @@ function renewalOf(value: Value, unread: readonly string[]): Renewal[] {
   const [fresh] = value.samples;
   if (fresh.length >= 4 && unread.some((text) => text.includes(fresh)))
     return because("it also stands where the chart's output has no fixed order or keys");
+  const lost = value.places.flatMap(({ object }) => object.dropped);
+  if (value.previous.size === 0 && lost.length > 0)
+    return because(`it is not clear that it takes the place of ${lost[0]}, which the chart no longer renders`);
   return [];
 }
 
@@ -33,27 +28,24 @@ function touchingSlots(parts: readonly Part[]): Slot[][] {
   );
 }
 
-/** The values that a digest of unknown origin may have been computed from: those in the same object. */
-export function possibleSources(digest: Value, drawn: readonly Value[]): Value[] {
-  const objects = new Set(digest.places.map(({ object }) => object));
-  const isBeside = (value: Value): boolean => value.places.some(({ object }) => objects.has(object));
-  if (!looksLikeDigest(digest)) return [];
-  return drawn.filter(
-    (value) => value !== digest && value.form === "text" && isBeside(value) && !isMeantToChange(value),
-  );
-}
-
 /** The values that cannot be kept, each with all that belongs together with it. No value is in two renewals. */
-export function planRenewals({ values, drawn, unread, fixedTexts, now }: Evidence): Renewal[] {
-  const certificates = judgeCertificates(drawn, fixedTexts, now);
+export function planRenewals(
+  { objects, values, contents, unread }: Study,
+  userStrings: ReadonlySet<string>,
+  now: number,
+): Renewal[] {
+  const fixedTexts = (): string[] => [
+    ...userStrings,
+    ...objects.flatMap(({ fields }) => fields.map(({ text }) => text)),
+  ];
+  const certificates = judgeCertificates(contents, fixedTexts, now);
   const groups = [
     ...certificates.groups,
     ...values.places.flatMap(({ parts }) => touchingSlots(parts)).map((slots) => slots.map(values.of)),
-    ...drawn.map((value) => [value, ...possibleSources(value, drawn)]),
   ];
   const renewed = new Set<Value>();
   const renewals: Renewal[] = [];
-  for (const cause of [...certificates.renewals, ...drawn.flatMap((value) => renewalOf(value, unread))]) {
+  for (const cause of [...certificates.renewals, ...contents.flatMap((value) => renewalOf(value, unread))]) {
     const members = new Set(cause.values.filter((value) => !renewed.has(value)));
     for (const member of members) {
       renewed.add(member);
@@ -63,13 +55,4 @@ export function planRenewals({ values, drawn, unread, fixedTexts, now }: Evidenc
     if (members.size > 0) renewals.push({ values: [...members], reason });
   }
   return renewals;
-}
-
-/** Whether one more render could change what is made of a value, because an accident may have misled. */
-export function isUncertain(value: Value): boolean {
-  if (value.form !== "text" || isMeantToChange(value)) return false;
-  if (value.previous.size > 1 || isLost(value)) return true;
-  // Where all renders start or end alike and the deployed value does not, a fixed prefix or suffix may have changed.
-  const old = previousOf(value) ?? value.samples[0];
-  return [sharedStart, sharedEnd].some((shared) => shared([...value.samples, old]) < shared(value.samples));
 }

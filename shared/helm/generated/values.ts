@@ -20,9 +20,9 @@ export interface Renewal {
   readonly reason?: string;
 }
 
-const keyOf = ({ samples }: Slot): string => JSON.stringify(samples);
+export const keyOf = ({ samples }: Slot): string => JSON.stringify(samples);
 export const previousOf = ({ previous }: Value): string | undefined => [...previous][0];
-export const looksLikeDigest = ({ samples }: Pick<Slot, "samples">): boolean =>
+const looksLikeDigest = ({ samples }: Pick<Slot, "samples">): boolean =>
   samples.every((sample) => /^(?:[\da-f]{40}|[\da-f]{64}|[\da-f]{128})$/.test(sample));
 
 const SHORTEST_PIECE = 3;
@@ -35,28 +35,38 @@ function offsetIn({ samples }: Slot, piece: Slot): number {
   return -1;
 }
 
-/** Cuts out of each slot the values that also stand alone somewhere, so that both places get the same text. */
-function split(parts: readonly Part[], pieces: readonly Slot[]): Part[] {
-  const cut = (part: Part): Part[] => {
-    if (typeof part === "string") return [part];
-    if (!isSlot(part)) return [{ ...part, parts: split(part.parts, pieces) }];
-    if (part.form !== "text" || looksLikeDigest(part)) return [part];
-    const piece = pieces.find((candidate) => offsetIn(part, candidate) >= 0);
-    if (!piece) return [part];
-    const at = offsetIn(part, piece);
-    const before = textPart(mapSamples(part.samples, (sample) => sample.slice(0, at)));
-    const after = textPart(mapSamples(part.samples, (sample) => sample.slice(at + piece.samples[0].length)));
-    return [before, piece, after].flatMap(cut);
-  };
-  return tidy(parts.flatMap(cut));
+/** Cuts out of a slot the pieces that it holds, the longest first. */
+function cut(part: Part, pieces: readonly Slot[], whole: ReadonlySet<string>): Part[] {
+  if (!isSlot(part) || part.form !== "text" || whole.has(keyOf(part)) || looksLikeDigest(part)) return [part];
+  const piece = pieces.find((candidate) => offsetIn(part, candidate) >= 0);
+  if (!piece) return [part];
+  const at = offsetIn(part, piece);
+  const before = textPart(mapSamples(part.samples, (sample) => sample.slice(0, at)));
+  const after = textPart(mapSamples(part.samples, (sample) => sample.slice(at + piece.samples[0].length)));
+  return [before, piece, after].flatMap((rest) => cut(rest, pieces, whole));
 }
 
-export function collectValues(found: readonly Place[]): Values {
-  const slots = new Map(found.flatMap(({ parts }) => slotsOf(parts)).map((slot) => [keyOf(slot), slot]));
-  const pieces = [...slots.values()]
-    .filter(({ form, samples }) => form === "text" && hasFixedLength(samples) && samples[0].length >= SHORTEST_PIECE)
+/** A piece that is short can be in a slot by accident, so it counts only if no unknown text is left beside it. */
+function split(parts: readonly Part[], pieces: readonly Slot[], known: ReadonlySet<string>): Part[] {
+  const long = pieces.filter(({ samples }) => samples[0].length >= SHORTEST_PIECE);
+  const splitPart = (part: Part): Part[] => {
+    if (typeof part !== "string" && !isSlot(part)) return [{ ...part, parts: split(part.parts, pieces, known) }];
+    const fine = cut(part, pieces, known);
+    return slotsOf(fine).every((slot) => known.has(keyOf(slot))) ? fine : cut(part, long, known);
+  };
+  return tidy(parts.flatMap(splitPart));
+}
+
+/** A slot that is `known`, or that stands alone somewhere, is one value also where it is part of a longer slot. */
+export function collectValues(found: readonly Place[], known: readonly Slot[]): Values {
+  const standing = found.flatMap(({ parts }) => slotsOf(parts));
+  // What stands around a known slot may have been taken for a part of it.
+  const unknown = standing.filter((slot) => !known.some((piece) => offsetIn(slot, piece) >= 0));
+  const pieces = [...new Map([...unknown, ...known].map((slot) => [keyOf(slot), slot])).values()]
+    .filter(({ form, samples }) => form === "text" && hasFixedLength(samples))
     .sort((a, b) => b.samples[0].length - a.samples[0].length);
-  const places = found.map((place) => ({ ...place, parts: split(place.parts, pieces) }));
+  const keys = new Set(known.map(keyOf));
+  const places = found.map((place) => ({ ...place, parts: split(place.parts, pieces, keys) }));
   const values = new Map<string, Value>();
   for (const place of places) {
     for (const slot of slotsOf(place.parts)) {

@@ -1,4 +1,4 @@
-import { expiryWarning } from "../../helm/generated/expiry.ts";
+import { expiryWarning, isNearExpiry } from "../../helm/generated/expiry.ts";
 import { isRetryDue, nextReleaseStep, type ReleaseStep } from "../../helm/release-step.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
@@ -20,9 +20,10 @@ import { leaveOutRelease } from "../tenancy/own-installation.ts";
 import { isApplied } from "../unit-view.ts";
 import { observeRelease, takeOverRelease } from "./adopt.ts";
 import { deployRelease } from "./deploy.ts";
+import { isRenewalDue, noteExpiry } from "./expiry.ts";
 import { underFlags } from "./flags.ts";
 import { ensureMayUninstall } from "./holds.ts";
-import { noteExpiry, trackRelease, watchDrift } from "./inventory.ts";
+import { trackRelease, watchDrift } from "./inventory.ts";
 import { ReleaseJob } from "./job.ts";
 import { endPending } from "./pending.ts";
 import { rivalsOf, uninstallRelease } from "./prune.ts";
@@ -41,8 +42,9 @@ function noteWarnings({ run, record, chart }: ReleaseJob, more: readonly string[
   run.note({ warnings: all.filter((warning) => warning !== undefined) });
 }
 
-async function applied({ run }: ReleaseJob, health: LiftedHealth): Promise<Outcome> {
-  return { kind: "applied", ...health, stale: hasStale(await run.ledger.inventories.load(run.id)) };
+async function applied({ run, record }: ReleaseJob, health: LiftedHealth): Promise<Outcome> {
+  const stale = hasStale(await run.ledger.inventories.load(run.id));
+  return { kind: "applied", ...health, stale, dueAt: record.renewAt };
 }
 
 /** The outcome for a revision that is known to be good. Nothing that happens to it now is remediated. */
@@ -72,6 +74,7 @@ async function settledRevision(job: ReleaseJob): Promise<number | undefined> {
     attempt ||
     record.redeploy !== undefined ||
     failure ||
+    (record.expiry && isNearExpiry(record.expiry, run.ports.clock.now())) ||
     !isIntact(run.ledger, run.ledger.inventories.summary(run.id))
   ) {
     return undefined;
@@ -195,7 +198,10 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
     const latest = await storage.readLast(history);
     refuseRivals(job, latest);
     const unlifted = latest && isTracked(latest, inputs) ? await trackRelease(job, latest) : [];
-    const step = nextReleaseStep({ spec, inputs, record: job.record, history, latest });
+    // What this run has deployed gets its verdict first, unless it has failed.
+    const awaitsVerdict = hasDeployed && job.record.failure === undefined;
+    const renewalDue = latest !== undefined && !awaitsVerdict && isRenewalDue(job, latest);
+    const step = nextReleaseStep({ spec, inputs, record: job.record, history, latest, renewalDue });
     // What is wrong with a revision must not keep out the one that puts it right.
     if (step.do === "judge" && unlifted.length > 0) throw new Error(summarise(unlifted));
     if (step.do === "deploy" && hasDeployed) break;

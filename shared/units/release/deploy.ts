@@ -4,25 +4,26 @@ import { awaitDefinition } from "../../cluster/definitions.ts";
 import type { Chart } from "../../helm/chart.ts";
 import { appliesServerSide, deployArgs } from "../../helm/commands.ts";
 import { crdsOf } from "../../helm/crds.ts";
-import { keepGenerated } from "../../helm/generated/keep-generated.ts";
+import { mayGenerate } from "../../helm/generated/intercept.ts";
+import { keepGenerated, keepsGenerated } from "../../helm/generated/keep-generated.ts";
+import { type DryRun, Rendered, rendersOf } from "../../helm/generated/release-renders.ts";
 import { hasHook } from "../../helm/hooks.ts";
 import { postRender, withReleaseLabels } from "../../helm/post-render.ts";
 import { manifestTextOf, renderedOf } from "../../helm/release-objects.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
-import { labelsOf } from "../../helm/witness.ts";
-import { stringAt, stringsIn } from "../../model/json.ts";
+import { labelsOf, renewalLabel } from "../../helm/witness.ts";
+import { stringsIn } from "../../model/json.ts";
 import { type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
 import { mapToEnd } from "../../model/map-to-end.ts";
 import { dataOf } from "../../model/object-data.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { Postponed } from "../outcome.ts";
 import { command, ensureTimeFor, OverrunError } from "./command.ts";
+import { isRenewalDue } from "./expiry.ts";
 import { ensureMayUpgrade } from "./holds.ts";
 import type { ReleaseJob } from "./job.ts";
-
-const KEEP_ANNOTATION = "fairlead.dev/keep-generated";
 
 interface Deployment {
   readonly job: ReleaseJob;
@@ -31,16 +32,6 @@ interface Deployment {
   readonly latest: StoredRelease | undefined;
   readonly serverSide: boolean;
   readonly args: (wait: boolean) => string[];
-}
-
-/** Ends a run of Helm from inside its post-renderer, before anything is written. */
-class Rendered extends Error {
-  readonly manifests: Manifest[];
-
-  constructor(manifests: Manifest[]) {
-    super("Helm was stopped after rendering");
-    this.manifests = manifests;
-  }
 }
 
 async function applyCrds({ job, action, chart, serverSide }: Deployment): Promise<void> {
@@ -67,17 +58,6 @@ function finish({ job: { run } }: Deployment, rendered: Manifest[]): Promise<Man
   return postRender(run.ports.builds, rendered, run.unit, run.lease.signal);
 }
 
-async function renderAgain(deployment: Deployment): Promise<Manifest[]> {
-  const { job, chart, args } = deployment;
-  const stop = (rendered: Manifest[]): Promise<never> => Promise.reject(new Rendered(rendered));
-  const rendering = { chart, values: job.values, postRender: stop };
-  const error = await command(job.run, job.ref, [...args(false), "--dry-run=server"], rendering).catch(
-    (e: unknown) => e,
-  );
-  if (error instanceof Rendered) return finish(deployment, error.manifests);
-  throw error ?? new Error("Helm did not call its post-renderer");
-}
-
 /** A revision that failed may never have deleted the objects that it lacks, so those of the deployed one still count. */
 async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, rendered: Manifest[]): Promise<Manifest[]> {
   const objects = renderedOf(latest);
@@ -89,19 +69,23 @@ async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, render
 }
 
 async function withGeneratedValues(deployment: Deployment, rendered: Manifest[]): Promise<Manifest[]> {
-  const { job, latest } = deployment;
-  const isOff = stringAt(job.run.declaration.manifest, "metadata", "annotations", KEEP_ANNOTATION) === "false";
+  const { job, chart, latest, args } = deployment;
   job.note({ doubts: undefined });
-  if (isOff || latest === undefined || latest.status === "uninstalled") return rendered;
-  const { manifests, warnings } = await keepGenerated({
-    rendered,
+  if (latest === undefined || latest.status === "uninstalled") return rendered;
+  if (!keepsGenerated(job.run.declaration.manifest) || !mayGenerate(chart, job.values)) return rendered;
+  const helm: DryRun = {
+    run: (flags, rendering) => command(job.run, job.ref, [...args(false), ...flags], rendering),
+    finish: (manifests) => finish(deployment, manifests),
+  };
+  const kept = await keepGenerated({
+    ...rendersOf(helm, chart, job.values, latest),
     previous: await previousOf(job, latest, rendered),
-    again: () => renderAgain(deployment),
     userStrings: new Set(stringsIn(job.values)),
+    conceal: (text) => job.secrets.add(text),
     now: job.run.ports.clock.now(),
   });
-  job.note({ doubts: warnings });
-  return manifests;
+  job.note({ doubts: kept?.warnings });
+  return kept?.manifests ?? rendered;
 }
 
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
@@ -152,7 +136,11 @@ export async function deployRelease(
   await job.begin({ ref, good, attempt: { action, revision } });
 
   const serverSide = appliesServerSide(spec, action, latest?.serverSide ?? true);
-  const options = { action, serverSide, labels: labelsOf(inputs, revision), maxHistory: maxHistoryFor(job, revision) };
+  const labels = {
+    ...labelsOf(inputs, revision),
+    ...(latest && isRenewalDue(job, latest) && renewalLabel(run.ports.clock.now())),
+  };
+  const options = { action, serverSide, labels, maxHistory: maxHistoryFor(job, revision) };
   const args = (wait: boolean): string[] => deployArgs(spec, ref, { ...options, wait });
   const deployment = { job, action, chart, latest, serverSide, args };
   if (latest === undefined) await ensureOwnNamespace(job);

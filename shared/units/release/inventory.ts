@@ -3,14 +3,12 @@ import { deletesItself } from "../../cluster/jobs.ts";
 import { isObjectError, uidOf } from "../../cluster/objects.ts";
 import { markOf } from "../../cluster/survey.ts";
 import { checkDrift } from "../../helm/drift.ts";
-import { earliestExpiry } from "../../helm/generated/expiry.ts";
-import { appliedObjectsOf, liftedObjectsOf, renderedOf } from "../../helm/release-objects.ts";
+import { appliedObjectsOf, liftedObjectsOf } from "../../helm/release-objects.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { digestOf } from "../../model/digest.ts";
 import { messageOf } from "../../model/errors.ts";
 import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
-import { stringsIn } from "../../model/json.ts";
 import { describeObject, type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
 import { mapToEnd } from "../../model/map-to-end.ts";
 import { lift } from "../../render/lift.ts";
@@ -62,10 +60,6 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
   await ledger.inventories.save(id, { ...inventory, hash });
   job.note({ leftOut: [...leftOut, ...warnings] });
   return [];
-}
-
-export function noteExpiry(job: ReleaseJob, latest: StoredRelease): void {
-  job.note({ expiry: earliestExpiry(renderedOf(latest), new Set(stringsIn(job.values))) });
 }
 
 export interface DriftReport {

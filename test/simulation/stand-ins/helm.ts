@@ -10,14 +10,20 @@ const pack = (payload) => btoa(gzipSync(JSON.stringify(payload)).toString("base6
 export const payloadOf = (secret) => JSON.parse(gunzipSync(Buffer.from(atob(secret.data.release), "base64")));
 
 /** Templates know `.Values.NAME` and `randAlphaNum`. The value `fail` ends the rendering, in words that quote all values. */
-function render({ chart, values }, randomText) {
+async function render({ chart, values, answerLocally }, randomText) {
   if (values.fail) throw new HelmError(`execution error: ${JSON.stringify(values)}`);
-  return [...chart.files]
-    .filter(([path]) => path.startsWith("templates/"))
+  let text = [...chart.files]
+    .filter(([path]) => /^templates\/[^_]/.test(path))
     .map(([, { content }]) => `---\n${content}\n`)
     .join("")
     .replace(/\{\{ \.Values\.(\w+) \}\}/g, (_, name) => values[name])
     .replace(/\{\{ randAlphaNum (\d+) \}\}/g, (_, length) => randomText(Number(length)));
+  for (const [action, site, length] of text.matchAll(/\{\{ list "([^"]+)" "randAlphaNum" (\d+) [^}]*\}\}/g)) {
+    const call = { site, name: "randAlphaNum", args: [Number(length)], result: randomText(Number(length)) };
+    const name = Buffer.from(JSON.stringify(call)).toString("base64url");
+    text = text.replace(action, (await answerLocally(`/apis/templates.fairlead.dev/v1/call/${name}`)).answer);
+  }
+  return text;
 }
 
 /** One run of Helm. It writes in Helm's order, a request at a time, so it can die with a revision half made. */
@@ -80,7 +86,7 @@ class HelmRun {
       info: { last_deployed: new Date(this.now()).toISOString() },
       chart: { metadata: { name: chart.name, version: chart.version }, digest: chart.digest },
       config: values,
-      manifest: await postRender(parseRendered(render(rendering, this.randomText))),
+      manifest: await postRender(parseRendered(await render(rendering, this.randomText))),
       apply_method: "ssa",
       labels: { ...(current && last.labels), ...given },
     };

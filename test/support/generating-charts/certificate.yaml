@@ -15,12 +15,14 @@ data:
   {{- if .Values.client }}
   client.crt: {{ (genSignedCertWithKey "client" nil nil 365 $ca (genPrivateKey "ecdsa")).Cert | b64enc }}
   {{- end }}
+{{- if not .Values.keyless }}
 ---
 apiVersion: v1
 kind: Secret
 metadata: {name: signer}
 data:
   key: {{ b64enc $ca.Key }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -1,0 +1,57 @@
+import type { JsonObject } from "../../model/json.ts";
+import type { Manifest } from "../../model/manifest.ts";
+import type { Chart } from "../chart.ts";
+import type { Rendering } from "../run-helm.ts";
+import type { StoredRelease } from "../storage.ts";
+import { answerLookup, withInterceptedCalls } from "./intercept.ts";
+import { previousChart } from "./previous-chart.ts";
+import type { RenderWith } from "./renders.ts";
+
+/** Ends a run of Helm from inside its post-renderer, before anything is written. */
+export class Rendered extends Error {
+  readonly manifests: Manifest[];
+
+  constructor(manifests: Manifest[]) {
+    super("Helm was stopped after rendering");
+    this.manifests = manifests;
+  }
+}
+
+export interface DryRun {
+  /** Runs Helm with these further flags, as a dry run on the server. */
+  run(flags: string[], rendering: Rendering): Promise<void>;
+  /** Applies the release's post-renderers. */
+  finish(rendered: Manifest[]): Promise<Manifest[]>;
+}
+
+function renderWith(helm: DryRun, flags: string[], chart: Chart, values: JsonObject): RenderWith {
+  const intercepted = withInterceptedCalls(chart);
+  return async (answer) => {
+    try {
+      await helm.run(["--dry-run=server", ...flags], {
+        chart: intercepted,
+        values,
+        postRender: (rendered) => Promise.reject(new Rendered(rendered)),
+        answerLocally: (path) => answerLookup(path, answer),
+      });
+    } catch (error) {
+      if (error instanceof Rendered) return helm.finish(error.manifests);
+      throw error;
+    }
+    throw new Error("Helm did not call its post-renderer");
+  };
+}
+
+/** The renders that `keepGenerated` needs to upgrade `latest` to a chart and values. */
+export function rendersOf(
+  helm: DryRun,
+  chart: Chart,
+  values: JsonObject,
+  latest: StoredRelease,
+): Record<"render" | "renderPrevious", RenderWith> {
+  return {
+    render: renderWith(helm, [], chart, values),
+    renderPrevious: (answer) =>
+      renderWith(helm, ["--skip-schema-validation"], previousChart(latest.wholeChart, chart), latest.values)(answer),
+  };
+}
