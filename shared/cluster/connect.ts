@@ -26,10 +26,10 @@ export async function connect(
   addresses?: AddressBook,
 ): Promise<ClusterApi> {
   if (eks) return openEndpoint(await eksEndpoint(eks, signal, addresses), signal);
-  return openEndpoint(await (await import("./kubeconfig.ts")).storedEndpoint(kubeconfigs, kubeconfig), signal);
+  return openEndpoint(await (await import("./kubeconfig.ts")).storedEndpoint(kubeconfigs, kubeconfig, signal), signal);
 }
 
 /** @throws InputError if the kubeconfig, which someone else wrote, is refused. */
 export async function connectTo(untrusted: string, signal: AbortSignal): Promise<ClusterApi> {
-  return openEndpoint((await import("./kubeconfig.ts")).untrustedEndpoint(untrusted), signal);
+  return openEndpoint((await import("./kubeconfig.ts")).untrustedEndpoint(untrusted, signal), signal);
 }

@@ -1,4 +1,4 @@
-import { Agent } from "node:http";
+import { Agent, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import type { RequestOptions } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UnreachableError } from "../model/errors.ts";
@@ -7,16 +7,19 @@ import { type Json, parseJson, stringifyJson } from "../model/json.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import { ApiError, type ApiRequest, type ClusterApi } from "./api.ts";
 
-interface Credentials {
+export interface Credentials {
   readonly options: RequestOptions;
   readonly headers: Record<string, string>;
+  /** The headers that say whom to act as, unless a request names a user of its own. */
+  readonly impersonation?: Record<string, string | string[]>;
+  readonly expiresAt?: number;
 }
 
 /** Where an API server is, and how to be let in. */
 export interface Endpoint {
   readonly server: string;
-  /** Asked for again each minute. The options must name the same agent each time. */
-  credentials(): Promise<Credentials>;
+  /** Asked for again each minute, when they expire, and when the cluster has refused them. */
+  credentials(wereRefused: boolean): Promise<Credentials>;
   /** What to do if the cluster refuses them. */
   readonly advice?: string;
 }
@@ -34,33 +37,47 @@ function bodyOf({ body }: HttpAnswer): Json {
   }
 }
 
-/** Spelt as the library spells it for a kubeconfig's `as`, which it must replace. */
-function impersonationOf(user: string | undefined): Record<string, string> {
-  return user === undefined ? {} : { "Impersonate-User": user };
+/** A request's own user gets none of the groups that the kubeconfig impersonates, which could widen its rights. */
+function identityOf({ headers, impersonation }: Credentials, user: string | undefined): OutgoingHttpHeaders {
+  return { ...headers, ...(user === undefined ? impersonation : { "Impersonate-User": user }) };
 }
+
+const isSame = (a: Credentials, b: Credentials): boolean =>
+  a.headers.Authorization === b.headers.Authorization && a.options.agent === b.options.agent;
 
 /** Opens one keep-alive agent to a cluster. No request is made yet. */
 export function openEndpoint(endpoint: Endpoint, signal: AbortSignal): ClusterApi {
   const server = endpoint.server.replace(/\/+$/, "");
-  let agent: Agent | undefined;
-  let credentials: { at: number; value: Promise<Credentials> } | undefined;
+  const agents = new Set<Agent>();
+  let credentials: { until: number; value: Promise<Credentials> } | undefined;
 
-  async function readCredentials(): Promise<Credentials> {
-    const found = await endpoint.credentials();
-    if (found.options.agent instanceof Agent) agent = Object.assign(found.options.agent, { keepAlive: true });
-    return found;
+  function readCredentials(wereRefused: boolean): Promise<Credentials> {
+    const read = {
+      until: Date.now() + CREDENTIALS_LIFE_MS,
+      value: endpoint.credentials(wereRefused).then((found) => {
+        if (found.options.agent instanceof Agent) agents.add(Object.assign(found.options.agent, { keepAlive: true }));
+        read.until = Math.min(read.until, found.expiresAt ?? read.until);
+        return found;
+      }),
+    };
+    credentials = read;
+    return read.value;
   }
 
-  function currentCredentials(): Promise<Credentials> {
-    if (credentials === undefined || Date.now() - credentials.at > CREDENTIALS_LIFE_MS) {
-      credentials = { at: Date.now(), value: readCredentials() };
-    }
-    return credentials.value;
-  }
-
-  async function reach<T>(call: (credentials: Credentials) => Promise<T>): Promise<T> {
+  /** Makes the call once more if the credentials are refused and there are others by now, as after a rotation. */
+  async function reach<T>(
+    call: (credentials: Credentials) => Promise<T>,
+    statusOf: (answer: T) => number | undefined,
+    discard?: (answer: T) => void,
+  ): Promise<T> {
     try {
-      return await call(await currentCredentials());
+      const used = credentials && Date.now() < credentials.until ? credentials.value : readCredentials(false);
+      const answer = await call(await used);
+      if (statusOf(answer) !== 401) return answer;
+      const next = await (credentials && credentials.value !== used ? credentials.value : readCredentials(true));
+      if (isSame(next, await used)) return answer;
+      discard?.(answer);
+      return await call(next);
     } catch (error) {
       signal.throwIfAborted();
       throw new UnreachableError(`${printableUrl(server)}: ${messageOf(error)}`, { cause: error });
@@ -68,18 +85,18 @@ export function openEndpoint(endpoint: Endpoint, signal: AbortSignal): ClusterAp
   }
 
   function send({ method, path, body, contentType, accept, user, idleMs = IDLE_MS }: ApiRequest): Promise<HttpAnswer> {
-    return reach(({ options, headers: own }) => {
+    const call = (own: Credentials): Promise<HttpAnswer> => {
       const payload = body === undefined ? undefined : Buffer.from(stringifyJson(body));
       const headers = {
-        ...own,
-        ...impersonationOf(user),
+        ...identityOf(own, user),
         "user-agent": "fairlead",
         accept: accept ?? "application/json",
         ...(payload && { "content-type": contentType ?? "application/json", "content-length": payload.length }),
       };
       const limits = { idleMs, maxBytes: MAX_ANSWER_BYTES };
-      return exchange(new URL(server + path), { ...options, method, headers, signal }, payload, limits);
-    });
+      return exchange(new URL(server + path), { ...own.options, method, headers, signal }, payload, limits);
+    };
+    return reach(call, ({ status }) => status);
   }
 
   return {
@@ -98,16 +115,23 @@ export function openEndpoint(endpoint: Endpoint, signal: AbortSignal): ClusterAp
       if (body === null) throw new UnreachableError(`${printableUrl(server)} did not answer with JSON`);
       return body;
     },
-    forward: ({ method, path, headers, body, user, signal: ended }) =>
-      reach(async ({ options, headers: own }) => {
-        const all = {
-          ...options,
+    forward({ method, path, headers, body, user, signal: ended }) {
+      const call = (own: Credentials): Promise<IncomingMessage> => {
+        const request = {
           method,
-          headers: { ...headers, ...own, ...impersonationOf(user) },
+          headers: { ...headers, ...identityOf(own, user) },
           signal: AbortSignal.any([signal, ended]),
         };
-        return openExchange(new URL(server + path), all, body);
-      }),
-    close: () => agent?.destroy(),
+        return openExchange(new URL(server + path), { ...own.options, ...request }, body);
+      };
+      return reach(
+        call,
+        ({ statusCode }) => statusCode,
+        (answer) => answer.resume(),
+      );
+    },
+    close() {
+      for (const agent of agents) agent.destroy();
+    },
   };
 }

@@ -1,13 +1,15 @@
 import { readFile } from "node:fs/promises";
-import type { RequestOptions } from "node:https";
 import { dirname } from "node:path";
-import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { InputError } from "../model/errors.ts";
+import { codeOf, InputError } from "../model/errors.ts";
 import type { KubeconfigRef } from "../model/fleet-object.ts";
+import { type Json, parseJson } from "../model/json.ts";
+import { parseYaml } from "../model/yaml.ts";
 import { readImportedKubeconfig } from "../state/import-records.ts";
 import type { Records } from "../state/records.ts";
 import type { Secrets } from "../state/secrets.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { accessOf } from "./kubeconfig-access.ts";
+import { endpointOf } from "./kubeconfig-endpoint.ts";
 import { vetKubeconfig } from "./untrusted-kubeconfig.ts";
 
 export interface Kubeconfigs {
@@ -18,23 +20,10 @@ export interface Kubeconfigs {
   readonly file: string | undefined;
 }
 
-function endpointOf(config: KubeConfig): Endpoint {
-  return {
-    server: config.getCurrentCluster()?.server ?? "",
-    async credentials() {
-      const headers: Record<string, string> = {};
-      const options: RequestOptions = { headers };
-      // The library builds the agent, with any proxy.
-      await config.applyToHTTPSOptions(options);
-      return { options, headers };
-    },
-  };
-}
-
 async function readKubeconfig(
   { secrets, records, file }: Kubeconfigs,
   { secret, imported }: KubeconfigRef,
-): Promise<string> {
+): Promise<string | Buffer> {
   if (imported) return readImportedKubeconfig(records, secrets, imported);
   if (secret !== undefined) {
     const text = await secrets.get(`kubeconfigs/${secret}`);
@@ -44,31 +33,31 @@ async function readKubeconfig(
   if (file === undefined) {
     throw new InputError("spec.connection.kubeconfig names no secret; name one, or give `fairlead up` a --kubeconfig");
   }
-  return readFile(file, "utf8");
+  return readFile(file).catch((error: unknown) => {
+    throw new InputError(`the kubeconfig ${file} cannot be read (${codeOf(error)})`);
+  });
 }
 
-export async function storedEndpoint(kubeconfigs: Kubeconfigs, wanted: KubeconfigRef): Promise<Endpoint> {
-  const { secret, context } = wanted;
-  const text = await readKubeconfig(kubeconfigs, wanted);
-  const config = new KubeConfig();
+function parseKubeconfig(content: string | Buffer, name: string | undefined): Json {
   try {
-    config.loadFromString(text);
+    return parseYaml(content, { file: "kubeconfig", dialect: "values" })[0]?.value ?? null;
   } catch {
-    // The parser's own message quotes the text.
-    throw new InputError(`the kubeconfig ${secret ?? kubeconfigs.file} is malformed`);
+    throw new InputError(`the kubeconfig ${name} is malformed`);
   }
-  if (secret === undefined && kubeconfigs.file !== undefined) config.makePathsAbsolute(dirname(kubeconfigs.file));
-  if (context !== undefined) config.setCurrentContext(context);
-  if (!config.getCurrentCluster()) {
-    throw new InputError(
-      `the kubeconfig has no context "${config.getCurrentContext() ?? ""}"; set spec.connection.kubeconfig.context to one that it has`,
-    );
-  }
-  return endpointOf(config);
 }
 
-export function untrustedEndpoint(kubeconfig: string): Endpoint {
-  const config = new KubeConfig();
-  config.loadFromString(vetKubeconfig(Buffer.from(kubeconfig)));
-  return endpointOf(config);
+/** @throws InputError, which quotes no credential, if the kubeconfig cannot be used. */
+export async function storedEndpoint(
+  kubeconfigs: Kubeconfigs,
+  wanted: KubeconfigRef,
+  signal: AbortSignal,
+): Promise<Endpoint> {
+  const { secret, context } = wanted;
+  const file = secret === undefined ? kubeconfigs.file : undefined;
+  const config = parseKubeconfig(await readKubeconfig(kubeconfigs, wanted), secret ?? file);
+  return endpointOf(accessOf(config, context, dirname(file ?? ".")), signal);
+}
+
+export function untrustedEndpoint(kubeconfig: string, signal: AbortSignal): Endpoint {
+  return endpointOf(accessOf(parseJson(vetKubeconfig(Buffer.from(kubeconfig))), undefined, "."), signal);
 }

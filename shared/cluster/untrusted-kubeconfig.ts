@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { InputError } from "../model/errors.ts";
-import { type Json, listAt, objectAt, stringAt, valueAt } from "../model/json.ts";
+import { type Json, listAt, valueAt } from "../model/json.ts";
 import { parseYaml } from "../model/yaml.ts";
+import { entryOf, inlineClusterSchema, inlineUserSchema, sectionsOf } from "./kubeconfig-access.ts";
 
 /** What would run a command or read a file, by the list and the section that it stands in. */
 const REFUSED = [
@@ -16,24 +17,10 @@ const REFUSED = [
 ];
 
 const MAX_BYTES = 200_000;
-const text = z.string().nullish();
 
 const accessSchema = z.object({
-  cluster: z.object({
-    server: z.url({ protocol: /^https$/ }),
-    "certificate-authority-data": text,
-    "insecure-skip-tls-verify": z.boolean().nullish(),
-    "tls-server-name": text,
-    "proxy-url": text,
-  }),
-  user: z.object({
-    token: text,
-    "client-certificate-data": text,
-    "client-key-data": text,
-    username: text,
-    password: text,
-    as: text,
-  }),
+  cluster: inlineClusterSchema.extend({ server: z.url({ protocol: /^https$/ }) }),
+  user: inlineUserSchema,
 });
 
 /** A kubeconfig of one context. */
@@ -57,15 +44,10 @@ function assertHarmless(config: Json): void {
 }
 
 function currentAccessOf(config: Json): Json {
-  const named = (list: string, name: string | undefined): Json | undefined =>
-    listAt(config, list).find((item) => name !== undefined && stringAt(item, "name") === name);
   const contexts = listAt(config, "contexts");
-  const context = contexts.length === 1 ? contexts[0] : named("contexts", stringAt(config, "current-context"));
+  const context = contexts.length === 1 ? contexts[0] : entryOf(config, "contexts", valueAt(config, "current-context"));
   if (context === undefined) throw new InputError("it has no current context");
-  return {
-    cluster: objectAt(named("clusters", stringAt(context, "context", "cluster")), "cluster"),
-    user: objectAt(named("users", stringAt(context, "context", "user")), "user"),
-  };
+  return sectionsOf(config, context);
 }
 
 /**
@@ -79,6 +61,6 @@ export function vetKubeconfig(content: Buffer): string {
   assertHarmless(config);
   const { data, error } = accessSchema.safeParse(currentAccessOf(config));
   if (data) return kubeconfigOf(data.cluster, data.user);
-  const field = error.issues[0]?.path.join(".");
+  const field = error.issues[0]?.path.slice(0, 2).join(".");
   throw new InputError(field === "cluster.server" ? "its server is not an https URL" : `its ${field} has a wrong type`);
 }
