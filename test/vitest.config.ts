@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
-const SLOWEST_FIRST = ["/e2e/installed", "/simulation/", "/e2e/", "/integration/", "/unit/"];
+const SLOWEST_FIRST = ["/e2e/flux-scenarios", "/e2e/installed", "/simulation/", "/e2e/", "/integration/", "/unit/"];
 const rankOf = ({ moduleId }) => SLOWEST_FIRST.findIndex((part) => moduleId.includes(`/test${part}`));
 
 /** Vitest goes by a file's size, which would leave a slow one to run alone at the end. */

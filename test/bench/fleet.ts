@@ -10,13 +10,13 @@ import { startUp } from "../../infra/sandbox/up-process.ts";
 
 const WEBHOOK_SECRET = "webhook-secret-of-the-benchmarks";
 
-/** New API servers without controllers, and a repository that holds these files. Hold it with `await using`. */
-export async function startSite(names, files) {
+/** New API servers, by default without controllers, and a repository that holds these files. Hold it with `await using`. */
+export async function startSite(names, files, { controllers = false } = {}) {
   await using stack = new AsyncDisposableStack();
   const directory = await mkdtemp(join(tmpdir(), "fairlead-bench-"));
   stack.defer(() => rm(directory, { recursive: true, force: true, maxRetries: 3 }));
   const git = stack.adopt(await startGitServer({ directory: join(directory, "git") }), (it) => it.stop());
-  const options = { directory: join(directory, "sandbox"), controllers: false };
+  const options = { directory: join(directory, "sandbox"), controllers };
   const clusters = stack.adopt(await startSandboxClusters(names, options), (it) => it.stop());
   const repository = await git.createRepository("fleet");
   await repository.commit(files);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { compareWithFlux } from "../../infra/conformance/compare.ts";
-import { differencesOf } from "../../infra/conformance/difference.ts";
+import { compareWithFlux } from "../conformance/render/compare.ts";
+import { differencesOf } from "../conformance/render/difference.ts";
 import { configMap } from "../support/manifests.ts";
 import { PUBLIC_DATA, skipWithoutPublicData } from "../support/public-data.ts";
 

@@ -1,14 +1,14 @@
 import { posix } from "node:path";
-import { InputError } from "../../shared/model/errors.ts";
-import { gitRefSchema } from "../../shared/model/git-repository.ts";
-import { type Json, listAt, objectAt, stringAt, valueAt } from "../../shared/model/json.ts";
-import { type Manifest, refOf } from "../../shared/model/manifest.ts";
-import { gitSelectorOf } from "../../shared/model/mirror.ts";
-import { dataOf } from "../../shared/model/object-data.ts";
-import type { Snapshot, SnapshotFile } from "../../shared/model/snapshot.ts";
-import { PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
-import { specIgnoreOf, withoutIgnored } from "../../shared/render/source-ignore.ts";
-import type { Checkout } from "../cli/checkout.ts";
+import type { Checkout } from "../../../infra/cli/checkout.ts";
+import { InputError } from "../../../shared/model/errors.ts";
+import { gitRefSchema } from "../../../shared/model/git-repository.ts";
+import { type Json, listAt, objectAt, stringAt, valueAt } from "../../../shared/model/json.ts";
+import { type Manifest, refOf } from "../../../shared/model/manifest.ts";
+import { gitSelectorOf } from "../../../shared/model/mirror.ts";
+import { dataOf } from "../../../shared/model/object-data.ts";
+import type { Snapshot, SnapshotFile } from "../../../shared/model/snapshot.ts";
+import { PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../../shared/model/unit-id.ts";
+import { specIgnoreOf, withoutIgnored } from "../../../shared/render/source-ignore.ts";
 
 function idOf(reference: Json, namespace: string): string {
   return unitIdOf({

@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { z } from "zod";
-import { parseJson } from "../../shared/model/json.ts";
-import { manifestSchema } from "../../shared/model/manifest.ts";
-import { withPrivateFolder } from "../../shared/model/tool.ts";
-import { unitIdOf } from "../../shared/model/unit-id.ts";
-import { summarise } from "../../shared/units/outcome.ts";
-import { readCheckout } from "../cli/checkout.ts";
-import { progress } from "../cli/print.ts";
-import { installTools } from "../tools/install.ts";
+import { readCheckout } from "../../../infra/cli/checkout.ts";
+import { progress } from "../../../infra/cli/print.ts";
+import { installTools } from "../../../infra/tools/install.ts";
+import { parseJson } from "../../../shared/model/json.ts";
+import { manifestSchema } from "../../../shared/model/manifest.ts";
+import { withPrivateFolder } from "../../../shared/model/tool.ts";
+import { unitIdOf } from "../../../shared/model/unit-id.ts";
+import { summarise } from "../../../shared/units/outcome.ts";
 import { differencesOf } from "./difference.ts";
 import { buildWithFlux, type OracleResult } from "./oracle.ts";
 
@@ -30,7 +30,7 @@ type Rendered = z.output<typeof unitSchema>;
 
 /** Through the command itself, so that what is compared is what users get. */
 function renderWithFairlead(directory: string, root: string): Promise<Rendered[]> {
-  const command = [join(import.meta.dirname, "../cli/fairlead.js"), "render", directory, "--path", root];
+  const command = [join(import.meta.dirname, "../../../infra/cli/fairlead.js"), "render", directory, "--path", root];
   const args = [...command, "--no-charts", "--offline", "-o", "json"];
   return new Promise<string>((resolve, reject) => {
     execFile(process.execPath, args, { maxBuffer: Number.POSITIVE_INFINITY }, (_, stdout, stderr) =>

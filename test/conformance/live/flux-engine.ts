@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import pMap from "p-map";
+import { bootstrapFlux, startFluxControllers } from "../../support/flux-controllers.ts";
+import { waitUntilNone } from "./waiting.ts";
+
+const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
+const SOURCES = ["gitrepositories", "helmrepositories", "ocirepositories", "buckets"].map((plural) => ({
+  group: "source.toolkit.fluxcd.io/v1",
+  plural,
+}));
+const CHARTS = [{ group: "source.toolkit.fluxcd.io/v1", plural: "helmcharts" }];
+const UNITS = [
+  { group: "kustomize.toolkit.fluxcd.io/v1", plural: "kustomizations" },
+  { group: "helm.toolkit.fluxcd.io/v2", plural: "helmreleases" },
+];
+
+const readyOf = ({ status }) => status?.conditions?.find(({ type }) => type === "Ready");
+
+/** Flux reconciles neither a suspended object nor a HelmRepository that is a registry. */
+const isActive = ({ spec }) => !spec.suspend && spec.type !== "oci";
+
+function unitOf(object) {
+  const { kind, metadata, spec, status = {} } = object;
+  const { status: holds, reason, message = "" } = readyOf(object) ?? {};
+  const isReady = holds === "True" && !metadata.deletionTimestamp;
+  return {
+    kind,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    ready: spec.suspend ? "suspended" : isReady,
+    reason,
+    message,
+    progress: [metadata.generation, status.lastAttemptedRevision, status.installFailures, status.upgradeFailures],
+  };
+}
+
+/** Flux's controllers from `folder`, as an engine for `play`. */
+export async function startFlux({ site, cluster, api }, folder) {
+  // An unhealthy Kustomization takes up a worker for 30 seconds at least, whatever its timeout.
+  await startFluxControllers(site, cluster, folder, { concurrent: 64, "requeue-dependency": "10s" });
+  await bootstrapFlux(cluster, site.repository.url);
+
+  async function list(resources, namespaces) {
+    const listOne = async ({ group, plural }) =>
+      (await api.request("GET", `/apis/${group}/${plural}`)).items.map((object) => ({
+        ...object,
+        path: `/apis/${group}/namespaces/${object.metadata.namespace}/${plural}/${object.metadata.name}`,
+      }));
+    return (await Promise.all(resources.map(listOne))).flat().filter(({ metadata }) => namespaces(metadata.namespace));
+  }
+
+  /** What `flux reconcile` does, for all objects of these kinds, and for those that appear meanwhile. */
+  function reconcileAll(resources, namespaces) {
+    const request = randomUUID();
+    const ask = ({ path }) =>
+      cluster.request("PATCH", path, { metadata: { annotations: { [REQUESTED_AT]: request } } });
+    const isHandled = (object) =>
+      object.status?.lastHandledReconcileAt === request && ["True", "False"].includes(readyOf(object)?.status);
+    return waitUntilNone("Flux has not reconciled", async () => {
+      const open = (await list(resources, namespaces)).filter((object) => isActive(object) && !isHandled(object));
+      const unasked = open.filter(({ metadata }) => metadata.annotations?.[REQUESTED_AT] !== request);
+      await pMap(unasked, ask, { concurrency: 8 });
+      return open.map(({ path }) => path);
+    });
+  }
+
+  return {
+    async reconcile(namespaces) {
+      for (const resources of [SOURCES, CHARTS, UNITS]) await reconcileAll(resources, namespaces);
+    },
+    units: async () => (await list(UNITS, () => true)).map(unitOf),
+  };
+}
