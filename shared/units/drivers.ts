@@ -15,9 +15,15 @@ import { reconcileRelease } from "./release/apply.ts";
 import { budgetOf } from "./release/command.ts";
 import { pruneRelease } from "./release/prune.ts";
 import { reconcileSet } from "./set-apply.ts";
+import { kubeConfigOf } from "./tenancy/rights.ts";
 
 const MIN_TIMEOUT_MS = 30_000;
 const USUAL_BUDGET_MS = 120_000;
+
+function kubeconfigSecretsOf(unit: Unit): ObjectRef[] {
+  const secret = kubeConfigOf(unit);
+  return secret ? [{ apiVersion: "v1", kind: "Secret", namespace: secret.namespace, name: secret.name }] : [];
+}
 
 function kustomizationDriver(unit: Kustomization): Driver {
   const { interval, retryInterval, timeout } = unit.spec;
@@ -27,7 +33,7 @@ function kustomizationDriver(unit: Kustomization): Driver {
     retryIntervalMs: retryInterval,
     timeoutMs: timeout ?? Math.max(MIN_TIMEOUT_MS, interval - MIN_TIMEOUT_MS),
     budgetMs: USUAL_BUDGET_MS,
-    reads: referencesOf(unit),
+    reads: [...referencesOf(unit), ...kubeconfigSecretsOf(unit)],
   };
 }
 
@@ -36,13 +42,14 @@ function releaseDriver(unit: HelmRelease): Driver {
   const retries = [spec.install, spec.upgrade].flatMap(({ strategy }) =>
     strategy?.name === "RetryOnFailure" ? strategy.retryInterval : [],
   );
+  const values = spec.valuesFrom.map(({ kind, name }) => ({ apiVersion: "v1", kind, namespace, name }));
   return {
     reconcile: (run) => reconcileRelease({ ...run, unit }),
     prune: (run) => pruneRelease({ ...run, unit }),
     retryIntervalMs: Math.min(spec.interval, ...retries),
     timeoutMs: Math.max(timeoutOf(spec, "install"), timeoutOf(spec, "upgrade")),
     budgetMs: budgetOf(spec),
-    reads: spec.valuesFrom.map(({ kind, name }) => ({ apiVersion: "v1", kind, namespace, name })),
+    reads: [...values, ...kubeconfigSecretsOf(unit)],
   };
 }
 

@@ -64,11 +64,12 @@ async function write(run: Run, manifests: readonly Manifest[]): Promise<string[]
   const isWanted = async (manifest: Manifest): Promise<boolean> =>
     unit.spec.strategy === "Reconcile" || (await objects.get(refOf(manifest))) === undefined;
   const wanted = await pMap(manifests, isWanted, { concurrency: OBJECT_CONCURRENCY });
-  const { written, failures } = await applyObjects(
+  const { entries, written, failures } = await applyObjects(
     { objects, survey: run.survey(OWNER_NAME_LABEL, "metadata"), clock: ports.clock, known: new Map(), force: false },
     manifests.filter((_, index) => wanted[index]),
   );
   if (written.length > 0) {
+    run.noticeWritten(entries);
     const revision = located.artifact.revision;
     ports.log.info("applied", { cluster: ledger.cluster, unit: id, revision, objects: summarise(written) });
   }

@@ -4,12 +4,13 @@ import { isObjectError, uidOf } from "../../cluster/objects.ts";
 import { markOf } from "../../cluster/survey.ts";
 import { checkDrift } from "../../helm/drift.ts";
 import { appliedObjectsOf, liftedObjectsOf } from "../../helm/release-objects.ts";
+import { parseRendered } from "../../helm/rendered.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { digestOf } from "../../model/digest.ts";
 import { messageOf } from "../../model/errors.ts";
 import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
-import { describeObject, type Manifest, objectIdOf, refOf } from "../../model/manifest.ts";
+import { describeObject, inNamespace, type Manifest, type ObjectRef, objectIdOf, refOf } from "../../model/manifest.ts";
 import { mapToEnd } from "../../model/map-to-end.ts";
 import { lift } from "../../render/lift.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
@@ -17,6 +18,14 @@ import { isIntact } from "../kustomization/apply.ts";
 import { summarise } from "../outcome.ts";
 import { admitChildren } from "../tenancy/tenant-lifting.ts";
 import type { ReleaseJob } from "./job.ts";
+
+/** A release that woke itself might never rest, since each upgrade could change the values of the next. */
+function wakeReaders({ run }: ReleaseJob, written: readonly ObjectRef[]): void {
+  const { namespace, spec } = run.unit;
+  const isOwnInput = (ref: ObjectRef): boolean =>
+    ref.namespace === namespace && spec.valuesFrom.some(({ kind, name }) => kind === ref.kind && name === ref.name);
+  run.noticeWritten(written.filter((ref) => !isOwnInput(ref)));
+}
 
 /**
  * Brings the inventory up to the latest revision, and lifts what a deployed one holds. The objects of earlier revisions
@@ -32,6 +41,8 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
   const wanted = manifests.map(
     (object): Entry => ({ ...refOf(object), unfinished: deletesItself(object) || undefined }),
   );
+  const hooks = latest.hooks.flatMap(({ manifest }) => parseRendered(manifest));
+  wakeReaders(job, [...wanted, ...hooks.map((hook) => refOf(inNamespace(hook, latest.namespace)))]);
   const ids = new Set(wanted.map(objectIdOf));
   const stale = before.entries
     .filter((entry) => !ids.has(objectIdOf(entry)))
@@ -88,7 +99,10 @@ export async function watchDrift(job: ReleaseJob, revision: number): Promise<Dri
     const manifest = (await stored).get(objectIdOf(entry));
     try {
       const { found, exempt, live } = manifest ? await checkDrift(objects, unit.spec.driftDetection, manifest) : {};
-      if (found && live) report.repaired.push(describeObject(entry));
+      if (found && live) {
+        report.repaired.push(describeObject(entry));
+        wakeReaders(job, [entry]);
+      }
       if (found && !live) report.warnings.push(`${describeObject(entry)} has drifted from the release`);
       return { ...entry, unwatched: exempt, uid: live && uidOf(live), mark: live && markOf(live) };
     } catch (error) {

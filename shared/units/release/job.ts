@@ -1,8 +1,9 @@
 import { ReleaseStorage } from "../../helm/storage.ts";
-import { type ComposedValues, composeValues } from "../../helm/values.ts";
+import { type ComposedValues, composeValues, type ReadData } from "../../helm/values.ts";
 import type { ReleaseInputs } from "../../helm/witness.ts";
 import { clearTextsOf } from "../../model/clear-text.ts";
 import { digestOf } from "../../model/digest.ts";
+import { InputError } from "../../model/errors.ts";
 import type { HelmRelease } from "../../model/flux-object.ts";
 import { type ReleaseRef, releaseOf, valuesFilesOf } from "../../model/helm-release.ts";
 import { stringAt } from "../../model/json.ts";
@@ -47,9 +48,13 @@ function recordFor(run: Run, { chart, values }: ReleaseInputs): ReleaseRecord {
 
 /** They come from the unit's own cluster, wherever the release is. */
 export function valuesOf({ home, unit }: Run): Promise<ComposedValues> {
-  return composeValues(unit.spec, async (kind, name) => {
+  const read: ReadData = async (kind, name) => {
     const object = await home.get({ apiVersion: "v1", kind, namespace: unit.namespace, name });
     return object && dataOf(object);
+  };
+  return composeValues(unit.spec, read).catch((error: unknown) => {
+    // The object may yet be written or mended, so the unit is tried again, which an InputError would prevent.
+    throw error instanceof InputError ? new Error(error.message, { cause: error }) : error;
   });
 }
 
