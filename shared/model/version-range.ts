@@ -108,16 +108,19 @@ export function parseVersionRange(text: string): ((version: SemVer) => boolean) 
     );
 }
 
-/** The highest of the tags that lies in the range. Tags that are not full versions are passed over. */
-export function highestInRange(tags: Iterable<string>, range: string): string | undefined {
+/**
+ * The tags that have the highest version in the range. Several differ only in build metadata or a leading `v`, and are
+ * sorted by those, the greatest last. Tags that are not full versions are passed over.
+ */
+export function highestInRange(tags: Iterable<string>, range: string): string[] {
   const inRange = parseVersionRange(range);
-  let best: { text: string; version: SemVer } | undefined;
+  let best: { text: string; version: SemVer }[] = [];
   for (const text of tags) {
     const version = isFullVersion(text) ? parseVersion(text) : undefined;
     if (version === undefined || !inRange?.(version)) continue;
-    if (best === undefined || (version.compare(best.version) || version.compareBuild(best.version)) > 0) {
-      best = { text, version };
-    }
+    const order = best[0] ? version.compare(best[0].version) : 1;
+    if (order > 0) best = [];
+    if (order >= 0) best.push({ text, version });
   }
-  return best?.text;
+  return best.sort((a, b) => a.version.compareBuild(b.version) || (a.text < b.text ? 1 : -1)).map(({ text }) => text);
 }

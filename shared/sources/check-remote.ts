@@ -23,7 +23,7 @@ export async function checkRemote(
   const credentials = await credentialsFor(secrets, mirror, signal);
   switch (mirror.kind) {
     case "git":
-      return checkGitRemote(mirror, selectors, credentials, signal, publicKeys);
+      return checkGitRemote(mirror, selectors, credentials, signal, publicKeys, memo);
     case "s3":
       return checkS3Remote(check, credentials);
     case "file":

@@ -1,16 +1,25 @@
 import { listServerRefs } from "isomorphic-git";
+import { z } from "zod";
 import { digestOf } from "../model/digest.ts";
 import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
+import type { Json } from "../model/json.ts";
 import { assertWithin, LIMITS } from "../model/limits.ts";
 import { type Mirror, mirrorIdOf, type Selector } from "../model/mirror.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
 import { rewriteAddress } from "../model/url-rewrite.ts";
 import { authorizationOf, type Credentials } from "./credentials.ts";
 import { HttpTransport } from "./git-http.ts";
-import { type GitTarget, listingPrefix, resolveGitRef } from "./git-refs.ts";
+import {
+  type CommitTimes,
+  type GitRefs,
+  type GitTarget,
+  listingPrefix,
+  resolveGitRef,
+  tiedTargets,
+} from "./git-refs.ts";
 import { verifyGit } from "./git-signature.ts";
 import { type CommitFiles, GitStore } from "./git-store.ts";
-import type { Previous, Remote } from "./remote.ts";
+import type { Previous, Remote, Resolution } from "./remote.ts";
 import { remoteHttp, sharesCredentials } from "./remote-http.ts";
 import type { PublicKeys } from "./signers.ts";
 import { submodulesOf, submoduleUrl } from "./submodules.ts";
@@ -70,16 +79,47 @@ async function withSubmodules(access: Access, top: CommitFiles, known: Snapshot 
   return snapshot;
 }
 
-/** Lists the remote's refs, once. Nothing else is asked of it until a download. */
+/** They must fit the mirror's record. */
+const MAX_KEPT_TIMES = 3000;
+const memoSchema = z.record(z.string(), z.number()).catch({});
+
+/** The times of the commits that tie for each selector, or why they cannot be had. Those in the memo cost no request. */
+async function breakTies(
+  { store, refs }: { store: GitStore; refs: GitRefs },
+  selectors: readonly Selector[],
+  memo: Json | undefined,
+): Promise<{ times: CommitTimes; faults: Map<string, unknown> }> {
+  const known = memoSchema.parse(memo);
+  const times: Record<string, number> = {};
+  const faults = new Map<string, unknown>();
+  for (const selector of selectors) {
+    const tied = tiedTargets(refs, selector);
+    try {
+      Object.assign(known, await store.timesOf(tied.filter(({ commit }) => known[commit] === undefined)));
+      for (const { commit } of tied) times[commit] = known[commit] ?? 0;
+    } catch (error) {
+      faults.set(digestOf(selector), error);
+    }
+  }
+  return { times, faults };
+}
+
+/** Lists the remote's refs, once. Until a download, it is asked only for new commits whose tags have the same version. */
 export async function checkGitRemote(
   mirror: Mirror,
   selectors: readonly Selector[],
   credentials: Credentials,
   signal: AbortSignal,
   publicKeys: PublicKeys = {},
+  memo?: Json,
 ): Promise<Remote> {
   const access = { mirror, credentials, signal };
   const { store, refs } = await open(access, mirror.url, listingPrefix(selectors));
+  const { times, faults } = await breakTies({ store, refs }, selectors, memo);
+  async function resolve(selector: Selector): Promise<Resolution> {
+    if (faults.has(digestOf(selector))) throw faults.get(digestOf(selector));
+    return resolveGitRef(refs, selector, times);
+  }
   async function download(pin: Selector, previous: Previous | undefined): Promise<Snapshot> {
     const target = { commit: pin.value, tag: "tag" in pin ? pin.tag : undefined };
     const known = await previous?.load();
@@ -87,5 +127,6 @@ export async function checkGitRemote(
     if (mirror.signers) await verifyGit(target, (oid) => store.bytesOf(oid), mirror.signers, publicKeys);
     return mirror.submodules ? withSubmodules(access, checkout, known) : checkout.files;
   }
-  return { concurrency: 1, resolve: async (selector) => resolveGitRef(refs, selector), download };
+  const kept = Object.entries(times).slice(0, MAX_KEPT_TIMES);
+  return { concurrency: 1, memo: kept.length > 0 ? Object.fromEntries(kept) : undefined, resolve, download };
 }

@@ -7,12 +7,14 @@ import pMap from "p-map";
 import { InputError, UnreachableError } from "../model/errors.ts";
 import { assertWithin, LIMITS } from "../model/limits.ts";
 import type { Snapshot, SnapshotFile } from "../model/snapshot.ts";
-import type { GitTarget } from "./git-refs.ts";
+import type { CommitTimes, GitTarget } from "./git-refs.ts";
 import { type GitTransport, offering } from "./git-transport.ts";
 
 /** Each fetch adds a pack, and every read searches them all. */
 const MAX_PACKS = 50;
 const MAX_STORES = 10;
+/** Each comes with its files, and a pack may hold no more than a source. */
+const COMMITS_PER_FETCH = 25;
 const SYMLINK_MODE = "120000";
 
 export interface CommitFiles {
@@ -48,15 +50,29 @@ export class GitStore {
     if (packs.length > 0 && packs.length < MAX_PACKS * 2) {
       try {
         // With a depth, the server would send the whole tree again.
-        if (!(await this.#has(tag))) await this.#fetch(target, base !== undefined && (await this.#has(base)));
+        if (!(await this.#has(tag))) await this.#fetch([target], base !== undefined && (await this.#has(base)));
         return await this.#read(commit, known);
       } catch (error) {
         if (error instanceof UnreachableError) throw error;
       }
     }
     await this.#reset();
-    await this.#fetch(target, false);
+    await this.#fetch([target], false);
     return this.#read(commit, known);
+  }
+
+  /** When each of the commits was made, in seconds. */
+  async timesOf(targets: readonly GitTarget[]): Promise<CommitTimes> {
+    const times: Record<string, number> = {};
+    for (let start = 0; start < targets.length; start += COMMITS_PER_FETCH) {
+      const batch = targets.slice(start, start + COMMITS_PER_FETCH);
+      await this.#reset();
+      await this.#fetch(batch, false);
+      for (const { commit: oid } of batch) {
+        times[oid] = (await readCommit({ ...this.#repository, oid })).commit.committer.timestamp;
+      }
+    }
+    return times;
   }
 
   /** An object's bytes as Git hashes them. Call it after `checkOut`. */
@@ -91,10 +107,13 @@ export class GitStore {
     );
   }
 
-  async #fetch({ commit, tag = commit }: GitTarget, incremental: boolean): Promise<void> {
+  async #fetch(targets: readonly GitTarget[], incremental: boolean): Promise<void> {
     const { url } = this.#transport;
     // Over SSH a server may give only what a ref points straight at.
-    const http = offering(this.#transport, tag);
+    const http = offering(
+      this.#transport,
+      targets.map(({ commit, tag = commit }) => tag),
+    );
     const failure = await fetch({
       ...this.#repository,
       http,
@@ -108,9 +127,11 @@ export class GitStore {
     if (failure instanceof UnreachableError || failure instanceof InputError) throw failure;
     // Asking for a commit that does not exist can look like a success.
     if (failure !== undefined && !/not our ref|ERR /.test(String(failure))) throw failure;
-    if (!(await this.#has(commit))) throw new InputError(`the repository has no commit ${commit}`);
-    // Refs are what the next fetch tells the server that we have.
-    await writeRef({ fs, gitdir: this.#gitdir, ref: `refs/fetched/${commit}`, value: commit, force: true });
+    for (const { commit } of targets) {
+      if (!(await this.#has(commit))) throw new InputError(`the repository has no commit ${commit}`);
+      // Refs are what the next fetch tells the server that we have.
+      await writeRef({ fs, gitdir: this.#gitdir, ref: `refs/fetched/${commit}`, value: commit, force: true });
+    }
     await utimes(this.#gitdir, new Date(), new Date());
   }
 

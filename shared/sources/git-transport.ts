@@ -31,12 +31,13 @@ export function advertisementOf(url: string, packets: Buffer): GitHttpResponse {
 }
 
 /**
- * A transport for fetching one commit or tag. isomorphic-git would list all refs again, take whatever they point to by
- * then, and fail where the remote's HEAD is unborn. This one tells it that the object is all there is.
+ * A transport for fetching given commits or tags. isomorphic-git would list all refs again, take whatever they point to by
+ * then, and fail where the remote's HEAD is unborn. This one tells it that the objects are all there is.
  */
-export function offering(transport: GitTransport, oid: string): HttpClient {
+export function offering(transport: GitTransport, [first, ...others]: readonly string[]): HttpClient {
   const capabilities = "multi_ack_detailed no-done side-band-64k ofs-delta shallow";
-  const listing = Buffer.from(`${packet(`${oid} HEAD\0${capabilities}\n`)}0000`);
+  const refs = [`${first} HEAD\0${capabilities}\n`, ...others.map((oid) => `${oid} refs/heads/${oid}\n`)];
+  const listing = Buffer.from(`${refs.map(packet).join("")}0000`);
   return {
     async request(request) {
       if (request.url.endsWith(DISCOVERY)) return advertisementOf(request.url, listing);

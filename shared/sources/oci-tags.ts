@@ -24,6 +24,6 @@ async function compileFilter(filter: string): Promise<(tag: string) => boolean> 
 /** Of the tags that pass the filter, the one with the highest version in the range. */
 export async function highestTag(tags: readonly string[], range: string, filter?: string): Promise<string | undefined> {
   const passing = filter === undefined ? tags : tags.filter(await compileFilter(filter));
-  const version = highestInRange(passing.map(versionOfTag), range);
+  const version = highestInRange(passing.map(versionOfTag), range).at(-1);
   return version && tagOfVersion(version);
 }

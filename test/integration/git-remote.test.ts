@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it, onTestFinished } from "vitest";
 import { listenOnLoopback } from "../../infra/local/listen.ts";
+import { runGit } from "../../infra/local/run-git.ts";
 import { startGitServer } from "../../infra/sandbox/git-server.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import { gitSelectorOf } from "../../shared/model/mirror.ts";
@@ -65,6 +66,39 @@ it("resolves branches, tags, ranges, ref names and commits", async () => {
       (error) => error instanceof InputError && error.message.includes(message),
     );
   }
+});
+
+it("takes the newest commit of those whose tags have the same version, and asks for its time once", async () => {
+  const repository = await server.createRepository("ties");
+  const tagAt = async (date, tag, ...flags) => {
+    const env = { GIT_COMMITTER_DATE: `${date}T00:00:00Z` };
+    await runGit(repository.workTree, ["commit", "--allow-empty", "--message", tag], { env });
+    await repository.git("tag", ...flags, tag);
+  };
+  await tagAt("2026-02-01", "v1.0.0+0abc");
+  await tagAt("2026-01-01", "v1.0.0+f00d", "--annotate", "--message", "tagged today");
+  await tagAt("2026-06-01", "v0.9.0");
+  for (let day = 10; day < 38; day++) await tagAt(`19${day + 60}-01-01`, `1.0.0+old${day}`);
+  await repository.git("push", "--tags", "origin");
+
+  const selector = gitSelectorOf({ semver: "1.x" });
+  const check = async (memo) => {
+    const mirror = { kind: "git", url: repository.url };
+    const remote = await checkGitRemote(mirror, [selector], {}, AbortSignal.timeout(60_000), {}, memo);
+    return { remote, ...(await remote.resolve(selector)) };
+  };
+  const packs = () => server.requests.filter((one) => one.repository === "ties" && one.kind === "pack").length;
+  const first = await check();
+  expect(first.revision).toBe(`v1.0.0+0abc@sha1:${await repository.git("rev-parse", "v1.0.0+0abc")}`);
+  expect((await check(first.remote.memo)).revision).toBe(first.revision);
+  expect(packs()).toBe(2);
+
+  await tagAt("2026-03-01", "1.0.0", "--annotate", "--message", "plain");
+  await repository.git("push", "--tags", "origin");
+  const { revision, remote, pin } = await check(first.remote.memo);
+  expect(revision).toMatch(/^1\.0\.0@/);
+  await remote.download(pin, undefined);
+  expect(packs()).toBe(3);
 });
 
 it("fetches only what changed, follows a force-push, and only lists an unchanged remote", async () => {

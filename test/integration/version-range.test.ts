@@ -65,5 +65,5 @@ it.each(["latest", "1.2.3.4", ">=1.0.0,", "1.x ||", ">=1<2", "1.0.0-rc..1"])(
 );
 
 it("takes only tags with all three numbers for versions", () => {
-  expect(highestInRange(["20260101", "v9", "9.1", "v1.5.7", "1.0.7", "latest"], "*")).toBe("v1.5.7");
+  expect(highestInRange(["20260101", "v9", "9.1", "v1.5.7", "1.0.7", "latest"], "*")).toEqual(["v1.5.7"]);
 });

@@ -67,7 +67,7 @@ export class MemoryCharts extends MemoryRemote {
     this.assertUp();
     const versions = [...this.contents.keys()];
     return ({ chart, value }) => {
-      const version = highestInRange(versions, value);
+      const version = highestInRange(versions, value).at(-1);
       if (version === undefined) throw new InputError(`no version of ${chart} lies in ${value}`);
       return { revision: version, pin: { by: "chart", chart, value: version } };
     };
