@@ -10,6 +10,7 @@ import type { Settings } from "../../shared/model/settings.ts";
 import { FLUX_SYSTEM } from "../../shared/model/unit-id.ts";
 import { Builds } from "../../shared/render/builds.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
+import { downloadResolved } from "../../shared/sources/remote.ts";
 import { rewriteRemote } from "../../shared/units/locating/source-spec.ts";
 import type { TreeOptions } from "../../shared/units/offline/render-tree.ts";
 import { installTools } from "../tools/install.ts";
@@ -45,7 +46,7 @@ function loaderOf(
       report(`Fetching ${printableUrl(mirror.url)}…`);
       const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
       const { pin, revision } = await remote.resolve(selector);
-      return { snapshot: await remote.download(pin, undefined), revision };
+      return { snapshot: (await downloadResolved(remote, selector, pin)).snapshot, revision };
     });
   };
 }

@@ -45,8 +45,17 @@ export const selectorSchema = z.discriminatedUnion("by", [
   }),
   /** The objects of a bucket whose keys start with `value`. A pin has the digest of their listing. */
   z.object({ by: z.literal("prefix"), value: z.string(), digest: z.string().optional() }),
-  /** `value` is a version or a range. A pin has a version, and the digest if the repository gives one. */
-  z.object({ by: z.literal("chart"), chart: z.string(), value: z.string(), digest: z.string().optional() }),
+  /**
+   * `value` is a version or a range. A pin has a version, and the digest if the repository gives one. `listedDigest` is
+   * what the index gives, where that is not the chart's.
+   */
+  z.object({
+    by: z.literal("chart"),
+    chart: z.string(),
+    value: z.string(),
+    digest: z.string().optional(),
+    listedDigest: z.string().optional(),
+  }),
   /** `value` is `latest`, or in a pin the digest of the content. */
   z.object({ by: z.literal("file"), value: z.string() }),
   /** `filter` narrows the tags of a range. `mediaType` chooses the layer. */

@@ -21,7 +21,7 @@ import {
 import type { Stored } from "../state/records.ts";
 import type { Item } from "../state/table.ts";
 import type { SourcePorts } from "./ports.ts";
-import { CorruptDownloadError, type Remote } from "./remote.ts";
+import { CorruptDownloadError, downloadResolved, type Remote } from "./remote.ts";
 import { checkUnsealed, openUrl } from "./sealed-mirror.ts";
 
 export interface FetchPorts extends SourcePorts {
@@ -52,17 +52,21 @@ async function refreshHead(ports: FetchPorts, check: Check, selector: Selector):
   const head = known && "pin" in known ? known : undefined;
   let pinId: string | undefined;
   try {
-    const resolution = await remote.resolve(selector);
-    const { pin, revision } = resolution;
+    const { pin, revision } = await remote.resolve(selector);
     pinId = digestOf(pin);
     // A revision that could not be stored is downloaded again only when somebody asks.
     if (known && "error" in known && known.unusable === pinId && served === before.served) return known;
-    const unmoved = head?.revision === revision && digestOf(head.pin) === pinId;
-    if (unmoved && (!missing.has(digestOf(selector)) || (await snapshots.isStored(mirror, pin)))) return head;
+    const isHead = (one: Selector): boolean => head?.revision === revision && digestOf(head.pin) === digestOf(one);
+    const isKept = async (one: Selector): Promise<boolean> =>
+      isHead(one) && (!missing.has(digestOf(selector)) || (await snapshots.isStored(mirror, one)));
+    if (head && (await isKept(pin))) return head;
     const previous = head && { pin: head.pin, load: () => snapshots.load(mirror, head.pin) };
-    await snapshots.store(mirror, pin, await remote.download(pin, previous));
+    const download = await downloadResolved(remote, selector, pin, previous);
+    // A chart with a stale digest in its index never has the pin that was resolved.
+    if (head && download.pin !== pin && (await isKept(download.pin))) return head;
+    await snapshots.store(mirror, download.pin, download.snapshot);
     log.info("fetched", { url: printableUrl(mirror.url), revision });
-    return unmoved ? head : { ...resolution, since: clock.now() };
+    return head && isHead(download.pin) ? head : { revision, pin: download.pin, since: clock.now() };
   } catch (error) {
     const passing = !(error instanceof InputError);
     const unusable = passing || error instanceof CorruptDownloadError ? undefined : pinId;

@@ -1,10 +1,12 @@
 import { digestOf, sha256 } from "../model/digest.ts";
 import { InputError, messageOf } from "../model/errors.ts";
+import { stringAt, valueAt } from "../model/json.ts";
 import { LIMITS } from "../model/limits.ts";
 import type { ChartSelector, Mirror, Selector } from "../model/mirror.ts";
 import { printableUrl } from "../model/repository-url.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { type Address, rewriteAddress } from "../model/url-rewrite.ts";
+import { parseYaml } from "../model/yaml.ts";
 import { extractChart } from "./archive.ts";
 import { authorizationOf, type Credentials } from "./credentials.ts";
 import { checkIndex } from "./helm-index.ts";
@@ -12,7 +14,7 @@ import type { IndexEntry } from "./index-choice.ts";
 import { chooseChartLayer } from "./oci-manifest.ts";
 import { tagOfVersion } from "./oci-tags.ts";
 import { RegistryRepository } from "./registry-repository.ts";
-import { CorruptDownloadError, digestMismatch, type Remote, type RemoteCheck } from "./remote.ts";
+import { CorruptDownloadError, digestMismatch, type Remote, type RemoteCheck, StaleDigestError } from "./remote.ts";
 import { type RemoteHttp, refusalOf, remoteHttp, sharesCredentials } from "./remote-http.ts";
 
 const OCI_REFERENCE = /^(oci:\/\/[^/]+\/[^:@]+)(?::([^@]+))?(?:@(.+))?$/;
@@ -37,19 +39,21 @@ function credentialsFor({ mirror, credentials }: Access, url: string): Credentia
   return mirror.passCredentials || sharesCredentials(new URL(mirror.url), new URL(url)) ? credentials : {};
 }
 
-async function downloadFile(access: Access, url: string, { digest }: IndexEntry): Promise<Snapshot> {
-  const name = printableUrl(url);
+/** A chart as the repository serves it. Publishers differ in which of its digests they list; the first is its archive's. */
+interface Served {
+  readonly name: string;
+  readonly digests: readonly [string, ...string[]];
+  readonly archive: Buffer;
+}
+
+async function downloadFile(access: Access, url: string): Promise<Served> {
   const authorization = authorizationOf(credentialsFor(access, url));
   const answer = await access.http({ url, authorization, maxBytes: LIMITS.archive });
   if (answer.status !== 200) throw refusalOf(answer);
-  const actual = `sha256:${sha256(answer.body)}`;
-  if (digest !== undefined && actual !== digest) throw digestMismatch(name, actual, digest);
-  return extractChart(answer.body, name).catch((error: unknown) => {
-    throw digest === undefined ? new CorruptDownloadError(messageOf(error)) : error;
-  });
+  return { name: printableUrl(url), digests: [`sha256:${sha256(answer.body)}`], archive: answer.body };
 }
 
-async function downloadFromRegistry(access: Access, address: Address, entry: IndexEntry): Promise<Snapshot> {
+async function downloadFromRegistry(access: Access, address: Address, entry: IndexEntry): Promise<Served> {
   const name = printableUrl(address.url);
   const [, url, tag = entry.version, pinned] = OCI_REFERENCE.exec(address.url) ?? [];
   if (url === undefined) throw new InputError(`the index gives the URL ${name}, which names no repository`);
@@ -60,22 +64,42 @@ async function downloadFromRegistry(access: Access, address: Address, entry: Ind
   const repository = new RegistryRepository(access.http, { url, insecure }, credentials);
   const manifestDigest = await repository.digestOf(pinned ?? tagOfVersion(tag));
   const layer = chooseChartLayer(await repository.layers(manifestDigest), name);
-  // Publishers differ in which of the two they list.
-  if (entry.digest !== undefined && ![layer.digest, manifestDigest].includes(entry.digest)) {
-    throw digestMismatch(name, layer.digest, entry.digest);
-  }
-  return extractChart(await repository.blob(layer), name);
+  return { name, digests: [layer.digest, manifestDigest], archive: await repository.blob(layer) };
 }
 
-function downloadChart(access: Access, entry: IndexEntry): Promise<Snapshot> {
+function downloadChart(access: Access, entry: IndexEntry): Promise<Served> {
   const { url, insecure, rewrites = [] } = access.mirror;
   const given = { url: resolveInRepository(url, entry.url), insecure };
   // A relative URL follows the repository's own, which has been rewritten already.
   const address = given.url === entry.url ? rewriteAddress(given, rewrites) : given;
   const scheme = URL.parse(address.url)?.protocol;
   if (scheme === "oci:") return downloadFromRegistry(access, address, entry);
-  if (scheme === "http:" || scheme === "https:") return downloadFile(access, address.url, entry);
+  if (scheme === "http:" || scheme === "https:") return downloadFile(access, address.url);
   throw new InputError(`the index gives the URL ${printableUrl(address.url)}; expected http://, https:// or oci://`);
+}
+
+function isChart(files: Snapshot, { chart, value }: ChartSelector): boolean {
+  const path = files.keys().find((one) => /^[^/]+\/Chart\.yaml$/.test(one)) ?? "";
+  const metadata = parseYaml(files.get(path)?.content ?? "", { file: path, dialect: "values" })[0]?.value;
+  const bare = (version: unknown): string => String(version).replace(/^v/, "");
+  return stringAt(metadata, "name") === chart && bare(valueAt(metadata, "version")) === bare(value);
+}
+
+/** @throws StaleDigestError if only the digest is not the pin's, and CorruptDownloadError if more is wrong. */
+async function unpackChart({ name, digests, archive }: Served, pin: ChartSelector): Promise<Snapshot> {
+  const { digest } = pin;
+  if (digest === undefined) {
+    return extractChart(archive, name).catch((error: unknown) => {
+      throw new CorruptDownloadError(messageOf(error));
+    });
+  }
+  if (digests.includes(digest)) return extractChart(archive, name);
+  const mismatch = digestMismatch(name, digests[0], digest);
+  const snapshot = await extractChart(archive, name)
+    .then((files) => (isChart(files, pin) ? files : undefined))
+    .catch(() => undefined);
+  if (snapshot === undefined) throw mismatch;
+  throw new StaleDigestError(mismatch, { pin: { ...pin, digest: digests[0], listedDigest: digest }, snapshot });
 }
 
 /** Reads a chart repository's index, once. Nothing else is asked of it until a download. */
@@ -99,10 +123,14 @@ export async function checkHelmRemote(check: RemoteCheck, credentials: Credentia
     async resolve(selector) {
       const entry = entryOf(selector);
       const chart = selector.by === "chart" ? selector.chart : "";
-      const pin: ChartSelector = { by: "chart", chart, value: entry.version, digest: entry.digest };
+      const isPin = selector.by === "chart" && selector.digest !== undefined;
+      const pin: Selector = isPin ? selector : { by: "chart", chart, value: entry.version, digest: entry.digest };
       pinned.set(digestOf(pin), entry);
       return { revision: entry.version, pin };
     },
-    download: async (pin) => downloadChart(access, entryOf(pin)),
+    async download(pin) {
+      if (pin.by !== "chart") throw new InputError(`${printableUrl(mirror.url)}: it serves only charts`);
+      return unpackChart(await downloadChart(access, entryOf(pin)), pin);
+    },
   };
 }

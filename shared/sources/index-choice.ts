@@ -56,7 +56,7 @@ class Choice {
     if (order < 0) return;
     const candidate = candidateOf(listed);
     if (candidate === undefined) this.#malformed++;
-    else if (this.selector.digest !== undefined && this.selector.digest !== candidate.digest) return;
+    else if (!this.#admits(candidate)) return;
     else if (order > 0 || candidate.created > (this.#best?.created ?? 0)) this.#best = candidate;
   }
 
@@ -67,6 +67,11 @@ class Choice {
     if (this.#malformed > 0) return `the index's entry for ${chart} "${value}" is malformed, or lacks a name or a URL`;
     if (digest !== undefined) return `the index no longer has ${chart} ${value} with the digest ${digest}`;
     return `the index has no version of ${chart} that matches "${value}"`;
+  }
+
+  #admits(candidate: Candidate): boolean {
+    const { digest, listedDigest = digest } = this.selector;
+    return digest === undefined || candidate.digest === digest || candidate.digest === listedDigest;
   }
 
   /** Above zero if the version beats the best so far, and below if it loses or does not match. */

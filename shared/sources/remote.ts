@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { digestOf } from "../model/digest.ts";
 import { InputError, UnreachableError } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import type { Head, Mirror, Selector } from "../model/mirror.ts";
@@ -50,4 +51,35 @@ export class CorruptDownloadError extends InputError {}
 
 export function digestMismatch(name: string, actual: string, expected: string): CorruptDownloadError {
   return new CorruptDownloadError(`${name} has the digest ${actual}, not ${expected} as listed; publish it again`);
+}
+
+/** Content, with the pin that yields exactly it. */
+export interface Download {
+  readonly pin: Selector;
+  readonly snapshot: Snapshot;
+}
+
+/** The chart has the name and the version that its index lists, but another digest. */
+export class StaleDigestError extends CorruptDownloadError {
+  readonly served: Download;
+
+  constructor(mismatch: CorruptDownloadError, served: Download) {
+    super(mismatch.message);
+    this.served = served;
+  }
+}
+
+/** Downloads what a selector resolved to. Unless the selector is a pin itself, a chart may have another digest than listed. */
+export async function downloadResolved(
+  remote: Remote,
+  selector: Selector,
+  pin: Selector,
+  previous?: Previous,
+): Promise<Download> {
+  try {
+    return { pin, snapshot: await remote.download(pin, previous) };
+  } catch (error) {
+    if (error instanceof StaleDigestError && digestOf(selector) !== digestOf(pin)) return error.served;
+    throw error;
+  }
 }

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
+import { packChart } from "../../infra/sandbox/archives.ts";
 import { chartFiles, under } from "../support/charts.ts";
-import { configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
+import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
 import {
   appChart,
   fleetOf,
@@ -11,6 +12,7 @@ import {
   releasesIn,
 } from "../support/releases.ts";
 import { chartRepository } from "../support/remotes.ts";
+import { payloadMap, resourceSet } from "../support/set-manifests.ts";
 import { useWorld } from "../support/world.ts";
 
 const world = useWorld(["a"], { controllers: false });
@@ -126,6 +128,75 @@ it("stops only the releases of a broken repository or chart, and follows a range
   await pipeline.unitIs("a", "ranged", { state: "Ready", revision: "1.1.0" });
   expect((await releases.data("ranged")).mark).toBe("two");
   expect(await releases.history("ranged")).toEqual(["superseded", "deployed"]);
+});
+
+it("installs a chart whose listed digest is stale with a warning, and follows the file until they agree", async () => {
+  const repository = await chartRepository();
+  repository.publish(appChart("listed"));
+  repository.put("/app-1.0.0.tgz", packChart(appChart("cached")).archive);
+  const pipeline = await world.pipeline({
+    ...fleetOf("a"),
+    "root/all.yaml": yaml(
+      helmRepository("charts", repository.url, { interval: "1s" }),
+      helmRelease("stale", { chart: inRepository("app", "charts") }),
+    ),
+  });
+  const warnings = [expect.stringMatching(/the chart app 1\.0\.0 has the digest sha256:\w+, but http.* lists sha256:/)];
+  await pipeline.unitIs("a", "stale", { state: "Ready", warnings });
+  expect((await releases.data("stale")).mark).toBe("cached");
+
+  repository.publish(appChart("listed"));
+  await pipeline.unitIs("a", "stale", { state: "Ready", warnings: [] });
+  expect((await releases.data("stale")).mark).toBe("listed");
+  expect(await releases.history("stale")).toEqual(["superseded", "deployed"]);
+});
+
+it("retries a release whose values are late, and wakes the readers of what a chart or a set writes", async () => {
+  const from = (kind, name) => [{ kind, name, valuesKey: "text", targetPath: "text" }];
+  const secret = (name, text, annotations) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name, annotations },
+    stringData: { text },
+  });
+  const writers = (text) => {
+    const payload = payloadMap("payload", configMap("of-set", { text }));
+    const set = resourceSet("set", [payload], { strategy: "Reconcile", clusterSelector: { matchLabels: { a: "b" } } });
+    const hook = secret("of-hook", text, { "helm.sh/hook": "pre-install,pre-upgrade" });
+    return {
+      "fleet/all.yaml": yaml(cluster("a", { path: "./root" }, { a: "b" }), payload, set),
+      "root/writer.yaml": yaml(helmRelease("writer", { values: { extra: [secret("of-chart", text), hook] } })),
+    };
+  };
+  const postBuild = { substituteFrom: [{ kind: "Secret", name: "of-chart" }] };
+  const sourceRef = { kind: "GitRepository", namespace: "flux-system", name: "other" };
+  const other = await world.repository({ "reader/a.yaml": yaml(configMap("substituted", { text: "${text}" })) });
+  const chart = inRepository("app", "charts");
+  const charts = await chartRepository();
+  charts.publish(appChart());
+  const reader = kustomization("reader", { postBuild, sourceRef, interval: "1h" });
+  const pipeline = await world.pipeline({
+    ...writers("one"),
+    ...under("app", appChart()),
+    "root/readers.yaml": yaml(
+      helmRepository("charts", charts.url),
+      gitRepository("other", other.url),
+      helmRelease("late", { chart, valuesFrom: from("Secret", "by-hand") }),
+      helmRelease("from-chart", { chart, valuesFrom: from("Secret", "of-chart") }),
+      helmRelease("from-hook", { chart, valuesFrom: from("Secret", "of-hook") }),
+      helmRelease("from-set", { chart, valuesFrom: from("ConfigMap", "of-set") }),
+      { ...reader, metadata: { name: "reader", namespace: "default" } },
+    ),
+  });
+  const readers = ["from-chart", "from-hook", "from-set", "substituted"];
+  const texts = () => Promise.all(readers.map(async (name) => (await releases.data(name))?.text));
+  await pipeline.unitIs("a", "late", { state: "Failed", message: "valuesFrom: Secret by-hand does not exist" });
+  await world.clusters.get("a").request("POST", "/api/v1/namespaces/default/secrets", secret("by-hand", "late"));
+  await pipeline.ready(pipeline.repository.first);
+  expect(await texts()).toEqual(readers.map(() => "one"));
+
+  await pipeline.push(writers("two"));
+  await expect.poll(texts).toEqual(readers.map(() => "two"));
 });
 
 const webChart = (mark) =>

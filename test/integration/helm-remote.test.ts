@@ -2,6 +2,7 @@ import { createServer } from "node:https";
 import { gzipSync } from "node:zlib";
 import { expect, it, onTestFinished } from "vitest";
 import { listenOnLoopback } from "../../infra/local/listen.ts";
+import { packChart } from "../../infra/sandbox/archives.ts";
 import { createLoopbackCertificate } from "../../infra/sandbox/certificate.ts";
 import { InputError, UnreachableError } from "../../shared/model/errors.ts";
 import { CorruptDownloadError } from "../../shared/sources/remote.ts";
@@ -88,6 +89,9 @@ it.each(["identity", "gzip"])("never takes half an index for the whole (%s)", as
 it("refuses a chart that is not what the index promised", async () => {
   const repository = await chartRepository();
   repository.publish(tinyChart("web", "1.0.0"), { digest: "0".repeat(64) });
+  repository.put("/web-1.0.0.tgz", packChart(tinyChart("other", "1.0.0")).archive);
+  await expect(pull(mirrorOf(repository), web)).rejects.toThrow("has the digest");
+  repository.put("/web-1.0.0.tgz", packChart(tinyChart("web", "0.9.0")).archive);
   const error = await pull(mirrorOf(repository), web).catch((caught) => caught);
   expect(error).toBeInstanceOf(CorruptDownloadError);
   expect(error.message).toMatch(/web-1\.0\.0\.tgz has the digest sha256:\w+, not sha256:0{64}/);
@@ -99,6 +103,20 @@ it("refuses a chart that is not what the index promised", async () => {
 
   repository.publish(tinyChart("web", "1.0.0"), { urls: ["ftp://127.0.0.1/web.tgz"] });
   await expect(pull(mirrorOf(repository), web)).rejects.toThrow(InputError);
+});
+
+it("takes a chart whose listed digest is stale, under a pin that yields nothing else", async () => {
+  const repository = await chartRepository();
+  const digest = `sha256:${repository.publish(tinyChart("web", "1.0.0")).digest}`;
+  repository.publish(tinyChart("web", "1.0.0"), { digest: "0".repeat(64) });
+  const { pin, files } = await pull(mirrorOf(repository), web);
+  expect(pin).toMatchObject({ digest, listedDigest: `sha256:${"0".repeat(64)}` });
+  expect(await pull(mirrorOf(repository), pin)).toMatchObject({ pin, files });
+
+  repository.publish(tinyChart("web", "1.0.0"));
+  expect(await pull(mirrorOf(repository), pin)).toMatchObject({ pin, files });
+  repository.put("/web-1.0.0.tgz", packChart(tinyChart("web", "1.0.0", "replaced")).archive);
+  await expect(pull(mirrorOf(repository), pin)).rejects.toThrow("has the digest");
 });
 
 it("sends credentials to another origin only with passCredentials", async () => {

@@ -128,5 +128,5 @@ it("follows an oci:// URL in an HTTP index, with credentials only if they are pa
   }
   await expect(pull({ ...mirror, passCredentials: undefined }, listed)).rejects.toThrow("answered 401");
   repository.publish(files, { urls: [url], digest: "0".repeat(64) });
-  await expect(pull(mirror, listed)).rejects.toThrow("has the digest");
+  expect((await pull(mirror, listed)).pin.listedDigest).toBe(`sha256:${"0".repeat(64)}`);
 });

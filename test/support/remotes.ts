@@ -3,6 +3,7 @@ import { onTestFinished } from "vitest";
 import { listenOnLoopback } from "../../infra/local/listen.ts";
 import { startChartRepository } from "../../infra/sandbox/chart-repository.ts";
 import { checkRemote } from "../../shared/sources/check-remote.ts";
+import { downloadResolved } from "../../shared/sources/remote.ts";
 import { signersOf } from "../../shared/sources/signers.ts";
 import { chartFiles } from "./charts.ts";
 
@@ -24,8 +25,9 @@ export async function check({ secret, certSecret, keys, signed = "manifest", ...
 export async function pull(mirror, selector) {
   const remote = await check(mirror, [selector]);
   const resolution = await remote.resolve(selector);
-  const snapshot = await remote.download(resolution.pin, undefined);
-  return { ...resolution, files: Object.fromEntries([...snapshot].map(([path, { content }]) => [path, `${content}`])) };
+  const { pin, snapshot } = await downloadResolved(remote, selector, resolution.pin);
+  const files = Object.fromEntries([...snapshot].map(([path, { content }]) => [path, `${content}`]));
+  return { ...resolution, pin, files };
 }
 
 /** A chart repository that stops when the test ends. */

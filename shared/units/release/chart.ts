@@ -22,6 +22,7 @@ import {
   versionSuffixOf,
   withChart,
 } from "./chart-identity.ts";
+import { staleDigestWarnings } from "./stale-digests.ts";
 
 type Run = UnitRun<HelmRelease>;
 
@@ -41,7 +42,7 @@ async function loadChartFiles(run: Run, artifact: Content): Promise<Snapshot> {
   return chartFilesOf(run.unit, await load(run, artifact), run.located.ignore);
 }
 
-async function loadDependency(run: Run, dependency: Dependency, of: Content): Promise<Snapshot> {
+async function locateDependency(run: Run, dependency: Dependency, of: Content): Promise<Content> {
   const { ledger, unit, ports, assignment, subscriber } = run;
   const declared = ledger.declarations
     .entries()
@@ -59,14 +60,20 @@ async function loadDependency(run: Run, dependency: Dependency, of: Content): Pr
   // The revision may ask for a version that was published a moment before it.
   const change = digestOf([of.revision, of.since, assignment.rewritesChange]);
   const found = await subscriber.locate({ mirror, selector, intervalMs: source.spec.interval, change });
-  if (!("state" in found)) return load(run, found);
+  if (!("state" in found)) return found;
   const message = `the chart's dependency ${dependency.chart}: ${found.message}`;
   throw new Postponed({ kind: "waiting", absence: { ...found, message } });
 }
 
 async function open(run: Run, artifact: Content): Promise<Chart> {
   const files = { snapshot: await loadChartFiles(run, artifact), revision: artifact.revision };
-  return openChartOf(run.unit, files, (dependency) => loadDependency(run, dependency, artifact));
+  const warnings = staleDigestWarnings(artifact);
+  const chart = await openChartOf(run.unit, files, async (dependency) => {
+    const found = await locateDependency(run, dependency, artifact);
+    warnings.push(...staleDigestWarnings(found));
+    return load(run, found);
+  });
+  return { ...chart, warnings: [...chart.warnings, ...warnings] };
 }
 
 /** Of the chart's folder or archive, its dependencies in the same repository, and its values files. */
@@ -75,6 +82,13 @@ function filesDigestOf(unit: HelmRelease, snapshot: Snapshot): string {
   const roots = [...charts, ...valuesFilesOf(unit.spec.chart?.spec)].map((root) => posix.join("/", root, "/"));
   const files = [...snapshot].filter(([path]) => roots.some((root) => `/${path}/`.startsWith(root)));
   return digestOf(Object.fromEntries(files.map(([path, { digest }]) => [path, digest])));
+}
+
+/** The record of a chart whose files another revision has too. */
+function foundAgain(deployed: ChartRecord, artifact: Content): ChartRecord {
+  const past = staleDigestWarnings(deployed.artifact);
+  const warnings = [...deployed.warnings.filter((one) => !past.includes(one)), ...staleDigestWarnings(artifact)];
+  return { ...deployed, artifact, warnings, outdated: undefined };
 }
 
 /**
@@ -96,7 +110,7 @@ export async function chooseChart(given: Run): Promise<ChosenChart> {
   const version = suffixedVersion(plain, versionSuffixOf(unit, artifact.revision));
   const files = filesDigestOf(unit, snapshot);
   if (deployed?.sourceSpec === sourceSpec && deployed.name === name && deployed.version === version) {
-    if (deployed.files === files) return lazily({ ...deployed, artifact, outdated: undefined });
+    if (deployed.files === files) return lazily(foundAgain(deployed, artifact));
     // A revision that a force-push has taken away cannot be held to.
     const held = followsVersion(unit) ? await loadContent(run.subscriber, deployed.artifact) : undefined;
     if (held && (!("state" in held) || held.soon)) return lazily({ ...deployed, outdated: true });
