@@ -12,6 +12,7 @@ import { FLEET_SECRET } from "../sources/credentials.ts";
 import type { SourcePorts } from "../sources/ports.ts";
 import { signersOf } from "../sources/signers.ts";
 import { Subscriber } from "../sources/subscriber.ts";
+import { failingClusters } from "../state/failing-clusters.ts";
 import {
   type AssignmentRecord,
   assignments,
@@ -110,6 +111,26 @@ async function assignInWaves(
   return { next: planned.assignments, dueAt: planned.dueAt, gated: planned.inForce.length > 0 || undefined };
 }
 
+/** Failing clusters come last, so that however many there are, they delay no other. Answers the keys that were woken. */
+async function announce(
+  ports: SourcePorts,
+  shelf: OpenShelf<AssignmentRecord>,
+  changed: readonly [string, AssignmentRecord][],
+): Promise<Set<Key>> {
+  const failing = changed.length > 1 ? (await ports.records.list(failingClusters)).found : new Map();
+  const { first = [], last = [] } = Object.groupBy(changed, ([name, assignment]) =>
+    failing.has(name) && !("removed" in assignment) ? "last" : "first",
+  );
+  for (const group of [first, last]) {
+    await pMap(group, ([name, assignment]) => shelf.set(name, assignment), { concurrency: WRITE_CONCURRENCY });
+    await wakeAll(
+      ports,
+      group.map(([name]) => clusterKey(name)),
+    );
+  }
+  return new Set(changed.map(([name]) => clusterKey(name)));
+}
+
 /**
  * Stores the assignments that changed and wakes their clusters, and any key that has dropped out of the schedule.
  * Answers when a Rollout next needs a pass.
@@ -141,15 +162,15 @@ async function publish(
     ([name, value]) => !shelf.blocked(name) && digestOf(value) !== digestOf(shelf.get(name)),
   );
 
-  const announced = plan().unannounced ? [...next] : changed;
+  const missed = plan().unannounced ? [...next.keys()].map(clusterKey) : [];
   if (changed.length > 0) await updatePlan({ unannounced: true });
-  await pMap(changed, ([name, assignment]) => shelf.set(name, assignment), { concurrency: WRITE_CONCURRENCY });
+  const woken = await announce(ports, shelf, changed);
   const expected: Key[] = [
     ...next.keys().map(clusterKey),
     ...mirrors.found.values().map(({ value }) => mirrorKey(mirrorIdOf(value))),
   ];
   const lost = expected.filter((key) => !scheduled.has(key));
-  await wakeAll(ports, [...new Set([...announced.map(([name]) => clusterKey(name)), ...lost])]);
+  await wakeAll(ports, [...new Set([...missed, ...lost]).difference(woken)]);
   await forgetListings(ports.records, imported.unused);
 
   const problems = [...files.problems, ...imported.problems, ...oversized]
