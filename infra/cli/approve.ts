@@ -1,9 +1,10 @@
-import { approveDeletions } from "../../shared/fleet/approve.ts";
+import { approveDeletions, approveOverwrites } from "../../shared/fleet/approve.ts";
 import { type HeldReport, heldReportOf } from "../../shared/fleet/held-report.ts";
 import { selectClusters } from "../../shared/fleet/sync.ts";
 import { InputError, messageOf } from "../../shared/model/errors.ts";
-import { printJson } from "./print.ts";
-import { formatDeletions } from "./status.ts";
+import type { Overwrites } from "../../shared/state/cluster-records.ts";
+import { oneLine, printJson } from "./print.ts";
+import { formatDeletions, formatOverwrites } from "./status.ts";
 import { openTarget, type TargetOptions } from "./target.ts";
 
 export interface ApproveOptions extends TargetOptions {
@@ -13,10 +14,12 @@ export interface ApproveOptions extends TargetOptions {
 /** A cluster whose list cannot be approved does not stop the others. */
 export async function approve(names: readonly string[], options: ApproveOptions): Promise<void> {
   const { ports } = await openTarget(options);
-  const approved: (HeldReport & { cluster: string })[] = [];
+  const approved: (HeldReport & { cluster: string; overwrites?: Overwrites })[] = [];
   for (const cluster of await selectClusters(ports, names)) {
     try {
-      approved.push({ cluster, ...heldReportOf(await approveDeletions(ports, cluster, options.id)) });
+      const overwrites = await approveOverwrites(ports, cluster, options.id);
+      if (overwrites) approved.push({ cluster, id: overwrites.id, deletions: [], overwrites });
+      else approved.push({ cluster, ...heldReportOf(await approveDeletions(ports, cluster, options.id)) });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       console.error(`fairlead: ${messageOf(error)}`);
@@ -24,5 +27,8 @@ export async function approve(names: readonly string[], options: ApproveOptions)
     }
   }
   if (options.output === "json") return printJson({ approved });
-  for (const held of approved) console.log([`Approved on ${held.cluster}:`, ...formatDeletions(held)].join("\n  "));
+  for (const { cluster, overwrites, ...held } of approved) {
+    const lines = overwrites ? formatOverwrites(overwrites) : formatDeletions(held);
+    console.log([`Approved on ${cluster}:`, ...lines.map(oneLine)].join("\n  "));
+  }
 }

@@ -117,7 +117,7 @@ rolloutCommand("promote [wave]", "approve what waits for a wave, and end the soa
 stateCommand(
   program,
   "approve <clusters...>",
-  "allow the deletions that are held on these clusters",
+  "allow the deletions or the overwrites that are held on these clusters",
   "approve prod-eu --id 3f9a1c07be --data .fairlead",
 )
   .option("--id <id>", "approve only the list of this id, which `status` shows")

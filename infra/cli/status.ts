@@ -14,6 +14,7 @@ import { parseSelector } from "../../shared/model/selector-text.ts";
 import { shortRevision } from "../../shared/model/stream.ts";
 import type { ClusterState } from "../../shared/model/unit-id.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
+import type { Overwrites } from "../../shared/state/cluster-records.ts";
 import { formatTable, oneLine, printJson, whileSaying } from "./print.ts";
 import { openTarget, type Target, type TargetOptions } from "./target.ts";
 import { watch } from "./watch.ts";
@@ -28,6 +29,11 @@ const CLEAR_SCREEN = "\u001b[H\u001b[2J";
 
 export function formatDeletions({ deletions }: HeldReport): string[] {
   return deletions.map((one) => `${describeObject(one)}, of ${one.unit}${one.risk ? `: ${one.risk}` : ""}`);
+}
+
+export function formatOverwrites({ count, objects }: Overwrites): string[] {
+  const more = count > objects.length ? [`and ${count - objects.length} more`] : [];
+  return [...objects.map((object) => `overwrite ${object}`), ...more];
 }
 
 export function formatChanges({ units }: ClusterReport): string[] {
@@ -54,6 +60,9 @@ export function formatStatus({ clusters, problems }: FleetReport, ifEmpty = "No 
     rows.length === 0 ? ifEmpty : formatTable([["CLUSTER", "UNIT", "STATE", "REVISION", "MESSAGE"], ...rows]),
     ...clusters.flatMap(({ name, held }) =>
       held ? section(`Held on ${name} (${held.id})`, formatDeletions(held)) : [],
+    ),
+    ...clusters.flatMap(({ name, overwrites }) =>
+      overwrites ? section(`Held on ${name} (${overwrites.id})`, formatOverwrites(overwrites)) : [],
     ),
     ...clusters.flatMap((cluster) => section(`Would change on ${cluster.name}`, formatChanges(cluster))),
     ...section(

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { approveDeletions } from "../../shared/fleet/approve.ts";
+import { approveDeletions, approveOverwrites } from "../../shared/fleet/approve.ts";
 import { promoteWave, selectRollouts, setPaused } from "../../shared/fleet/rollouts.ts";
 import { refreshSources, replan, resweep, selectClusters } from "../../shared/fleet/sync.ts";
 import { InputError } from "../../shared/model/errors.ts";
@@ -67,6 +67,8 @@ export async function perform(ports: Ports, asked: Action, who: string): Promise
       await { suspend, resume, retry }[asked.action](ports, asked, { who, why: asked.why });
       return `${{ suspend: "Suspended", resume: "Resumed", retry: "Retrying" }[asked.action]} ${describeScope(asked)}.`;
     case "approve":
+      if (await approveOverwrites(ports, asked.cluster, asked.id))
+        return `Approved the overwrites on ${asked.cluster}.`;
       await approveDeletions(ports, asked.cluster, asked.id);
       return `Approved the deletions on ${asked.cluster}.`;
     case "pause":

@@ -9,6 +9,7 @@ import { shortRevision } from "../../shared/model/stream.ts";
 import { unitIdOf } from "../../shared/model/unit-id.ts";
 import { type HistoryEntry, readHistory } from "../../shared/operate/history.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
+import type { Overwrites } from "../../shared/state/cluster-records.ts";
 import { declarationsOf, unitStatusesOf } from "../../shared/state/cluster-records.ts";
 import { assignments } from "../../shared/state/fleet-records.ts";
 import type { InterventionReport } from "../../shared/state/intervention-records.ts";
@@ -25,6 +26,7 @@ export interface UnitNode extends UnitReport {
 export interface ClusterView extends ClusterSummary {
   readonly units: readonly UnitNode[];
   readonly held: HeldReport | undefined;
+  readonly overwrites: Overwrites | undefined;
   readonly interventions: readonly InterventionReport[];
 }
 
@@ -86,6 +88,7 @@ export async function readClusterView(ports: Ports, name: string): Promise<Clust
     ...summarise(glanceOf(report), assignment?.value),
     units,
     held: report.held,
+    overwrites: report.overwrites,
     interventions: report.interventions ?? [],
   };
 }

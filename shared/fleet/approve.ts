@@ -1,6 +1,10 @@
 import { InputError } from "../model/errors.ts";
+import { clusterKey } from "../model/key.ts";
 import type { Ports } from "../scheduling/ports.ts";
+import { wake } from "../scheduling/wake.ts";
+import { clusterStatusSlot, type Overwrites } from "../state/cluster-records.ts";
 import { type HeldList, heldListIdOf, updateHeldList } from "../state/held-deletions.ts";
+import { interventionsSlot, NO_INTERVENTIONS } from "../state/intervention-records.ts";
 import { resweep } from "./sync.ts";
 
 /**
@@ -17,4 +21,27 @@ export async function approveDeletions(ports: Ports, cluster: string, id: string
   if (list === undefined) throw new InputError(`no deletion is held on ${cluster}`);
   await resweep(ports, [cluster]);
   return list;
+}
+
+/**
+ * Lets a Cluster whose connection now leads to another cluster overwrite the objects that were found there, and answers
+ * them. Undefined if it is not held for that.
+ * @throws InputError if `id` is given and names another list.
+ */
+export async function approveOverwrites(
+  ports: Ports,
+  cluster: string,
+  id: string | undefined,
+): Promise<Overwrites | undefined> {
+  const overwrites = (await ports.records.read(clusterStatusSlot(cluster)))?.value.overwrites;
+  if (overwrites === undefined) return undefined;
+  if (id !== undefined && id !== overwrites.id) {
+    throw new InputError(
+      `the list on ${cluster} is ${overwrites.id} now, not ${id}; look at \`fairlead status\` again`,
+    );
+  }
+  const slot = interventionsSlot(cluster);
+  await ports.records.update(slot, (all = NO_INTERVENTIONS) => ({ ...all, approvedOverwrites: overwrites.id }));
+  await wake(ports, clusterKey(cluster));
+  return overwrites;
 }

@@ -12,6 +12,7 @@ import {
   clusterStatusSlot,
   type Declaration,
   declarationsOf,
+  type Overwrites,
   type Report,
   type UnitStatus,
   unitStatusesOf,
@@ -57,6 +58,8 @@ export interface ClusterReport {
   readonly restraint?: Restraint;
   /** Present while deletions wait for an approval. */
   readonly held?: HeldReport;
+  /** Present while the Cluster is held because its connection leads to another cluster than before. */
+  readonly overwrites?: Overwrites;
   /** Present while the cluster, or a part of it, is suspended or pinned by a command. */
   readonly interventions?: InterventionReport[];
 }
@@ -209,6 +212,7 @@ export class StatusReader {
       ...(status?.restraint && { restraint: status.restraint }),
       units,
       ...(held && !held.approved && { held: heldReportOf(held) }),
+      ...(status?.overwrites && { overwrites: status.overwrites }),
       ...(interventions.length > 0 && { interventions }),
     };
   }

@@ -83,10 +83,14 @@ function fixOfUnit(report: ClusterReport, unit: UnitReport): Fix | undefined {
 }
 
 function fixOfCluster(report: ClusterReport): Fix | undefined {
-  const { name, state, restraint } = report;
+  const { name, state, restraint, overwrites } = report;
   if (state === "Invalid") return { advice: "Correct the Cluster in Git.", command: "fairlead check ." };
   if (state === "Unreachable")
     return { advice: "Restore its API server, the way to it or its credentials.", command: `fairlead sync ${name}` };
+  if (overwrites) {
+    const advice = "Correct its connection or, if this is the cluster that you mean, allow the overwrites.";
+    return { advice, command: `fairlead approve ${name} --id ${overwrites.id}` };
+  }
   if (state === "Held" && restraint) return { advice: "Take the cluster over.", command: `fairlead adopt ${name}` };
   const intervention = fixOfIntervention(report, report.dueTo?.unit);
   if (intervention || state === "Ready") return intervention;
@@ -118,7 +122,7 @@ export function traceCauses(
   });
   const asked = units.find((one) => unitIdOf(one) === unit);
   // The units of a cluster that is not being visited show only how they were left.
-  if (state === "Unreachable" || state === "Invalid" || (state === "Held" && report.restraint)) {
+  if (state === "Unreachable" || state === "Invalid" || (state === "Held" && (report.restraint || report.overwrites))) {
     return { chain: [...(asked ? [causeOf(asked)] : []), own], fix: fixOfCluster(report) };
   }
   const behind = unitsBehind(asked ?? units.find((one) => unitIdOf(one) === dueTo?.unit), units);

@@ -114,14 +114,24 @@ const unitStatusSchema = attemptSchema.extend({
   chronicled: z.string().optional(),
   /** Why the unit is not being run. It covers the last result without replacing it. */
   hold: reportSchema.extend({ soon: z.boolean(), dueTo: dueToSchema.optional() }).optional(),
+  /** It writes nothing before checks of its remotes that began after `since`. `object` shows a write that we had no record of. */
+  recheck: z.object({ since: z.number(), object: z.string().optional() }).optional(),
   /** Present while something is left to delete. */
   pruning: attemptSchema.optional(),
 });
 export type UnitStatus = z.output<typeof unitStatusSchema>;
 
+/** `id` names the list, and the cluster that it was found on. `objects` is cut short where `count` is large. */
+const overwritesSchema = z.object({ id: z.string(), count: z.number(), objects: z.array(z.string()) });
+export type Overwrites = z.output<typeof overwritesSchema>;
+
 const clusterStatusSchema = z.object({
-  fault: z.object({ state: z.enum(["Unreachable", "Invalid"]), message: z.string() }).optional(),
+  fault: z.object({ state: z.enum(["Unreachable", "Invalid", "Held"]), message: z.string() }).optional(),
   uid: z.string().optional(),
+  /** The UID of the cluster that the units were deployed to, until they may go to the one that has taken its place. */
+  formerUid: z.string().optional(),
+  /** What they would overwrite there. */
+  overwrites: overwritesSchema.optional(),
   /** Why the last pass only observed. */
   restraint: restraintSchema.optional(),
   /** The digest of the assignment that the last whole pass worked from. */

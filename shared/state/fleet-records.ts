@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { digestOf } from "../model/digest.ts";
 import { connectionSchema } from "../model/fleet-object.ts";
 import { jsonObjectSchema } from "../model/json.ts";
 import { manifestSchema } from "../model/manifest.ts";
@@ -36,6 +37,7 @@ const removalSchema = z.object({
   /** What the cluster goes on from if it comes back. */
   last: assignmentSchema.optional(),
 });
+export type Removal = z.output<typeof removalSchema>;
 const assignmentRecordSchema = z.union([assignmentSchema, removalSchema]);
 export type AssignmentRecord = z.output<typeof assignmentRecordSchema>;
 
@@ -65,5 +67,14 @@ export type PlanRecord = z.output<typeof planSchema>;
 
 export const planSlot: Slot<PlanRecord> = { pk: FLEET_PARTITION, sk: "plan", schema: planSchema };
 
-/** Which Cluster holds a `kube-system` UID. */
-export const identities = new Shelf("identities", "uid", z.object({ cluster: z.string() }));
+/** `recordsUnder`: the name of the former holder, until its records have been copied. */
+const claimSchema = z.object({ cluster: z.string(), recordsUnder: z.string().optional() });
+export type Claim = z.output<typeof claimSchema>;
+
+/** Which Cluster holds each identity. */
+export const identities = new Shelf("identities", "uid", claimSchema);
+
+/** The UID of a cluster's `kube-system` or, where that may not be read, its connection. */
+export function identityOf(uid: string | undefined, { connection }: Assignment): string {
+  return uid ?? `connection-${digestOf(connection)}`;
+}

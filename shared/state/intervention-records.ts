@@ -19,6 +19,8 @@ export type UnitInterventions = z.output<typeof unitInterventionsSchema>;
 const interventionsSchema = z.object({
   suspended: actSchema.optional(),
   pinned: z.object({ by: actSchema, to: fleetVersionSchema }).optional(),
+  /** The id of the overwrites that `approve` has allowed. `apply` removes it once it goes on. */
+  approvedOverwrites: z.string().optional(),
   /** By unit id. */
   units: z.record(z.string(), unitInterventionsSchema),
 });
@@ -49,7 +51,7 @@ export function withUnits(before: Interventions, ids: readonly string[], change:
 }
 
 export function unlessEmpty(all: Interventions): Interventions | undefined {
-  return all.suspended || all.pinned || Object.keys(all.units).length > 0 ? all : undefined;
+  return all.suspended || all.pinned || all.approvedOverwrites || Object.keys(all.units).length > 0 ? all : undefined;
 }
 
 /** `by ana: the database is being restored` */

@@ -23,7 +23,7 @@ export type Tally = z.output<typeof tallySchema>;
 const summarySchema = tallySchema.extend({
   /** These three are as in the cluster's status. */
   assignment: z.string().optional(),
-  fault: z.object({ state: z.enum(["Unreachable", "Invalid"]), message: z.string() }).optional(),
+  fault: z.object({ state: z.enum(["Unreachable", "Invalid", "Held"]), message: z.string() }).optional(),
   restraint: restraintSchema.optional(),
   /** The widest of the cluster's own. */
   intervention: interventionReportSchema.optional(),

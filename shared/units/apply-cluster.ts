@@ -4,70 +4,20 @@ import { PLAN_KEY, subjectOf } from "../model/key.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { wake } from "../scheduling/wake.ts";
-import { unsubscribe } from "../sources/subscriber.ts";
-import { clusterStatusSlot, syncRequestSlot } from "../state/cluster-records.ts";
-import { eksAddressSlot } from "../state/eks-address-records.ts";
 import { failingClusters } from "../state/failing-clusters.ts";
-import { type Assignment, assignments, identities } from "../state/fleet-records.ts";
-import { forgetPast } from "../state/forget-past.ts";
-import { handoverSlot } from "../state/handover-records.ts";
-import { heldListSlot } from "../state/held-deletions.ts";
-import { interventionsSlot } from "../state/intervention-records.ts";
-import { ConflictError, type Records } from "../state/records.ts";
+import { type Assignment, assignments } from "../state/fleet-records.ts";
 import { summarySlot } from "../state/summary-records.ts";
-import { forgetAlerts, runAlerts } from "./alerts/alerts.ts";
+import { runAlerts } from "./alerts/alerts.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { addressBookOf } from "./eks-address.ts";
 import { noteFailing } from "./failing.ts";
+import { ClusterHeldError, identify } from "./identity/identify.ts";
+import { passOverRemoved } from "./identity/removed-cluster.ts";
 import { Ledger } from "./ledger.ts";
 import { Gate } from "./locating/gate.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { restraintOn } from "./restraint.ts";
 import { SummaryKeeper } from "./summary-keeper.ts";
-
-/** Drops every record of a cluster that has left the fleet. The cluster itself is not touched. */
-async function forgetCluster(ports: ApplyPorts, lease: Lease, ledger: Ledger): Promise<void> {
-  const { records } = ports;
-  const { cluster, status, declarations, statuses, inventories, flags } = ledger;
-  await records.delete(summarySlot(cluster));
-  for (const mirrorId of status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
-  await forgetAlerts({ ports, ledger }, () => true);
-  for (const id of inventories.ids()) await inventories.delete(id);
-  for (const [id] of flags.entries()) await flags.delete(id);
-  for (const [id] of statuses.entries()) await statuses.delete(id);
-  for (const [id] of declarations.entries()) await declarations.delete(id);
-  const claim = status.uid === undefined ? undefined : await records.read(identities.slot(status.uid));
-  if (claim?.value.cluster === cluster) await records.delete(identities.slot(status.uid ?? ""), claim);
-  await forgetPast(records, cluster);
-  await records.delete(interventionsSlot(cluster));
-  await records.delete(syncRequestSlot(cluster));
-  await records.delete(heldListSlot(cluster));
-  await records.delete(handoverSlot(cluster));
-  await records.delete(eksAddressSlot(cluster));
-  await records.delete(failingClusters.slot(cluster));
-  await records.delete(clusterStatusSlot(cluster));
-}
-
-/** The other Cluster of the fleet that reached this same cluster first, if there is one. */
-async function findTwin(records: Records, cluster: string, uid: string): Promise<string | undefined> {
-  const claim = await records.read(identities.slot(uid));
-  const holder = claim?.value.cluster;
-  if (holder === cluster) return undefined;
-  if (holder !== undefined) {
-    const [assignment, status] = await Promise.all([
-      records.read(assignments.slot(holder)),
-      records.read(clusterStatusSlot(holder)),
-    ]);
-    if (assignment && !("removed" in assignment.value) && status?.value.uid === uid) return holder;
-  }
-  try {
-    await records.write(identities.slot(uid), { cluster }, claim);
-    return undefined;
-  } catch (error) {
-    if (error instanceof ConflictError) return findTwin(records, cluster, uid);
-    throw error;
-  }
-}
 
 /** Tells the cluster's Rollout, if it has one. A pass may have taken up a newer assignment than it began with. */
 async function reportFault(ports: ApplyPorts, cluster: string, error: Error, begun: boolean): Promise<void> {
@@ -87,14 +37,10 @@ async function visit(
   );
   try {
     const uid = await lease.awaitAnswer(objects.probe());
-    // Under a new UID it is another cluster, where nothing can be assumed to be in place.
-    if (uid !== ledger.status.uid) await ledger.updateStatus({ uid, sweptAt: 0 });
-    const [twin, restraint] = await Promise.all([
-      uid && findTwin(ports.records, ledger.cluster, uid),
-      restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment),
-    ]);
-    if (twin)
-      throw new InputError(`it is the same cluster as ${twin} (their kube-system has one UID); remove one of the two`);
+    const identified = await identify(ports, { ledger, objects, assignment }, uid);
+    if (identified === "inherited") return "unfinished";
+    if (identified === "waiting") return { dueAt: ports.clock.now() + ports.timing.retryMs };
+    const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
     await summary.updateStatus(ledger, { fault: undefined, restraint });
     const gate = await Gate.open(ports, ledger.cluster, assignment);
     if (assignment.seat?.withheld) {
@@ -131,11 +77,7 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     await wake(ports, PLAN_KEY);
     return { dueAt: clock.now() + timing.checkMs };
   }
-  if ("removed" in stored.value) {
-    await forgetCluster(ports, lease, ledger);
-    await records.delete(assignments.slot(cluster), stored);
-    return "never";
-  }
+  if ("removed" in stored.value) return passOverRemoved(ports, lease, ledger, { ...stored, value: stored.value });
   summary.follow(ledger);
   try {
     const next = await visit(ports, lease, { ledger, summary, assignment: stored.value });
@@ -145,7 +87,7 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     return next;
   } catch (error) {
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
-    const state = error instanceof InputError ? "Invalid" : "Unreachable";
+    const state = error instanceof ClusterHeldError ? "Held" : error instanceof InputError ? "Invalid" : "Unreachable";
     await summary.updateStatus(ledger, { fault: { state, message: shorten(messageOf(error)) } });
     await noteFailing(ports, ledger);
     await summary.settle(ledger);

@@ -50,6 +50,10 @@ export class Overrides {
     return this.#own.pinned !== undefined;
   }
 
+  get approvedOverwrites(): string | undefined {
+    return this.#own.approvedOverwrites;
+  }
+
   versionOf(id: string): UnitVersion | undefined {
     return this.#own.units[id]?.pinned?.to;
   }

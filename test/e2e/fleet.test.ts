@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { sendPushWebhook } from "../../infra/sandbox/push-webhook.ts";
+import { clusterStatusSlot } from "../../shared/state/cluster-records.ts";
 import { cluster, configMap, namespace, placement, yaml } from "../support/manifests.ts";
 import { filesUnder, PUBLIC_DATA, skipWithoutPublicData } from "../support/public-data.ts";
 import { useWorld } from "../support/world.ts";
@@ -147,7 +148,7 @@ it("converges two clusters while the third is down, and the third by itself once
   await expect.poll(deadLetters).toEqual([]);
 });
 
-it("places by label with each cluster's variables, and forgets a removed cluster without touching it", async () => {
+it("places by label with each cluster's variables, and drops a removed cluster without touching it", async () => {
   const fleet = (...members) =>
     yaml(...members, placement("placed", { clusterSelector: { matchLabels: { env: "prod" } } }));
   const member = (name, env) => cluster(name, { vars: { me: name } }, { env });
@@ -167,5 +168,6 @@ it("places by label with each cluster's variables, and forgets a removed cluster
     .poll(() => pipeline.cluster("twin"))
     .toMatchObject({ state: "Invalid", message: expect.stringContaining("same cluster as c") });
   expect(await pipeline.cluster("a")).toBeUndefined();
-  await expect.poll(() => pipeline.target.ports.records.partition("cluster/a")).toEqual([]);
+  const statusOfRemoved = async () => (await pipeline.target.ports.records.read(clusterStatusSlot("a"))).value;
+  await expect.poll(statusOfRemoved).toMatchObject({ mirrors: [], sweptAt: 0 });
 });

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { HeldReport } from "../../../shared/fleet/held-report.ts";
+import type { Overwrites } from "../../../shared/state/cluster-records.ts";
 import type { ClusterView } from "../cluster-view.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
@@ -31,6 +32,29 @@ function HeldDeletions({ cluster, held }: { cluster: string; held: HeldReport })
   return (
     <Panel title="Held deletions" aside={approve}>
       <Table columns={["Kind", "Object", "Unit", "Risk"]} empty="" rows={rows} />
+    </Panel>
+  );
+}
+
+function HeldOverwrites({ cluster, overwrites }: { cluster: string; overwrites: Overwrites }): JSX.Element {
+  const approve = (
+    <div class="actions">
+      <ActionButton
+        label="Approve"
+        shortcut="a"
+        action={{ action: "approve", cluster, id: overwrites.id }}
+        question={`Deploy ${cluster} to the cluster that it now reaches, and overwrite ${count(overwrites.count, "object")} there?`}
+      />
+    </div>
+  );
+  const rows = overwrites.objects.map((object) => (
+    <tr key={object}>
+      <td class="wide">{object}</td>
+    </tr>
+  ));
+  return (
+    <Panel title="Would be overwritten" aside={approve}>
+      <Table columns={["Object"]} empty="" rows={rows} />
     </Panel>
   );
 }
@@ -81,6 +105,7 @@ export function ClusterPage({ name }: { name: string }): JSX.Element {
           </Heading>
           {cluster.message && <pre class={`callout ${cluster.state}`}>{cluster.message}</pre>}
           {cluster.state !== "Ready" && cluster.state !== "Progressing" && <Why cluster={name} />}
+          {cluster.overwrites && <HeldOverwrites cluster={name} overwrites={cluster.overwrites} />}
           {cluster.held && <HeldDeletions cluster={name} held={cluster.held} />}
           {cluster.units.length > 0 && (
             <Panel title="Dependencies" aside={<span class="quiet push">solid: comes before · dashed: declares</span>}>
