@@ -1,4 +1,4 @@
-import { type Encoded, fill, hasFixedLength, isSlot, NEGLIGIBLE, type Part, type Slot } from "./pattern.ts";
+import { type Encoded, fill, hasFixedLength, isSlot, NEGLIGIBLE, type Part, type Slot, tidy } from "./pattern.ts";
 
 /** What stands between two constant texts: slots that touch each other, or one encoded text. */
 export type Hole = Slot[] | Encoded;
@@ -81,4 +81,25 @@ export function matchExactly(parts: readonly Part[], old: string): [Hole, string
     at += text.length;
   }
   return at === old.length ? found : undefined;
+}
+
+function linesOf(parts: readonly Part[]): Part[][] {
+  const lines: Part[][] = [[]];
+  for (const part of parts) {
+    const [first = "", ...rest] = typeof part === "string" ? part.split("\n") : [part];
+    lines.at(-1)?.push(first);
+    lines.push(...rest.map((line) => [line]));
+  }
+  return lines.map(tidy);
+}
+
+/** The holes of the lines that have several, and that stand once in each text with nothing else in them changed. */
+export function matchLines(parts: readonly Part[], old: string): [Hole, string][] {
+  const [ours, theirs] = [fill(parts).split("\n"), old.split("\n")];
+  return linesOf(parts)
+    .filter((line) => holesOf(line).filter((hole) => typeof hole !== "string").length > 1)
+    .flatMap((line) => {
+      const [own, found] = [ours, theirs].map((texts) => texts.map((text) => matchExactly(line, text)).filter(Boolean));
+      return own?.length === 1 && found?.length === 1 ? (found[0] ?? []) : [];
+    });
 }

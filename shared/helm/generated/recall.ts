@@ -1,6 +1,6 @@
 import type { Manifest } from "../../model/manifest.ts";
 import { withText } from "./fields.ts";
-import { type Hole, matchExactly, partsIn, shareOut } from "./holes.ts";
+import { type Hole, matchExactly, matchLines, partsIn, shareOut } from "./holes.ts";
 import { matchByContext } from "./match-by-context.ts";
 import { fill, type Part, type Slot, slotsOf } from "./pattern.ts";
 import type { Place } from "./places.ts";
@@ -8,8 +8,6 @@ import { previousOf, type Value, type Values } from "./values.ts";
 import type { Versions } from "./versions.ts";
 
 type Matcher = (parts: readonly Part[], old: string) => [Hole, string][];
-
-const exactly: Matcher = (parts, old) => matchExactly(parts, old) ?? [];
 
 function* recalled(parts: readonly Part[], old: string, match: Matcher, values: Values): Generator<[Value, string]> {
   for (const [hole, text] of match(parts, old)) {
@@ -28,7 +26,7 @@ export function recallTexts(values: Values, textOf: (place: Place) => string): M
     const all = values.places.flatMap((place) => [...recalled(place.parts, textOf(place), match, values)]);
     for (const [value, text] of all) found.set(value, (found.get(value) ?? new Set<string>()).add(text));
   };
-  recallAll(exactly);
+  recallAll((parts, old) => matchExactly(parts, old) ?? matchLines(parts, old));
   const taken = new Set([...found.values()].flatMap((texts) => [...texts]));
   const wanted = (hole: Hole): boolean => slotsOf(partsIn(hole)).some((slot) => !found.has(values.of(slot)));
   recallAll((parts, old) => matchExactly(parts, old) ?? matchByContext(parts, old, wanted, taken));
