@@ -3,7 +3,8 @@ import type { ClusterApi } from "../cluster/api.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
 import type { JsonObject } from "../model/json.ts";
 import type { Manifest } from "../model/manifest.ts";
-import { runTool, withPrivateFolder } from "../model/tool.ts";
+import { withPrivateFolder } from "../model/tool.ts";
+import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
 import { PLUGIN_FILE, PLUGIN_NAME, servePlugin } from "./post-render-plugin.ts";
@@ -17,6 +18,8 @@ export interface HelmSite {
   readonly api: ClusterApi;
   readonly release: ReleaseRef;
   readonly signal: AbortSignal;
+  /** What Helm has been found to need for this release. */
+  readonly memoryMiB?: number | undefined;
 }
 
 /** What an install or an upgrade is made from. */
@@ -33,10 +36,13 @@ export class HelmError extends Error {
   override readonly name = "HelmError";
 }
 
-/** A Helm that needs a fifth of this grows to all of it, and as many as run at once must leave the function room. */
-export const HELM_HEAP_MIB = 128;
-/** Helm starts a third sooner with less garbage collection. */
-const GO_RUNTIME = { GOGC: "400", GOMEMLIMIT: `${HELM_HEAP_MIB}MiB` };
+/** An upgrade holds the chart and its objects once for each revision in the history, and in several forms. */
+const MEMORY_PER_CHART_BYTE = 64;
+
+function expectedMiBOf(chart: Chart | undefined): number {
+  const bytes = chart?.files.values().reduce((sum, { content }) => sum + content.length, 0) ?? 0;
+  return (bytes * MEMORY_PER_CHART_BYTE) / 2 ** 20;
+}
 
 /** The relay's URL is a credential, so it goes into files and never into arguments. */
 function filesFor(url: string): [string, Buffer][] {
@@ -65,7 +71,18 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
   // The first thing that went wrong on our side is the true cause if Helm fails.
   const faults: unknown[] = [];
   const onFault = (error: unknown): void => void faults.push(error);
-  const relay = await startRelay({ api, release, onFault, answerLocally: rendering?.answerLocally });
+  const isDryRun = args.some((arg) => arg.startsWith("--dry-run"));
+  let hasWritten = false;
+  const forward: ClusterApi["forward"] = (request) => {
+    hasWritten ||= request.method !== "GET" && !isDryRun && !request.path.includes("dryRun=All");
+    return api.forward(request);
+  };
+  const relay = await startRelay({
+    api: { ...api, forward },
+    release,
+    onFault,
+    answerLocally: rendering?.answerLocally,
+  });
   try {
     const { exitCode, stderr } = await withPrivateFolder(async (directory) => {
       await writeFiles(directory, filesFor(relay.url));
@@ -73,16 +90,18 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
       const chartArgs = rendering
         ? ["./chart", "--values=-", ...integerFlagsOf(rendering.values), `--post-renderer=${PLUGIN_NAME}`]
         : [];
-      return runTool({
+      return runCapped({
         binDirectory,
         tool: "helm",
+        pool: isDryRun ? POOLS.rendering : POOLS.deploying,
+        leastMiB: Math.max(site.memoryMiB ?? 0, expectedMiBOf(rendering?.chart)),
+        hasChanged: () => hasWritten,
         args: [...args, ...chartArgs, `--namespace=${release.namespace}`, "--qps=200", "--burst-limit=400"],
         directory,
         signal,
         input: rendering && valuesFileOf(rendering.values),
         onChannel: rendering && ((channel) => servePlugin(channel, rendering.postRender, onFault)),
         env: {
-          ...GO_RUNTIME,
           KUBECONFIG: join(directory, "kubeconfig"),
           HELM_PLUGINS: join(directory, "plugins"),
         },
