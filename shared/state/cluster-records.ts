@@ -104,6 +104,10 @@ const unitStatusSchema = attemptSchema.extend({
   ...sealableFields,
   /** It has read secret text, which an error may quote even in a run that reads none. */
   readSecrets: z.boolean().optional(),
+  /** The target for which what was left of an invocation was too short. It then waits for a new one. */
+  cutShort: z.string().optional(),
+  /** The memory to start Helm with, since it has run out of less in the middle of its work. */
+  helmMiB: z.number().optional(),
   release: releaseRecordSchema.optional(),
   /** Of an Alert. */
   told: toldSchema.optional(),
@@ -136,8 +140,10 @@ const clusterStatusSchema = z.object({
   restraint: restraintSchema.optional(),
   /** The digest of the assignment that the last whole pass worked from. */
   assignment: z.string().optional(),
-  /** Every unit whose interval had ended by this time was checked for drift. */
+  /** Every unit whose interval had ended by this time was checked for drift, except those in `unswept`. */
   sweptAt: z.number(),
+  /** Short digests of the ids of the units that a pass had no time to check, in the order in which they are due. */
+  unswept: z.array(z.string()).optional(),
   /** How many objects its units had before any large deletion that is under way. */
   size: z.number().optional(),
   /** The last sync request that was carried out. */

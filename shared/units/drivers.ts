@@ -18,7 +18,7 @@ import { reconcileSet } from "./set-apply.ts";
 import { kubeConfigOf } from "./tenancy/rights.ts";
 
 const MIN_TIMEOUT_MS = 30_000;
-const USUAL_BUDGET_MS = 120_000;
+export const USUAL_BUDGET_MS = 120_000;
 
 function kubeconfigSecretsOf(unit: Unit): ObjectRef[] {
   const secret = kubeConfigOf(unit);

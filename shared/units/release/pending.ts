@@ -2,7 +2,7 @@ import { checkHealth } from "../../cluster/health.ts";
 import { timeoutOf } from "../../helm/commands.ts";
 import { parseRendered } from "../../helm/rendered.ts";
 import { INTERRUPTED, type StoredRelease } from "../../helm/storage.ts";
-import { isMadeByUs } from "../../helm/witness.ts";
+import { isDeployedFrom, isMadeByUs } from "../../helm/witness.ts";
 import { refOf } from "../../model/manifest.ts";
 import { Postponed } from "../outcome.ts";
 import type { ReleaseJob } from "./job.ts";
@@ -19,14 +19,16 @@ async function runningHookOf({ run, ref }: ReleaseJob, { hooks }: StoredRelease)
 
 /**
  * Marks a pending revision as interrupted, which is no failure. Our own Helm cannot be at work, since it reaches the
- * cluster only through the lease's holder. Anyone else's gets until its deadline.
+ * cluster only through the lease's holder. Its hook gets to end, unless the inputs have changed since, which may be
+ * the fix for that hook. Anyone else's revision gets until its deadline.
  * @throws Postponed while it is too early.
  */
 export async function endPending(job: ReleaseJob, latest: StoredRelease): Promise<void> {
   const { run, storage, record } = job;
   const { revision, status, startedAt } = latest;
   const command = (["install", "rollback"] as const).find((name) => status.endsWith(name)) ?? "upgrade";
-  if (run.ports.clock.now() < startedAt + timeoutOf(run.unit.spec, command)) {
+  const isOutdated = isMadeByUs(latest) && !isDeployedFrom({ ...latest, status: "deployed" }, job.inputs);
+  if (!isOutdated && run.ports.clock.now() < startedAt + timeoutOf(run.unit.spec, command)) {
     const isOurs = isMadeByUs(latest) || (command === "rollback" && record.failure?.remediated === false);
     const reason = isOurs ? await runningHookOf(job, latest) : "it was started elsewhere";
     if (reason) throw new Postponed({ kind: "underway", message: `waiting for the pending ${command}: ${reason}` });
