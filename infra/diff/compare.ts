@@ -1,10 +1,12 @@
+import { digestOf } from "../../shared/model/digest.ts";
 import { type Manifest, refOf } from "../../shared/model/manifest.ts";
+import { mask } from "../../shared/model/mask.ts";
 import { type UnitRef, unitRefOf } from "../../shared/model/unit-id.ts";
 import { RULED_OUT } from "../cli/rendering.ts";
 import { type Fate, fateOf } from "./fate.ts";
 import { fieldLines, type Line } from "./field-diff.ts";
 import { PLACEHOLDERS, presentable } from "./presentable.ts";
-import { maskerOf, textsOf, withoutUnknown } from "./secrecy.ts";
+import { concealedIn, type StandIn, textsOf, withConcealed, withoutMarks, withoutUnknown } from "./secrecy.ts";
 import { keyed, type Side, type SideUnit } from "./side.ts";
 
 export interface Change extends UnitRef {
@@ -30,32 +32,48 @@ const INCOMPLETE = /^(rendered without|these variables)|not compared/;
 /** The suffix that kustomize's generators derive from an object's content. */
 const CONTENT_SUFFIX = /(?<=^\/(?:ConfigMap|Secret)\/.*)-[24-9bcdfghkmt]{10}$/;
 
-export function changeOf(object: Manifest, action: Change["action"], lines: readonly Line[] = []): Change {
+export function changeOf(object: Manifest, action: Change["action"]): Change {
+  return concealedChange({ object }, action);
+}
+
+/** An object as a unit renders it. */
+interface Version {
+  readonly object: Manifest;
+  readonly key?: string;
+  readonly standIn?: StandIn | undefined;
+}
+
+function concealedChange({ object, key = "", standIn }: Version, action: Change["action"], lines: Line[] = []): Change {
   const { kind, namespace, name } = refOf(object);
-  return { action, kind, namespace, name, lines };
+  const concealed = concealedIn({ metadata: { namespace, name } }, key, standIn);
+  const shown = (text: string): string => withoutMarks(concealed.get(text) ?? text);
+  const unmarked = lines.map((line) => ({ ...line, text: withoutMarks(line.text) }));
+  return { action, kind, namespace: shown(namespace), name: shown(name), lines: unmarked };
 }
 
-/** Undefined if nothing that a diff shows has changed. */
-export function compareObjects(
-  before: Manifest | undefined,
-  after: Manifest,
-  knownOf?: KnownTexts,
-): Change | undefined {
-  if (before === after) return undefined;
-  const [old, fresh] = [before ? presentable(before) : {}, presentable(after, before)];
-  const lines = fieldLines(old, fresh);
-  if (lines.length === 0) return undefined;
-  const known = before && knownOf?.(before);
-  if (known === undefined) return changeOf(after, before ? "update" : "create", lines);
-  const kept = new Set([...textsOf(fresh), ...PLACEHOLDERS]);
-  const shown = withoutUnknown(old, (text) => kept.has(text) || known.has(text));
-  return changeOf(after, "update", fieldLines(shown, fresh));
+function compareVersions(before: Version | undefined, after: Version, knownOf?: KnownTexts): Change | undefined {
+  if (before?.object === after.object) return undefined;
+  const plain = [before ? presentable(before.object) : {}, presentable(after.object, before?.object)] as const;
+  if (digestOf(plain[0]) === digestOf(plain[1])) return undefined;
+  const concealed = new Map([
+    ...concealedIn(plain[0], before?.key ?? "", before?.standIn),
+    ...concealedIn(plain[1], after.key ?? "", after.standIn),
+  ]);
+  const [old, fresh] = [withConcealed(plain[0], concealed), withConcealed(plain[1], concealed)];
+  const known = before && knownOf?.(before.object);
+  const kept = new Set(known && [...textsOf(fresh), ...PLACEHOLDERS]);
+  const lines = fieldLines(known ? withoutUnknown(old, (text) => kept.has(text) || known.has(text)) : old, fresh);
+  return lines.length === 0 ? undefined : concealedChange(after, before ? "update" : "create", lines);
 }
 
-interface Leaver {
+/** For objects that hold no secret but a Secret's own data. Undefined if nothing that a diff shows has changed. */
+export function compareObjects(before: Manifest | undefined, after: Manifest): Change | undefined {
+  return compareVersions(before && { object: before }, { object: after });
+}
+
+interface Leaver extends Version {
   readonly id: string;
   readonly key: string;
-  readonly object: Manifest;
 }
 
 /** The objects that their units no longer render. Those that no other object succeeds are lost. */
@@ -63,8 +81,10 @@ class Leavers {
   readonly #byStem: Map<string, Leaver[]>;
 
   constructor(before: Side, after: Side) {
-    const leavers = [...before].flatMap(([id, { objects }]) =>
-      [...objects].filter(([key]) => !after.get(id)?.objects.has(key)).map(([key, object]) => ({ id, key, object })),
+    const leavers = [...before].flatMap(([id, { objects, standIn }]) =>
+      [...objects]
+        .filter(([key]) => !after.get(id)?.objects.has(key))
+        .map(([key, object]) => ({ id, key, object, standIn })),
     );
     this.#byStem = Map.groupBy(leavers, ({ key }) => key.replace(CONTENT_SUFFIX, ""));
   }
@@ -88,9 +108,15 @@ function changesOf(
   if (unit.error !== null) return [];
   return [...unit.objects].flatMap(([key, object]) => {
     const leaver = old?.objects.has(key) ? undefined : leavers.take(key);
-    const change = compareObjects(old?.objects.get(key) ?? leaver?.object, object, knownOf);
+    const earlier = old?.objects.get(key);
+    const version = { object, key, standIn: unit.standIn };
+    const change = compareVersions(
+      earlier ? { object: earlier, key, standIn: old?.standIn } : leaver,
+      version,
+      knownOf,
+    );
     if (leaver === undefined || leaver.id === id) return change ?? [];
-    return { ...(change ?? changeOf(object, "move")), from: unitRefOf(leaver.id) };
+    return { ...(change ?? concealedChange(version, "move")), from: unitRefOf(leaver.id) };
   });
 }
 
@@ -146,7 +172,7 @@ function masked(unit: UnitDiff, hide: (text: string) => string): UnitDiff {
 
 /** What going from one side to the other does to a cluster. Texts are masked after comparing, so no change is lost. */
 export function compareSides(before: Side, after: Side, secrets: readonly string[], knownOf?: KnownTexts): UnitDiff[] {
-  const hide = secrets.length > 0 ? maskerOf(secrets) : undefined;
+  const hide = secrets.length > 0 ? (text: string): string => mask(text, secrets) : undefined;
   const leavers = new Leavers(before, after);
   const changed = new Map([...after].map(([id, unit]) => [id, changesOf(id, before.get(id), unit, leavers, knownOf)]));
   const lost = Map.groupBy(leavers.rest(), ({ id }) => id);
@@ -156,7 +182,7 @@ export function compareSides(before: Side, after: Side, secrets: readonly string
     .map((id): UnitDiff => {
       const losses = (lost.get(id) ?? []).flatMap((leaver) => {
         const fate = isWanted(leaver) ? undefined : fateOf(before, after, id, leaver.object);
-        return fate ? changeOf(leaver.object, fate) : [];
+        return fate ? concealedChange(leaver, fate) : [];
       });
       const changes = [...losses, ...(changed.get(id) ?? [])];
       const [old, unit] = [before.get(id), after.get(id)];

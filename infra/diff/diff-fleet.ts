@@ -1,10 +1,12 @@
 import pMap from "p-map";
 import { objectsInForce } from "../../shared/fleet/assign.ts";
 import { type FleetFiles, readFleet } from "../../shared/fleet/read-fleet.ts";
+import { ClearText, clearTextsOf } from "../../shared/model/clear-text.ts";
 import { counted } from "../../shared/model/counted.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { InputError, messageOf } from "../../shared/model/errors.ts";
 import type { Manifest } from "../../shared/model/manifest.ts";
+import { redact } from "../../shared/model/redact.ts";
 import type { Snapshot } from "../../shared/model/snapshot.ts";
 import { resolveInside } from "../../shared/render/build-inputs.ts";
 import { foldersOf } from "../../shared/render/folder-index.ts";
@@ -20,7 +22,6 @@ import { type FleetSide, fleetSideOf, type Member, memberNamed, type Workload } 
 import { Renderer, remembered } from "./renderer.ts";
 import { type ClusterDiff, groupClusters, type Report } from "./report.ts";
 import type { Base } from "./revisions.ts";
-import { maskerOf } from "./secrecy.ts";
 
 export interface FleetOptions extends CheckoutOptions {
   readonly offline?: boolean;
@@ -113,7 +114,8 @@ export async function diffFleet(head: Checkout, baseline: Baseline, options: Fle
   const members = [...names].map((name) => [name, memberNamed(after, name)] as const);
   // A source's URL may hold secret text.
   const secrets = new Set<string>();
-  const hide = (text: string): string => maskerOf(secrets)(text);
+  const clear = new ClearText(clearTextsOf(head.snapshot));
+  const hide = (text: string): string => (secrets.size === 0 ? text : redact(text, { secrets, clear }));
   const rendering = await prepareRendering(head, after.settings, options, (line) => progress(hide(line)));
   const renderer = new Renderer({ ...rendering, conceal: (text) => secrets.add(text) });
   const withVars = (workload: Workload): Workload => ({ ...workload, vars: { ...workload.vars, ...options.var } });

@@ -2,7 +2,7 @@ import { type Field, fieldsOf, withText } from "../../shared/helm/generated/fiel
 import { twinsOf } from "../../shared/helm/generated/versions.ts";
 import type { Manifest } from "../../shared/model/manifest.ts";
 
-const GENERATED = "(generated)";
+export const GENERATED = "(generated)";
 export const GENERATED_EARLIER = "(generated earlier)";
 /** A time, a UUID or a word. The group makes `split` keep them. */
 const TOKEN =

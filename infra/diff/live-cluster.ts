@@ -3,11 +3,10 @@ import { unless } from "../../shared/cluster/api.ts";
 import { apiPathOf } from "../../shared/cluster/discovery.ts";
 import type { ClusterObjects } from "../../shared/cluster/objects.ts";
 import { isUnitKind } from "../../shared/model/flux-object.ts";
-import { type Json, listAt, stringAt } from "../../shared/model/json.ts";
-import { type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL } from "../../shared/model/manifest.ts";
+import { type Json, listAt, objectAt, stringAt } from "../../shared/model/json.ts";
+import type { Manifest } from "../../shared/model/manifest.ts";
 import { declaredBy } from "../../shared/model/stored-manifest.ts";
 import { PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../shared/model/unit-id.ts";
-import { referencesOf } from "../../shared/render/references.ts";
 import type { Declaration, UnitStatus } from "../../shared/state/cluster-records.ts";
 import type { Inventories } from "../../shared/state/inventories.ts";
 import type { Surroundings } from "./renderer.ts";
@@ -68,24 +67,10 @@ export async function readReferences(
   for (const ref of referencesIn(side)) {
     if (read.has(unitIdOf(ref))) continue;
     const live = await objects.get({ ...ref, apiVersion: "v1" });
-    const { kind, ...metadata } = ref;
+    const { kind, ...named } = ref;
+    const metadata = { ...named, labels: objectAt(live, "metadata", "labels") };
     read.set(unitIdOf(ref), live && { apiVersion: "v1", kind, metadata, data: live.data, binaryData: live.binaryData });
     hasMore ||= live !== undefined;
   }
   return hasMore;
-}
-
-/** Whether a live object is as a Kustomization left it that reads no Secret, so that none of its texts came from one. */
-export function isFreeOfSecrets({ statuses }: LiveCluster, declared: Side, object: Manifest): boolean {
-  const label = (name: string): string => stringAt(object.metadata, "labels", name) ?? "";
-  const id = unitIdOf({
-    kind: "Kustomization",
-    namespace: label(OWNER_NAMESPACE_LABEL),
-    name: label(OWNER_NAME_LABEL),
-  });
-  const [owner, status] = [declared.get(id)?.declared, statuses.get(id)];
-  if (owner?.kind !== "Kustomization" || status === undefined) return false;
-  const isApplied = status.hold === undefined && (status.reached === "applied" || status.reached === "healthy");
-  const readsSecrets = owner.spec.decryption !== undefined || referencesOf(owner).some(({ kind }) => kind === "Secret");
-  return isApplied && !readsSecrets && status.sealed === undefined;
 }

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { ClearText, clearTextsOf } from "../../shared/model/clear-text.ts";
 import { digestOf } from "../../shared/model/digest.ts";
 import { isLiftedKind } from "../../shared/model/flux-object.ts";
 import { isManifest, type Manifest } from "../../shared/model/manifest.ts";
@@ -14,19 +15,19 @@ import { openTarget } from "../cli/target.ts";
 import { compareSides, steadied } from "./compare.ts";
 import type { Baseline } from "./diff-fleet.ts";
 import type { Workload } from "./fleet-side.ts";
-import {
-  capabilitiesOf,
-  declaredSide,
-  isFreeOfSecrets,
-  isOwn,
-  type LiveCluster,
-  readReferences,
-} from "./live-cluster.ts";
+import { capabilitiesOf, declaredSide, isOwn, type LiveCluster, readReferences } from "./live-cluster.ts";
+import { LiveSecrets } from "./live-secrets.ts";
 import { Pairing } from "./pairing.ts";
-import { type Renderer, type Rendering, remembered, type Surroundings } from "./renderer.ts";
+import { type Renderer, remembered, type Surroundings } from "./renderer.ts";
 import { readRevision } from "./revisions.ts";
-import { textsOf } from "./secrecy.ts";
+import { sharedTextsOf, textsOf } from "./secrecy.ts";
 import { lineageOf, type Side, type SideUnit } from "./side.ts";
+import type { Rendering } from "./stand-ins.ts";
+
+interface LiveRendering extends Rendering {
+  readonly surroundings: Surroundings;
+  readonly live: LiveSecrets;
+}
 
 /** Why a unit's objects are not to be looked for in this cluster. */
 function obstacleOf(side: Side, id: string): string | undefined {
@@ -57,8 +58,29 @@ function addLifted({ declarations }: LiveCluster, unit: SideUnit, old: SideUnit 
   }
 }
 
+/** The unit with its objects as the cluster would have them. */
+function paired(
+  { redact, live }: LiveRendering,
+  id: string,
+  unit: SideUnit,
+  pairing: Pairing,
+  obstacle?: string,
+): SideUnit {
+  // The server's answers quote the deployed values too.
+  const shown = (messages: string[]): string[] =>
+    unit.standIn || live.mayHaveRead(id) ? messages.map(redact) : messages;
+  return {
+    ...unit,
+    objects: pairing.after,
+    warnings: [...unit.warnings, ...(obstacle ? [obstacle] : []), ...shown(pairing.warnings)],
+    refusals: shown(pairing.refusals),
+    standIn: unit.standIn && { ...unit.standIn, ...(!unit.release && { rendered: unit.objects }) },
+  };
+}
+
 /** Each unit with its objects as the cluster has them, and as it would. */
-async function pairSides(cluster: LiveCluster, declared: Side, rendered: Side): Promise<[Side, Side]> {
+async function pairSides(cluster: LiveCluster, declared: Side, rendering: LiveRendering): Promise<[Side, Side]> {
+  const rendered = rendering.side;
   const [before, after] = [new Map(declared), new Map(rendered)];
   const pairUnit = async (id: string): Promise<void> => {
     const [old, unit] = [declared.get(id), rendered.get(id)];
@@ -73,10 +95,16 @@ async function pairSides(cluster: LiveCluster, declared: Side, rendered: Side): 
     const origin = old ?? unit;
     if (origin) {
       const objects = new Map([...(old?.objects ?? []), ...pairing.before]);
-      before.set(id, { ...origin, objects, release: undefined, chart: pairing.chart, warnings: [] });
+      before.set(id, {
+        ...origin,
+        objects,
+        release: undefined,
+        chart: pairing.chart,
+        warnings: [],
+        standIn: undefined,
+      });
     }
-    const warnings = [...(unit?.warnings ?? []), ...(obstacle ? [obstacle] : []), ...pairing.warnings];
-    if (unit) after.set(id, { ...unit, objects: pairing.after, warnings, refusals: pairing.refusals });
+    if (unit) after.set(id, paired(rendering, id, unit, pairing, obstacle));
   };
   await pMap(new Set([...declared.keys(), ...rendered.keys()]), pairUnit, { concurrency: 4 });
   return [before, after];
@@ -107,16 +135,29 @@ async function readState(
 async function renderOn(
   cluster: LiveCluster,
   declared: Side,
+  inGit: ClearText,
   render: (surroundings: Surroundings) => Promise<Rendering>,
-): Promise<Rendering & { surroundings: Surroundings }> {
+): Promise<LiveRendering> {
   const capabilities = await capabilitiesOf(cluster.objects);
   const read = new Map<string, Manifest | undefined>();
   await readReferences(cluster, declared, read);
   for (;;) {
-    const surroundings = { capabilities, present: [...read.values()].filter((object) => object !== undefined) };
+    const present = [...read.values()].filter((object) => object !== undefined);
+    const live = new LiveSecrets(cluster, declared, present, inGit);
+    const surroundings = { capabilities, present, relays: live.relays };
     const rendering = await render(surroundings);
-    if (!(await readReferences(cluster, rendering.side, read))) return { ...rendering, surroundings };
+    if (!(await readReferences(cluster, rendering.side, read))) return { ...rendering, surroundings, live };
   }
+}
+
+/** The texts that the renders, and the stored specs of units that no secret reaches, show to be clear. */
+function knownTextsOf(declared: Side, { side, live }: LiveRendering, deployed: Side | undefined): Set<string> {
+  const stored = [...declared].filter(([id, unit]) => unit.declared?.kind !== "HelmRelease" && !live.mayHaveRead(id));
+  return new Set(
+    [...stored, ...side, ...(deployed ?? [])].flatMap(([, { standIn, objects }]) =>
+      standIn ? [...sharedTextsOf(standIn)] : textsOf([...objects.values()]),
+    ),
+  );
 }
 
 /** The clusters as they are now. Nothing is written, to them or to Fairlead's state. */
@@ -124,6 +165,7 @@ export async function liveBaseline(directory: string, head: Snapshot, options: A
   const target = await openTarget(options);
   const { records } = target.ports;
   const renders = new Map<string, Promise<Rendering>>();
+  const inGit = new ClearText(clearTextsOf(head));
   const revisions = new Map<string, ReturnType<typeof readRevision>>();
   const render = (renderer: Renderer, workload: Workload, surroundings: Surroundings): Promise<Rendering> =>
     remembered(renders, digestOf([workload, surroundings]), () => renderer.render(head, workload, surroundings));
@@ -160,15 +202,15 @@ export async function liveBaseline(directory: string, head: Snapshot, options: A
       return withCluster(target, name, options, async ({ objects }) => {
         const cluster = { ...state, objects };
         const declared = declaredSide(cluster);
-        const rendered = await renderOn(cluster, declared, (surroundings) => render(renderer, workload, surroundings));
+        const rendered = await renderOn(cluster, declared, inGit, (surroundings) =>
+          render(renderer, workload, surroundings),
+        );
         const deployed = await renderDeployed(renderer, assignment, old ?? workload, rendered.surroundings);
-        const units = [declared, rendered.side, deployed?.side ?? []].flatMap((side) => [...side]);
         let texts: Set<string> | undefined;
-        const known = (): Set<string> =>
-          (texts ??= new Set(units.flatMap(([, unit]) => textsOf([...unit.objects.values()]))));
+        const known = (): Set<string> => (texts ??= knownTextsOf(declared, rendered, deployed?.side));
         const secrets = [...rendered.secrets, ...(deployed?.secrets ?? [])];
-        return compareSides(...(await pairSides(cluster, declared, rendered.side)), secrets, (object) =>
-          isFreeOfSecrets(cluster, declared, object) ? undefined : known(),
+        return compareSides(...(await pairSides(cluster, declared, rendered)), secrets, (object) =>
+          rendered.live.isClear(object) ? undefined : known(),
         );
       });
     },

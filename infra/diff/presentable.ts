@@ -4,11 +4,11 @@ import { RELEASE_NAME_LABEL, RELEASE_NAMESPACE_LABEL } from "../../shared/model/
 import { isObject, type Json, type JsonObject, objectAt, valueAt } from "../../shared/model/json.ts";
 import { type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL } from "../../shared/model/manifest.ts";
 import { CIPHER_DIGESTS } from "../../shared/render/sops/objects.ts";
-import { GENERATED_EARLIER } from "./generated.ts";
+import { GENERATED, GENERATED_EARLIER } from "./generated.ts";
 
-const [SECRET, CHECKSUM] = ["***", "(checksum)"];
-/** What stands for a value of the earlier object. */
-export const PLACEHOLDERS = [SECRET, CHECKSUM, GENERATED_EARLIER];
+const [SECRET, CHANGED_SECRET, CHECKSUM, NEW_CHECKSUM] = ["***", "*** (changed)", "(checksum)", "(new checksum)"];
+/** What stands for a value. Of two that start alike, the longer comes first. */
+export const PLACEHOLDERS = [CHANGED_SECRET, SECRET, CHECKSUM, NEW_CHECKSUM, GENERATED_EARLIER, GENERATED];
 
 const BOOKKEEPING = new Set([
   OWNER_NAME_LABEL,
@@ -40,7 +40,7 @@ function withoutSecretData(secret: JsonObject, earlier: JsonObject | undefined):
       valueAt(earlier, field, key) !== undefined &&
       digestOf(identity(earlier, key)) !== digestOf(identity(secret, key));
     const keys = Object.keys(objectAt(secret, field));
-    return Object.fromEntries(keys.map((key) => [key, hasChanged(key) ? `${SECRET} (changed)` : SECRET]));
+    return Object.fromEntries(keys.map((key) => [key, hasChanged(key) ? CHANGED_SECRET : SECRET]));
   };
   return { ...secret, data: hide("data"), stringData: hide("stringData"), [CIPHER_DIGESTS]: undefined };
 }
@@ -52,7 +52,7 @@ function withoutChecksums(object: JsonObject, earlier: Json | undefined, isAnnot
     if (isObject(value)) return withoutChecksums(value, old, key === "annotations");
     const isChecksum = isAnnotations && /checksum|hash/i.test(key) && /^[\da-f]{32,}$/.test(String(value));
     if (!isChecksum) return value;
-    return old === undefined || old === value ? CHECKSUM : "(new checksum)";
+    return old === undefined || old === value ? CHECKSUM : NEW_CHECKSUM;
   };
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, hide(key, value)]));
 }

@@ -14,7 +14,8 @@ import { renderTree, type TreeOptions } from "../../shared/units/offline/render-
 import type { Workload } from "./fleet-side.ts";
 import { withoutGenerated } from "./generated.ts";
 import { previewUpgrade } from "./generated-upgrade.ts";
-import { describeChart, type Side, secretTextsIn, secretTextsOf, sideOf } from "./side.ts";
+import { describeChart, sideOf } from "./side.ts";
+import { type Rendering, renderWithStandIns } from "./stand-ins.ts";
 
 /** One render of a chart. Equal inputs give the same one, on every cluster and in both revisions. */
 export interface Release {
@@ -34,12 +35,8 @@ export interface Release {
 /** What a cluster adds to a render. */
 export interface Surroundings extends Pick<TreeOptions, "present"> {
   readonly capabilities?: Omit<Templating, "binDirectory"> | undefined;
-}
-
-export interface Rendering {
-  readonly side: Side;
-  /** What its units read from Secrets, and what expressions made of that. */
-  readonly secrets: readonly string[];
+  /** The ids of the ConfigMaps in `present` into which a unit may have written a secret. */
+  readonly relays?: readonly string[];
 }
 
 export function remembered<T>(cache: Map<string, T>, key: string, make: () => T): T {
@@ -62,28 +59,25 @@ export class Renderer {
 
   /** Every snapshot goes by the working tree's revision, so that a chart's version does not differ by that alone. */
   async render(snapshot: Snapshot, workload: Workload, surroundings: Surroundings = {}): Promise<Rendering> {
-    const { checkout: own, load, templating, conceal } = this.#options;
-    const secrets = new Set(secretTextsOf(surroundings.present ?? []));
+    const { checkout: own, load, templating } = this.#options;
+    const { present = [], relays = [], capabilities } = surroundings;
     const checkout = { snapshot, revision: own.revision };
-    const units = await renderTree({
+    const options: TreeOptions = {
       ...this.#options,
-      present: surroundings.present ?? [],
-      templating: templating && { ...templating, ...surroundings.capabilities },
+      present,
+      templating: templating && { ...templating, ...capabilities },
       ...workload,
       checkout,
       digestsCiphertext: true,
-      conceal: (text) => {
-        secrets.add(text);
-        conceal?.(text);
-      },
       renderRelease: (...args) => this.#release(...args),
       load: async (subject, selection) => {
         const files = await remembered(this.#loaded, digestOf([subject, selection]), () => load(subject, selection));
         return files === own ? checkout : files;
       },
-    });
-    const side = sideOf(snapshot, workload.roots, units, (objects) => this.#releases.get(objects));
-    return { side, secrets: [...secrets, ...secretTextsIn(side)] };
+    };
+    return renderWithStandIns(options, relays, async (tree) =>
+      sideOf(snapshot, workload.roots, await renderTree(tree), (objects) => this.#releases.get(objects)),
+    );
   }
 
   #release(...args: Parameters<typeof renderRelease>): Promise<Manifest[]> {

@@ -13,6 +13,7 @@ import { isPlaceholder } from "../../shared/render/sops/objects.ts";
 import { lineageOf as lineageBy } from "../../shared/units/declare.ts";
 import type { RenderedUnit } from "../../shared/units/offline/render-tree.ts";
 import type { Release } from "./renderer.ts";
+import type { StandIn } from "./secrecy.ts";
 
 export interface SideUnit {
   /** Undefined if it is invalid, or sealed. */
@@ -29,6 +30,7 @@ export interface SideUnit {
   readonly warnings: readonly string[];
   /** What the cluster would not take. */
   readonly refusals?: readonly string[];
+  readonly standIn?: StandIn | undefined;
 }
 
 /** What one cluster runs, before or after the change, by unit id. */

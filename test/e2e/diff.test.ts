@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
@@ -14,7 +15,7 @@ import {
   placement,
   yaml,
 } from "../support/manifests.ts";
-import { helmRelease, helmRepository, inRepository } from "../support/releases.ts";
+import { helmRelease, helmRepository, inGit, inRepository } from "../support/releases.ts";
 import { payloadMap, resourceSet } from "../support/set-manifests.ts";
 import { asStage } from "../support/stage.ts";
 import { useWorld } from "../support/world.ts";
@@ -113,6 +114,54 @@ it("shows a new version of a remote chart, a moved object and a deleted unit, fo
   ]);
 });
 
+it("hides what charts make of a secret in every format, also where a stand-in does not render", async () => {
+  const made = ["upper", "sha256sum", "trunc 5", "urlquery"].map((form) => `{{ .Values.password | ${form} }}`);
+  const template = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Release.Name }}}
+data:
+  tag: {{ .Values.tag }}
+  pin: "{{ .Values.pin }}"
+  random: {{ .Values.tag }}-{{ randAlphaNum 24 }}
+  config: |
+${made.map((value) => `    {{ .Values.tag }} = ${value}`).join("\n")}
+{{ if and (eq .Release.Name "failing") (eq .Values.tag "v2") }}{{ fail (print "too weak: " (b64enc .Values.password)) }}{{ end }}`;
+  const schema = JSON.stringify({ properties: { password: { pattern: "&" } } });
+  const valuesFrom = [{ kind: "Secret", name: "db" }];
+  const root = (tag, password) => ({
+    "root/all.yaml": yaml(
+      { ...secret(), stringData: { "values.yaml": `password: ${password}\npin: 55667788991` } },
+      ...["web", "failing"].map((name) => helmRelease(name, { values: { tag }, valuesFrom })),
+      helmRelease("strict", { chart: inGit("strict"), values: { tag }, valuesFrom }),
+    ),
+  });
+  const passwords = ["xyzzy&plugh", "frobozz&plugh"];
+  const repository = await world.repository({
+    ...under("app", chartFiles("app", {}, { "templates/map.yaml": template })),
+    ...under("strict", chartFiles("strict", {}, { "templates/map.yaml": template, "values.schema.json": schema })),
+    ...root("v1", passwords[0]),
+  });
+  await edit(repository, root("v2", passwords[1]));
+  const forms = passwords.flatMap((text) => [
+    text.slice(0, 5),
+    btoa(text).slice(0, 8),
+    hash("sha256", text).slice(0, 8),
+  ]);
+  for (const format of ["text", "json", "markdown"]) {
+    const { stdout, stderr } = await fairlead("diff", repository.workTree, "--path", "root", "-o", format);
+    expect(stdout + stderr).not.toMatch(new RegExp([...forms, "plugh", "566778"].join("|"), "i"));
+    expect(stdout).toMatch(/too weak: (\*|&#42;){3}/);
+    if (format !== "json") continue;
+    const lines = (line) => Array(made.length).fill(line);
+    const rest = ['-   random: "v1-(generated)"', '+   random: "v2-(generated)"', "-   tag: v1", "+   tag: v2"];
+    const diff = (old, fresh) => ["  data:", "    config: |", ...lines(old), ...lines(fresh), ...rest].join("\n");
+    expect(changesOf(JSON.parse(stdout).groups[0]).filter(({ kind }) => kind === "ConfigMap")).toMatchObject([
+      { name: "strict", diff: diff("-     ***", "+     ***") },
+      { name: "web", diff: diff("-     v1 = ***", "+     v2 = ***") },
+    ]);
+  }
+});
+
 it("finds the same changes against the base and the live cluster, shows no secret, and writes nothing", async () => {
   const kept = configMap("kept", {}, { annotations: { "kustomize.toolkit.fluxcd.io/prune": "disabled" } });
   const repository = await world.repository({
@@ -194,7 +243,13 @@ data:
         { namespace: "flux-system" },
       ),
     ),
-    "vars/all.yaml": yaml(configMap("substituted", { tag, ...data }), ...more),
+    "vars/all.yaml": yaml(
+      configMap("substituted", { tag, ...data }),
+      configMap("relay", { RELAYED: `\${PASSWORD}`, tag }, { namespace: "flux-system" }),
+      kustomization("relayed", { postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "relay" }] } }),
+      ...more,
+    ),
+    "relayed/all.yaml": yaml(configMap("relayed", { tag: `\${tag}`, url: `db://\${RELAYED^^}` })),
   });
   await setSecret("first.hunter");
   const pipeline = await world.pipeline({
@@ -219,10 +274,11 @@ data:
   await edit(repository, files("v2", { added: `\${PASSWORD/./-}` }, source, fetching));
   const { stdout, stderr } = await live();
   expect(stderr).toMatch(/Fetching .*\*\*\*/);
-  expect(stdout + stderr).not.toMatch(new RegExp(`hunter|${btoa("me:fir")}|${btoa("me:sec")}`));
+  expect(stdout + stderr).not.toMatch(new RegExp(`hunter|${btoa("me:fir")}|${btoa("me:sec")}`, "i"));
   for (const lines of [
     ["substituted", "+   added: ***", '-   removed: "(hidden)"', "-   tag: v1", "+   tag: v2"],
     ["charted", '-   auth-v1: "(hidden)"', "+   auth-v2: ***", "-   tag: v1", "+   tag: v2"],
+    ["relayed", "-   tag: v1", "+   tag: v2", '-   url: "(hidden)"', "+   url: db://***"],
     ["of-set", "-   tag: v1", "+   tag: v2"],
   ])
     expect(stdout).toContain(lines.toSpliced(1, 0, "  data:").join("\n    "));

@@ -3,8 +3,8 @@ import { compareObjects, compareSides } from "../../infra/diff/compare.ts";
 import { fieldLines } from "../../infra/diff/field-diff.ts";
 import { formatMarkdown } from "../../infra/diff/markdown.ts";
 import { groupClusters } from "../../infra/diff/report.ts";
-import { maskerOf } from "../../infra/diff/secrecy.ts";
 import { secretTextsIn, sideOf } from "../../infra/diff/side.ts";
+import { standInFor } from "../../infra/diff/stand-in-text.ts";
 import { withPlaceholders } from "../../shared/render/sops/objects.ts";
 import { configMap, kustomization } from "../support/manifests.ts";
 
@@ -85,11 +85,29 @@ it.each([
 });
 
 it.each([
-  [`Basic ${btoa("user:p@ss word")}`, "Basic ***"],
-  ["db://me:p%40ss%20word@host?again=p%40ss+word", "db://me:***@host?again=***"],
-  [`ordinarily ${btoa("nothing secret")}`, `ordinarily ${btoa("nothing secret")}`],
-])("masks %s as %s", (text, want) => {
-  expect(maskerOf(["p@ss word"])(text)).toBe(want);
+  ["base64", (text) => `Basic ${btoa(`user:${text}`)}`, "Basic ***"],
+  ["a URL", (text) => `db://me:${encodeURIComponent(text)}@host?again=${text}&v=1`, '"db://me:***@host?again=***&v=1"'],
+  ["capitals", (text) => `[${text.toUpperCase()}]`, '"[***]"'],
+  ["its start", (text) => text.slice(0, 1), "***"],
+  ["its length", (text) => text.length, "***"],
+  ["nothing", () => btoa("nothing secret"), btoa("nothing secret")],
+])("hides what differs with a stand-in, where a value is made of %s", (_name, make, want) => {
+  const render = (text) => side({}, unit("root", [configMap("map", { made: make(text) })]));
+  const [[id, real]] = render("!p@ss word!");
+  const { objects } = render(standInFor("!p@ss word!", false)).get(id);
+  const after = new Map([[id, { ...real, standIn: { objects } }]]);
+  const [{ changes }] = compareSides(side({}, unit("root", [configMap("map")])), after, []);
+  expect(shown(changes[0].lines)).toEqual([" data:", `+  made: ${want}`]);
+});
+
+it.each([
+  ["4711", false, "5822"],
+  ["true", false, "true"],
+  ["https://a.z", false, "https://baaq"],
+  ["a: b", false, "baacq"],
+  ["db: {pin: 19, user: me, tls: true}", true, "db:\n  pin: 21\n  user: nfq\n  tls: true\n"],
+])("gives %j a stand-in of the same type", (text, isValuesFile, want) => {
+  expect(standInFor(text, isValuesFile)).toBe(want);
 });
 
 it("tells once what the change does not touch, and splits no group over it", () => {

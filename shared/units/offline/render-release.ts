@@ -14,13 +14,17 @@ import { type UnitRef, unitIdOf } from "../../model/unit-id.ts";
 import type { Builds } from "../../render/builds.ts";
 import { isPlaceholder } from "../../render/sops/objects.ts";
 
+export type StandInFor = (secret: string, isValuesFile: boolean) => string;
+
 /** The ConfigMaps and Secrets that have been rendered so far. They stand in for those of a cluster. */
 export class RenderedData {
   readonly #objects = new Map<string, Manifest>();
   readonly #present: ReadonlyMap<string, Manifest>;
+  readonly #standInFor: StandInFor | undefined;
 
   /** `present` are those of a real cluster. They fill in for what is not rendered, or is encrypted. */
-  constructor(present: readonly Manifest[] = []) {
+  constructor(present: readonly Manifest[] = [], standInFor?: StandInFor) {
+    this.#standInFor = standInFor;
     this.#present = new Map(present.map((object) => [unitIdOf(refOf(object)), object]));
   }
 
@@ -31,11 +35,19 @@ export class RenderedData {
     }
   }
 
-  read(ref: UnitRef): Record<string, string> | undefined {
+  /** `valuesFiles` are the keys that are read as such. */
+  read(ref: UnitRef, valuesFiles: readonly string[] = []): Record<string, string> | undefined {
     const [rendered, present] = [this.#objects, this.#present].map((objects) => objects.get(unitIdOf(ref)));
     const isReadable = rendered !== undefined && !Object.values(dataOf(rendered)).some(isPlaceholder);
     const object = isReadable ? rendered : (present ?? rendered);
-    return object && dataOf(object);
+    const standInFor = this.#standInFor;
+    if (object?.kind !== "Secret" || standInFor === undefined) return object && dataOf(object);
+    return Object.fromEntries(
+      Object.entries(dataOf(object)).map(([key, text]) => [
+        key,
+        isPlaceholder(text) ? text : standInFor(text, valuesFiles.includes(key)),
+      ]),
+    );
   }
 
   /** The objects that `valuesFrom` names and that cannot be read, each with the reason. */
@@ -46,7 +58,13 @@ export class RenderedData {
   /** What is lacking is passed over, since a cluster may well have it. */
   valuesOf({ namespace, spec }: HelmRelease): Promise<ComposedValues> {
     const valuesFrom = spec.valuesFrom.filter((reference) => this.#lackOf(reference, namespace) === undefined);
-    return composeValues({ ...spec, valuesFrom }, async (kind, name) => this.read({ kind, namespace, name }));
+    return composeValues({ ...spec, valuesFrom }, async (kind, name) => {
+      const files = valuesFrom.filter((one) => one.kind === kind && one.name === name && !one.targetPath);
+      return this.read(
+        { kind, namespace, name },
+        files.map(({ valuesKey }) => valuesKey),
+      );
+    });
   }
 
   #lackOf({ kind, name, valuesKey }: HelmRelease["spec"]["valuesFrom"][number], namespace: string): string | undefined {

@@ -32,7 +32,7 @@ import { dependencySourceOf } from "../release/chart-dependency.ts";
 import { chartFilesOf, openChartOf, withChart } from "../release/chart-identity.ts";
 import { underFlags } from "../release/flags.ts";
 import { Declared } from "./declared.ts";
-import { RenderedData, renderRelease } from "./render-release.ts";
+import { RenderedData, renderRelease, type StandInFor } from "./render-release.ts";
 
 export interface RenderedUnit extends UnitRef {
   readonly objects: Manifest[];
@@ -65,6 +65,8 @@ export interface TreeOptions {
   readonly digestsCiphertext?: boolean;
   /** Hears of each text that a unit takes from a Secret, or makes of one. */
   readonly conceal?: (text: string) => void;
+  /** What units read in place of each value of a Secret. */
+  readonly standInFor?: StandInFor;
 }
 
 class Tree {
@@ -77,7 +79,7 @@ class Tree {
 
   constructor(options: TreeOptions) {
     this.#options = options;
-    this.#data = new RenderedData(options.present);
+    this.#data = new RenderedData(options.present, options.standInFor);
   }
 
   /** The lowest rank is rendered first, since its output may hold the sources and values that the others lack. */
