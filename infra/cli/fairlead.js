@@ -6,11 +6,14 @@ import module, { createRequire } from "node:module";
 import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
 
-/** Tells the second run that its IPC channel leads to the first, and not to some other parent. */
+/** Gives the second run its arguments, and tells it that its IPC channel leads to the first and not to some other parent. */
 const RELAUNCHED = "FAIRLEAD_RELAUNCHED";
 
 /** @type {readonly NodeJS.Signals[]} */
 const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+/** The arguments as other users of the machine may see them: without the credentials in a URL. */
+const SHOWN_ARGS = process.argv.slice(2).map((arg) => arg.replace(/(https?:\/\/)[^/]*@/i, "$1"));
 
 /** @returns {string | undefined} */
 function packagedNode() {
@@ -37,8 +40,8 @@ function relaunch() {
       `Node 24 is needed, and this is ${process.version}. The npm package "node" brings it: install again ("npm ci" in a checkout), and let its install script run.`,
     );
 
-  const child = spawn(node, [fileURLToPath(import.meta.url), ...process.argv.slice(2)], {
-    env: { ...process.env, [RELAUNCHED]: "1" },
+  const child = spawn(node, [fileURLToPath(import.meta.url), ...SHOWN_ARGS], {
+    env: { ...process.env, [RELAUNCHED]: JSON.stringify(process.argv.slice(2)) },
     stdio: ["inherit", "inherit", "inherit", "ipc"],
   });
   for (const signal of FORWARDED_SIGNALS) process.on(signal, () => child.kill(signal));
@@ -62,10 +65,17 @@ function stopWithLauncher() {
   process.channel?.unref();
 }
 
+// The title takes the place of the command line.
+if (SHOWN_ARGS.some((arg, at) => arg !== process.argv[at + 2])) process.title = ["fairlead", ...SHOWN_ARGS].join(" ");
+
 if (Number.parseInt(process.versions.node, 10) < 24) {
   relaunch();
 } else {
-  if (process.env[RELAUNCHED]) stopWithLauncher();
+  const givenArgs = process.env[RELAUNCHED];
+  if (givenArgs) {
+    process.argv.splice(2, SHOWN_ARGS.length, ...JSON.parse(givenArgs));
+    stopWithLauncher();
+  }
   // Saves stripping the types again on each run.
   module.enableCompileCache();
   await import("./strip-types.js");

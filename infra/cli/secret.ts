@@ -22,6 +22,11 @@ export interface SetOptions extends TargetOptions {
   readonly keepCurrent?: boolean;
 }
 
+const SECRET_KEYS = [
+  ...["password", "bearerToken", "identity", "secretkey", "githubAppPrivateKey"],
+  ...["tls.key", "keyFile", ".dockerconfigjson", "auths"],
+];
+
 /** Needs neither a running runtime nor a deployed stack, so that credentials can be in place before the first start. */
 export function openKeeper({ data, stage }: TargetOptions): SecretKeeper {
   if (data !== undefined) return folderKeeper(join(data, "secrets"));
@@ -38,6 +43,14 @@ function pairOf(flag: string, given: string): [string, string] {
   return [key, value];
 }
 
+/** Any user of the machine can read a command line, and the shell's history keeps it. */
+function literalOf(given: string): [string, string] {
+  const [key, value] = pairOf("--from-literal", given);
+  if (!SECRET_KEYS.includes(key)) return [key, value];
+  const fix = `give it with --from-file ${key}=FILE, where FILE may be /dev/stdin`;
+  throw new InputError(`--from-literal: ${key} is secret, and others can read a command line; ${fix}`);
+}
+
 /** An editor or `echo` ends a file with a line break, which a password does not have and a PEM file may keep. */
 async function readEntry(key: string, file: string): Promise<[string, string]> {
   const content = await readFile(file, "utf8").catch((error: unknown) => {
@@ -50,9 +63,7 @@ async function readValue(name: string, { fromFile = [], fromLiteral = [], genera
   if (fromFile.length + fromLiteral.length > 0) {
     if (!name.startsWith("sources/")) throw new InputError(`${name} has no keys; give its value on standard input`);
     const files = await Promise.all(fromFile.map((given) => readEntry(...pairOf("--from-file", given))));
-    return JSON.stringify(
-      Object.fromEntries([...fromLiteral.map((given) => pairOf("--from-literal", given)), ...files]),
-    );
+    return JSON.stringify(Object.fromEntries([...fromLiteral.map(literalOf), ...files]));
   }
   if (generate) return randomBytes(32).toString("hex");
   if (process.stdin.isTTY) progress(`Enter the value of ${name}, then Ctrl-D on a line of its own:`);

@@ -28,6 +28,13 @@ it("builds a source's secret from keys, for its owner's eyes only, and lists no 
   expect(printed).toHaveBeenLastCalledWith(expect.stringMatching(/^NAME +CHANGED\nsources\/web\/git\.v2 +\S+Z$/));
 });
 
+it("takes no password from the command line", async () => {
+  const { message } = await set("sources/web/new", { ...target, fromLiteral: ["password=marker"] }).catch((e) => e);
+  expect(message).toMatch(/^--from-literal: password is secret, .* --from-file password=FILE/);
+  expect(message).not.toContain("marker");
+  expect(await keeper.get("sources/web/new")).toBeUndefined();
+});
+
 it("never replaces the sealing key", async () => {
   await keeper.set("sealing-key", "key");
   await expect(set("sealing-key", target)).rejects.toThrow("is set already");
