@@ -7,9 +7,9 @@ import { withPrivateFolder } from "../model/tool.ts";
 import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { writeFiles } from "../render/write-files.ts";
 import { type Chart, writeChart } from "./chart.ts";
+import { withExactIntegers } from "./exact-integers.ts";
 import { PLUGIN_FILE, PLUGIN_NAME, servePlugin } from "./post-render-plugin.ts";
 import { type RelayOptions, startRelay } from "./relay.ts";
-import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
 import { parseVerbatim, withVerbatimTemplates } from "./verbatim-templates.ts";
 
@@ -86,10 +86,8 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
   try {
     const { exitCode, stderr } = await withPrivateFolder(async (directory) => {
       await writeFiles(directory, filesFor(relay.url));
-      if (rendering) await writeChart(rendering.chart, join(directory, "chart"));
-      const chartArgs = rendering
-        ? ["./chart", "--values=-", ...integerFlagsOf(rendering.values), `--post-renderer=${PLUGIN_NAME}`]
-        : [];
+      if (rendering) await writeChart(withExactIntegers(rendering.chart, rendering.values), join(directory, "chart"));
+      const chartArgs = rendering ? ["./chart", "--values=-", `--post-renderer=${PLUGIN_NAME}`] : [];
       return runCapped({
         binDirectory,
         tool: "helm",

@@ -90,19 +90,3 @@ export function setValues(values: JsonObject, text: string, flag: "set" | "set-s
     offset += path.length + length;
   }
 }
-
-function integersIn(value: Json | undefined, steps: readonly Step[]): string[] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => integersIn(item, [...steps, index]));
-  if (isObject(value)) return Object.entries(value).flatMap(([key, field]) => integersIn(field, [...steps, key]));
-  if (typeof value !== "bigint" || !isInt64(value) || !isSettable(steps)) return [];
-  const path = steps.map((step) => (typeof step === "number" ? `[${step}]` : `.${escaped(step)}`)).join("");
-  return [`--set=${path.slice(1)}=${value}`];
-}
-
-/**
- * The flags that must accompany `valuesFileOf(values)`. Helm reads every number in a file as a float, which rounds a
- * large integer and prints 1000000 as `1e+06`. So each `bigint` is set once more, as an integer.
- */
-export function integerFlagsOf(values: JsonObject): string[] {
-  return integersIn(values, []);
-}

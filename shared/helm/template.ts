@@ -5,9 +5,9 @@ import type { Manifest } from "../model/manifest.ts";
 import { withPrivateFolder } from "../model/tool.ts";
 import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { type Chart, writeChart } from "./chart.ts";
+import { withExactIntegers } from "./exact-integers.ts";
 import { parseRendered } from "./rendered.ts";
 import { helmErrorOf } from "./run-helm.ts";
-import { integerFlagsOf } from "./set-value.ts";
 import { valuesFileOf } from "./values.ts";
 
 /** Helm, and what templates are told of a cluster that is not there. */
@@ -45,10 +45,9 @@ export function templateChart(input: TemplateInput): Promise<Manifest[]> {
     `--skip-schema-validation=${input.skipSchema}`,
     ...(kubeVersion ? [`--kube-version=${kubeVersion}`] : []),
     ...input.apiVersions.map((apiVersion) => `--api-versions=${apiVersion}`),
-    ...integerFlagsOf(values),
   ];
   return withPrivateFolder(async (directory) => {
-    await writeChart(chart, join(directory, "chart"));
+    await writeChart(withExactIntegers(chart, values), join(directory, "chart"));
     const run = { binDirectory, args, directory, signal, input: valuesFileOf(values) };
     const { exitCode, stdout, stderr } = await runCapped({ ...run, tool: "helm", pool: POOLS.rendering });
     if (exitCode !== 0) throw helmErrorOf(stderr.replace(/\nUse --debug flag.*/, ""), exitCode);

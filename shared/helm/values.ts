@@ -92,7 +92,7 @@ export async function composeValues(
   };
 }
 
-/** A values file, for a chart or for `--values`. Helm reads its numbers as floats; see `integerFlagsOf`. */
+/** A values file, for a chart or for `--values`. Helm reads its numbers as floats; see `withExactIntegers`. */
 export function valuesFileOf(values: JsonObject): string {
   return stringifyYaml(values);
 }

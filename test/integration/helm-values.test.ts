@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
-import { integerFlagsOf } from "../../shared/helm/set-value.ts";
+import { withExactIntegers } from "../../shared/helm/exact-integers.ts";
 import { composeValues, valuesFileOf } from "../../shared/helm/values.ts";
 import { InputError } from "../../shared/model/errors.ts";
 import { helmReleaseSpecSchema } from "../../shared/model/helm-release.ts";
 import { parseJson, stringifyJson } from "../../shared/model/json.ts";
 import { parseYaml } from "../../shared/model/yaml.ts";
-import { chartFiles, helmTemplate } from "../support/charts.ts";
+import { chartFiles, helmTemplate, under } from "../support/charts.ts";
 import { snapshotOf } from "../support/snapshot.ts";
 
 /** `sources` are references, each with its `text`. */
@@ -18,10 +18,14 @@ function compose(values, ...sources) {
   });
 }
 
-async function seenByHelm(values, flags, files = {}) {
+async function seenByHelm(values, flags = [], files = {}) {
   const template = "json: {{ toJson .Values | b64enc }}\nprinted: {{ .Values.id | quote }}";
   const chart = snapshotOf(chartFiles("app", {}, { "templates/a.yaml": template, ...files }));
-  const { stdout, stderr } = await helmTemplate(chart, values, flags);
+  const { stdout, stderr } = await helmTemplate(
+    withExactIntegers({ files: chart }, values).files,
+    valuesFileOf(values),
+    flags,
+  );
   expect(stderr).toBe("");
   const { json, printed } = parseYaml(stdout, { file: "helm" })[0].value;
   return { values: parseJson(Buffer.from(json, "base64").toString()), printed };
@@ -117,7 +121,7 @@ describe("with the real helm", () => {
     const paths = [".a\\.b", "[2]", "[0][1]", "[1].a.b[0]", ".a]"].map((path) => [path, "v"]);
     const sources = [...texts, ...paths].map(([path, text], index) => ({ targetPath: `k${index}${path}`, text }));
     const flags = sources.map(({ targetPath, text }) => `--set=${targetPath}=${text}`);
-    expect(plain((await compose({}, ...sources)).values)).toEqual((await seenByHelm("", flags)).values);
+    expect(plain((await compose({}, ...sources)).values)).toEqual((await seenByHelm({}, flags)).values);
   });
 
   it("hands over values exactly, and null removes a default", async () => {
@@ -128,9 +132,34 @@ describe("with the real helm", () => {
     };
     const { values } = await compose({ ...inline, limits: { cpu: null } }, { targetPath: "id", text: "123456789012" });
     const defaults = { "values.yaml": "limits: {cpu: 1, memory: 2}" };
-    expect(await seenByHelm(valuesFileOf(values), integerFlagsOf(values), defaults)).toEqual({
+    expect(await seenByHelm(values, [], defaults)).toEqual({
       values: { ...inline, limits: { memory: 2 }, id: 123456789012 },
       printed: "123456789012",
     });
+  });
+
+  it("gives subcharts the integers that --set would, global ones too", async () => {
+    const given = {
+      "global.db.pin": 55667788991,
+      "global.both": 1,
+      "sub.global.both": 2,
+      "sub.global.own": 3,
+      "sub.l[1].n": 4,
+    };
+    const sources = Object.entries(given).map(([targetPath, text]) => ({ targetPath, text: String(text) }));
+    const { values } = await compose({ sub: { float: 4 } }, ...sources);
+    const template = {
+      "templates/deep/er/a.yaml":
+        'seen: {{ toJson .Values }}\ntypes: {{ printf "%T %T %T %T %T" .Values.global.db.pin .Values.global.both .Values.global.own .Values.float (last (default (list dict) .Values.l)).n }}',
+    };
+    const files = snapshotOf({
+      ...chartFiles("app", {}, template),
+      ...under("charts/sub", chartFiles("sub", {}, template)),
+      ...under("charts/sub/charts/inner", chartFiles("inner", {}, template)),
+    });
+    const flags = sources.map(({ targetPath, text }) => `--set=${targetPath}=${text}`);
+    const wanted = await helmTemplate(files, "sub: {float: 4}", flags);
+    expect(wanted.stdout).toContain("types: int64 int64 int64 float64 int64");
+    expect(await helmTemplate(withExactIntegers({ files }, values).files, valuesFileOf(values))).toEqual(wanted);
   });
 });
