@@ -6,7 +6,7 @@ export const COMMON_WORDS = `
 a able abort about above absent absolute abuse accept access accident accord account accumulate achieve acknowledge acme
 acquire across act action activate active actual adapt add addition address adjust admin administrator admission admit
 adopt advance advertise advise affect affinity after again against age agekey agent aggregate ago agree ahead alert
-algorithm alias align alive all allocate allow almost alone along alpha alphabetic alphanumeric already also alter
+algorithm alias align alike alive all allocate allow almost alone along alpha alphabetic alphanumeric already also alter
 alternative although always am ambiguous among amount an analysis anchor and anew annotate annotation anonymous another
 answer anti any anymore anyone anything anyway anywhere api apiextensions apiserver app appear append applicable
 application apply appropriate approve arbitrary architecture archive are area aren arg argument arn around array arrive
@@ -42,7 +42,7 @@ environment eof ephemeral equal equivalent err error escalate escape essential e
 event ever every everyone everything evict exact example exceed except excess exclude exclusive excuse exec execute
 exempt exhaust exist exit expand expansion expect experimental expire expiry explain explicit export expose expr express
 expression exprs extend extension external extra extract factor fail failure fairlead fall fallback false family far
-fast fatal fault feature fence fetch few field file filename filesystem fill filter final finalize find fine finish
+fast fatal fault feature feed fence fetch few field file filename filesystem fill filter final finalize find fine finish
 firewall first fit fix flag fleet float float32 float64 flow flux fluxcd folder follow for forbid forbidden force
 foreground foreign forget form format former forward found four fqdn fraction fragment free freeze frequency fresh from
 front frozen fs fulfil full fully func function further future g garbage gate gatekeeper gateway gave general generate
@@ -55,68 +55,68 @@ illegal image immediate immutable impersonate implement implicit imply import im
 inaccessible inactive inbound incident include inclusive incoming incompatible incomplete inconsistent incorrect
 increase increment indeed indent independent index indicate indices individual infer infinite inflate info inform
 infrastructure ingress inherit init initial initialize inject inline inner input insecure insensitive insert inside
-inspect install instance instead instruct insufficient int int32 int64 integer integrate integrity intend interface
-interfere intermediate internal internet interpret interrupt interval into introduce invalid invalidate inventory invoke
-involve io ip ipc ipv4 ipv6 is isn isolate issue it item iterate its itself job join json jsonpath judge just jwt k8s
-keep kept kernel key keyless keyword ki kib kill kind kms knew know known kube kube2iam kubeconfig kubectl kubelet
-kubernetes kustomization kustomize kyverno label lack lambda language large last late latency latest latter launch lay
-layer layout lead leak learn lease least leave left leftover legacy legal len length lent less let letter level library
-licence license lie lies life lifecycle lifetime lift like limit line link lint linux list listen literal little live
-liveness load local localhost locate location lock log logic login long look lookup loop lose loss lost low lower
-lowercase machine made mail main maintain maintenance major make malformed manage mandatory manifest manual many map
-mark markdown marshal mask master match material matter max maximum may maybe me mean meant measure mechanism media
-medium meet member memory mention merge mesh message met meta metadata method metric mi mib middle might migrate
-millisecond min minimum minor minute mirror mismatch miss mistake mix mode model modify module moment monitor month more
-most mount move much multi multiple must mutable mutate mutual my name namespace nan narrow native near necessary need
-negative negotiate neither nest net network never new newline next nil nindent no node non none nor normal not notation
-note nothing notice notify now null number numeric obey object observe obsolete obtain occupy occur oci octal odd of off
-offer official offline offset often ok old omit on once one ongoing online only onto oom oomkilled opaque open openapi
-operand operate opt option or order ordinal org organisation organization origin orphan os other otherwise our out
-outage outbound outdated outer output outside over overdue overflow overhead overlap overridden override overwrite
-overwritten own ownership pack package packet pad page pair panic parallel param parameter parent parenthesis parse part
-partial particular partition party pass passphrase password past patch path pattern pause payload pdb peer pem pending
-people per percent percentage perform perhaps period permanent permission permit persist persistent persistentvolume
-persistentvolumeclaim person pgp phase phrase pick pid piece pin ping pipe pipeline place placeholder plain plaintext
-plan plane platform please plugin plural plus pod point policy poll pool poor populate port portion position positive
-possible post postpone potential power practice pre precede precedence precise precondition predicate preempt prefer
-preference prefix prepare prerequisite presence present preserve pressure prevent preview previous primary principal
-print printf prior priority private privilege probable probe problem proceed process prod produce product profile
-program progress prohibit project promote prompt proof propagate proper property propose protect proto protocol prove
-provide provision proxy prune pub public publish pull purge purpose push put pvc qos qualify quantity query question
-queue quick quit quorum quota quote race raise ran random range rate rather ratio raw rbac reach reachable read
-readiness ready real reason receive recent recipe recipient reclaim recognise recognize recommend reconcile
-reconciliation record recover recursion recursive redirect reduce redundant ref refer reference reflect refresh refuse
-regard regardless regex regexp region register registration registry regular reject relate relative relax relay release
-relevant reliable rely remain remediate remedy remember remote remove render renew repair repeat replace replica
-replicaset replicate reply repo report repository represent request require reserve reset reside resize resolution
-resolve resource respect respond response responsible rest restart restore restrict result resume retain retention
-retire retrieve retry return reuse reveal reverse revert review revision revoke rfc right risk rival role rolebinding
-roll rollback rollout room root rotate round route row rpc rsa rule run runasnonroot runtime s safe said same sample
-sandbox satisfy save saw say scalar scale scan schedule schema scheme scope score scrape script seal search seccomp
-second secondary secret section secure security see seem seen segment select self selinux semantic semicolon semver send
-sense sensitive sent separate sequence serial serialize series serve server service serviceaccount session set setting
-settle setup several severe severity sha sha256 shall shape shard share shell ship short shorten should shouldn show
-shown shrink shut shutdown side sidecar sign signal signature silent similar simple simplify simultaneous since single
-singular site size skew skip slash slice slot slow small snapshot so sock socket soft software some someone something
-sometimes soon sops sorry sort source space spare sparse speak spec special specific specify spent split spread sql ssa
-ssh ssl stable stack stage stale stall stand standalone standard start startup state stateful statefulset static status
-stay stderr stdout step still stop storage storageclass store straight strategic strategy strconv stream strength strict
-string strip strong struct structure stuck style subchart subdomain subject submit subnet subresource subscribe
-subsequent subset substitute succeed success successful such sufficient suffix suggest suit sum summary supersede supply
-support suppose suppress sure surge suspect suspend suspension suspicious svc swap switch symbol symlink sync
-synchronize syntax sysctl system t tab table tag taint take taken talk tar tarball target task tcp team technical tell
-temp template temporary ten tenant term terminal terminate test text tgz than that the their them then there therefore
-these they thing think third this those though three threshold throttle through throw thus ticket tier time timeout
-timestamp tiny tip title tls to today together token told tolerate too took tool toolkit top topic topology total touch
-toward toyaml tpl trace track traffic trail transaction transfer transform transient transit transition translate
-transport treat tree trigger trim trouble true truncate trust try ttl tunnel turn twice two txt type typical typo udp
-uid uint unable under underlying underscore understand understood undo unexpected unhealthy unicode union unique unit
-universal unix unknown unless unlike unmarshal unmet unpin unset unsuccessful until up update upgrade upload upon upper
-uppercase upstream urgent uri url us usable usage use used useful user username using usual utc utf utilization uuid v1
-v1alpha1 v1alpha2 v1beta1 v1beta2 v2 v3 valid validate value var variable variant vary vault vendor verb verify version
-versus vertical very via view violate virtual visible visit volume vs vulnerability vulnerable wait wake walk want warm
-warn was wasn watch wave way we weak web webhook week weight well went were what whatever when whenever where whereas
-whether which while whitelist whitespace who whole whom whose why wide wildcard will window wipe wish with within
-without won word work workflow workload world would wrap writable write written wrong wrongly wrote x509 yaml year yes
-yet yield yml you young your yours zero zone
+inspect install instance instead instruct insufficient int int32 int64 integer integrate integrity intend interactive
+interface interfere intermediate internal internet interpret interrupt interval into introduce invalid invalidate
+inventory invocation invoke involve io ip ipc ipv4 ipv6 is isn isolate issue it item iterate its itself job join json
+jsonpath judge just jwt k8s keep kept kernel key keyless keyword ki kib kill kind kms knew know known kube kube2iam
+kubeconfig kubectl kubelet kubernetes kustomization kustomize kyverno label lack lambda language large last late latency
+latest latter launch lay layer layout lead leak learn lease least leave left leftover legacy legal len length lent less
+let letter level library licence license lie lies life lifecycle lifetime lift like limit line link lint linux list
+listen literal little live liveness load local localhost locate location lock log logic login long look lookup loop lose
+loss lost low lower lowercase machine made mail main maintain maintenance major make malformed manage mandatory manifest
+manual many map mark markdown marshal mask master match material matter max maximum may maybe me mean meant measure
+mechanism media medium meet member memory mention merge mesh message met meta metadata method metric mi mib middle might
+migrate millisecond min minimum minor minute mirror mismatch miss mistake mix mode model modify module moment monitor
+month more most mount move much multi multiple must mutable mutate mutual my name namespace nan narrow native near
+necessary need negative negotiate neither nest net network never new newline next nil nindent no node non none nor
+normal not notation note nothing notice notify now null number numeric obey object observe obsolete obtain occupy occur
+oci octal odd of off offer official offline offset often ok old omit on once one ongoing online only onto oom oomkilled
+opaque open openapi operand operate opt option or order ordinal org organisation organization origin orphan os other
+otherwise our out outage outbound outdated outer output outside over overdue overflow overhead overlap overridden
+override overwrite overwritten own ownership pack package packet pad page pair panic parallel param parameter parent
+parenthesis parse part partial particular partition party pass passphrase password past patch path pattern pause payload
+pdb peer pem pending people per percent percentage perform perhaps period permanent permission permit persist persistent
+persistentvolume persistentvolumeclaim person pgp phase phrase pick pid piece pin ping pipe pipeline place placeholder
+plain plaintext plan plane platform please plugin plural plus pod point policy poll pool poor populate port portion
+position positive possible post postpone potential power practice pre precede precedence precise precondition predicate
+preempt prefer preference prefix prepare prerequisite presence present preserve pressure prevent preview previous
+primary principal print printf prior priority private privilege probable probe problem proceed process prod produce
+product profile program progress prohibit project promote prompt proof propagate proper property propose protect proto
+protocol prove provide provision proxy prune pub public publish pull purge purpose push put pvc qos qualify quantity
+query question queue quick quit quorum quota quote race raise ran random range rate rather ratio raw rbac reach
+reachable read readiness ready real reason receive recent recipe recipient reclaim recognise recognize recommend
+reconcile reconciliation record recover recursion recursive redirect reduce redundant ref refer reference reflect
+refresh refuse regard regardless regex regexp region register registration registry regular reject relate relative relax
+relay release relevant reliable rely remain remediate remedy remember remote remove render renew repair repeat replace
+replica replicaset replicate reply repo report repository represent request require reserve reset reside resize
+resolution resolve resource respect respond response responsible rest restart restore restrict result resume retain
+retention retire retrieve retry return reuse reveal reverse revert review revision revoke rfc right risk rival role
+rolebinding roll rollback rollout room root rotate round route row rpc rsa rule run runasnonroot runtime s safe said
+same sample sandbox satisfy save saw say scalar scale scan schedule schema scheme scope score scrape script se seal
+search seccomp second secondary secret section secure security see seem seen segment select self selinux semantic
+semicolon semver send sense sensitive sent separate sequence serial serialize series serve server service serviceaccount
+session set setting settle setup several severe severity sha sha256 shall shape shard share shell ship short shorten
+should shouldn show shown shrink shut shutdown side sidecar sign signal signature silent similar simple simplify
+simultaneous since single singular site size skew skip slash slice slot slow small snapshot so sock socket socks5 soft
+software some someone something sometimes soon sops sorry sort source space spare sparse speak spec special specific
+specify spent split spread sql ssa ssh ssl stable stack stage stale stall stand standalone standard start startup state
+stateful statefulset static status stay stderr stdin stdout step still stop storage storageclass store straight
+strategic strategy strconv stream strength strict string strip strong struct structure stuck style subchart subdomain
+subject submit subnet subresource subscribe subsequent subset substitute succeed success successful such sufficient
+suffix suggest suit sum summary supersede supplemental supply support suppose suppress sure surge suspect suspend
+suspension suspicious svc swap switch symbol symlink sync synchronize syntax sysctl system t tab table tag taint take
+taken talk tar tarball target task tcp team technical tell temp template temporary ten tenant term terminal terminate
+test text tgz than that the their them then there therefore these they thing think third this those though three
+threshold throttle through throw thus ticket tier time timeout timestamp tiny tip title tls to today together token told
+tolerate too took tool toolkit top topic topology total touch toward toyaml tpl trace track traffic trail transaction
+transfer transform transient transit transition translate transport travel treat tree trigger trim trouble true truncate
+trust try ttl tty tunnel turn twice two txt type typical typo udp uid uint unable under underlying underscore understand
+understood undo unexpected unhealthy unicode union unique unit universal unix unknown unless unlike unmarshal unmet
+unpin unset unsuccessful until up update upgrade upload upon upper uppercase upstream urgent uri url us usable usage use
+used useful user username using usual utc utf utilization uuid v1 v1alpha1 v1alpha2 v1beta1 v1beta2 v2 v3 valid validate
+value var variable variant vary vault vendor verb verify version versus vertical very via view violate virtual visible
+visit volume vs vulnerability vulnerable wait wake walk want warm warn was wasn watch wave way we weak web webhook week
+weight well went were what whatever when whenever where whereas whether which while whitelist whitespace who whole whom
+whose why wide wildcard will window wipe wish with within without won word work workflow workload world would wrap
+writable write written wrong wrongly wrote x509 yaml year yes yet yield yml you young your yours zero zone
 `;

@@ -67,6 +67,12 @@ export class Concealment {
     this.addClear(async () => clear);
   }
 
+  /** Takes for secret whatever a chart has put into these objects that its clear inputs do not account for. */
+  async addUnaccounted(manifests: Manifest[]): Promise<void> {
+    if (!this.#hasRead) return;
+    for (const text of new Set(scalarsOf(manifests))) if ((await this.outside(text)) !== text) this.secrets.add(text);
+  }
+
   /** For a text of our own, which can hold a secret only as it was read. */
   own(text: string): string {
     return mask(text, this.secrets);
@@ -89,8 +95,8 @@ export class Concealment {
         return { ...outcome, absence: { ...outcome.absence, message: this.own(outcome.absence.message) } };
       case "held":
       case "suspended":
-      case "underway":
         return { ...outcome, message: this.own(outcome.message) };
+      case "underway":
       case "failed":
         return { ...outcome, message: await this.outside(outcome.message) };
       case "applied": {

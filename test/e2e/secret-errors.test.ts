@@ -60,6 +60,19 @@ async function startWebhook() {
   return { apiVersion: "admissionregistration.k8s.io/v1", kind, metadata: { name: "tokens" }, webhooks: [webhook] };
 }
 
+/** Gathers the command lines of a process and of all under it, until the test ends. Helm runs for longer than a round. */
+function watchCommandLines(pid) {
+  const lines = new Set();
+  const read = (path) => readFile(path, "utf8").catch(() => "");
+  const visit = async (id) => {
+    lines.add(await read(`/proc/${id}/cmdline`));
+    await Promise.all((await read(`/proc/${id}/task/${id}/children`)).split(" ").filter(Boolean).map(visit));
+  };
+  const timer = setInterval(() => visit(pid), 40);
+  onTestFinished(() => clearInterval(timer));
+  return lines;
+}
+
 const guarded = (name, refuse, token) => configMap(name, { token, team: "kestrel" }, { labels: { refuse } });
 const labelled = (name, owner) => configMap(name, {}, { labels: { owner } });
 const withEnv = (name, value) => {
@@ -80,6 +93,15 @@ const CHARTS = {
   failing: {
     "templates/a.yaml": `{{ fail (printf "the password is too weak for %s:${" %s,".repeat(FORMS.length)} %v" .Values.team ${forms} .Values.pin) }}`,
   },
+  counted: {
+    "templates/a.yaml":
+      'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: counted}\ndata: {pin: "{{ .Values.integer }}"}',
+  },
+  lifting: {
+    "templates/a.yaml": yaml(
+      kustomization("lifted", { postBuild: { substitute: { TOKEN: "{{ sha256sum .Values.password }}" } } }),
+    ),
+  },
   checked: { "values.schema.json": JSON.stringify({ properties: { password: { pattern: "^[a-z]+$" } } }) },
   refused: {
     "templates/a.yaml": `apiVersion: v1
@@ -98,15 +120,19 @@ it("names the object, the field and the reason of an outside error, and no secre
   await apply(await startWebhook());
   const receiver = await startReceiver();
   const postBuild = { substituteFrom: [{ kind: "Secret", name: "vars" }] };
+  const valuesFrom = [
+    { kind: "Secret", name: "values" },
+    { kind: "Secret", name: "vars", valuesKey: "PIN", targetPath: "integer" },
+  ];
   const release = (name) =>
     helmRelease(
       name,
-      { chart: inGit(`charts/${name}`), values: { team: "kestrel" }, valuesFrom: [{ kind: "Secret", name: "values" }] },
+      { chart: inGit(`charts/${name}`), values: { team: "kestrel" }, valuesFrom },
       { namespace: "flux-system" },
     );
   const payload = payloadSecret("payload", labelled("of-set", PASSWORD));
   const patch = { target: { kind: "ConfigMap" }, patch: "- {op: remove, path: '/data/${PASSWORD^^}/x'}" };
-  const pipeline = await world.pipeline({
+  const repository = await world.repository({
     "fleet/all.yaml": yaml(
       cluster("one", { path: "./root" }, { addons: "yes" }),
       resourceSet("set", [payload]),
@@ -135,9 +161,12 @@ it("names the object, the field and the reason of an outside error, and no secre
       kustomization("patched", { patches: [patch] }),
       kustomization("relayed", { postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "relay" }] } }),
     ),
+    "lifted/all.yaml": yaml(guarded("lifted", "CREATE", "${TOKEN}")),
     "patched/all.yaml": yaml(configMap("patched", { a: "b" })),
     "relayed/all.yaml": yaml(guarded("relayed", "CREATE", "${RELAYED}")),
   });
+  const pipeline = await world.pipeline({}, { repository, url: repository.url.replace("://", "://me:xyzzy@") });
+  const commandLines = watchCommandLines(pipeline.up.pid);
   const says = (name, message) => pipeline.unitIs("one", name, { message: expect.stringMatching(message) });
   const denial = (name, token) =>
     `ConfigMap default/${name}: admission webhook "tokens.acme.test" denied the request: data.token ${token} is not approved for kestrel`;
@@ -147,6 +176,7 @@ it("names the object, the field and the reason of an outside error, and no secre
   await says("typed", /Deployment default\/typed: .*env\[name="PIN"\]\.value: expected string, got \*\*\*/);
   await says("webhook", RegExp.escape(denial("denied", "***")));
   await says("relayed", RegExp.escape(denial("relayed", "***")));
+  await says("lifted", RegExp.escape(denial("lifted", "***")));
   await says("open", RegExp.escape(denial("open", btoa("no secret"))));
   await says("patched", /kustomize cannot build patched: .*\*\*\*/);
   await says(
@@ -156,7 +186,8 @@ it("names the object, the field and the reason of an outside error, and no secre
   await says("failing", /\(failing\/templates\/a\.yaml:1:3\): the password is too weak for kestrel: [*", ]+$/);
   await says("checked", /at '\/password': '\*\*\*' does not match pattern '\^\[a-z\]\+\$'/);
   await says("refused", /^install failed: .*"of-chart" is invalid: .*metadata\.labels: Invalid value: "\*\*\*"/);
-  await says("garbled", /anchor|alias/);
+  await says("garbled", /garbled\/templates\/a\.yaml.*anchor/);
+  await expect.poll(() => world.configMap("one", "counted", "flux-system")).toMatchObject({ data: { pin: PIN } });
 
   // The runs that meet these errors read no Secret.
   await says("unwell", "Job default/unwell: it has not completed");
@@ -172,7 +203,8 @@ it("names the object, the field and the reason of an outside error, and no secre
   const told = () => receiver.requests.map(({ raw }) => raw);
   await expect.poll(() => told().join("\n")).toMatch(/login with \*\*\* failed/);
   const stored = (await storedTexts()).filter((text) => !text.includes(payload.data["all.json"]));
-  const texts = [...stored, ...told(), await readFile(pipeline.logFile, "utf8")];
+  if (process.platform === "linux") expect([...commandLines].join("\n")).toContain("helm\0install\0counted");
+  const texts = [...stored, ...told(), ...commandLines, await readFile(pipeline.logFile, "utf8")];
   expect(texts.filter((text) => text.includes("too weak for kestrel")).length).toBeGreaterThan(3);
   expect(texts.filter((text) => LEAK.test(text))).toEqual([]);
 });

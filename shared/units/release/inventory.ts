@@ -53,7 +53,9 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
     return [];
   }
 
-  const { lifted, failures, warnings: leftOut } = lift(liftedObjectsOf(latest));
+  const toLift = liftedObjectsOf(latest);
+  await job.run.concealment.addUnaccounted(toLift);
+  const { lifted, failures, warnings: leftOut } = lift(toLift);
   const { children, warnings, refusals } = await admitChildren(job.run, lifted);
   const childIds = children.map((child) => child.id);
   const former = [...before.children, ...before.staleChildren].filter((child) => !childIds.includes(child));
