@@ -10,6 +10,7 @@ import { writeChart } from "../../shared/helm/chart.ts";
 import { postRender } from "../../shared/helm/post-render.ts";
 import { manifestTextOf, renderedOf } from "../../shared/helm/release-objects.ts";
 import { runHelm } from "../../shared/helm/run-helm.ts";
+import { keepingJobs } from "../../shared/helm/short-lived-jobs.ts";
 import { ReleaseStorage } from "../../shared/helm/storage.ts";
 import { helmReleaseSpecSchema } from "../../shared/model/helm-release.ts";
 import { runTool, withPrivateFolder } from "../../shared/model/tool.ts";
@@ -114,11 +115,11 @@ function plainHelm(namespace, args, chart) {
 
 const releaseIn = (namespace) => ({ name: "web", namespace, storageNamespace: namespace });
 
-function install(namespace, chart, fields = {}) {
+function install(namespace, chart, fields = {}, through = api) {
   const spec = validate(helmReleaseSpecSchema, { chartRef: { kind: "OCIRepository", name: "a" }, ...fields });
   const finish = async (rendered) =>
     manifestTextOf(await postRender(new Builds(binDirectory), rendered, { namespace, name: "web", spec }, signal));
-  const site = { binDirectory, api, release: releaseIn(namespace), signal };
+  const site = { binDirectory, api: through, release: releaseIn(namespace), signal };
   return runHelm(site, ["install", "web", "--create-namespace"], { chart, values: {}, postRender: finish });
 }
 
@@ -183,4 +184,22 @@ describe("a faulty template", () => {
     const chart = await broken(`${map("a", "  a: b\n")}---\n${map("b", "  a: b: c\n")}`);
     await expect(install("default", chart)).rejects.toThrow(/^app\/templates\/a.yaml as rendered, document 2:6: /);
   });
+});
+
+it("keeps a hook Job with a TTL of zero until Helm has seen it end", async () => {
+  const metadata = { name: "brief", annotations: { "helm.sh/hook": "pre-install" } };
+  const template = { spec: { restartPolicy: "Never", containers: [{ name: "main", image: "task" }] } };
+  const job = { apiVersion: "batch/v1", kind: "Job", metadata, spec: { ttlSecondsAfterFinished: 0, template } };
+  const chart = await open(under("app", chartFiles("app", {}, { "templates/a.yaml": JSON.stringify(job) })));
+  const path = "/apis/batch/v1/namespaces/brief/jobs/brief";
+  const ttl = async () => (await clusters.get("a").request("GET", path)).body.spec?.ttlSecondsAfterFinished;
+
+  const installing = keepingJobs(api, (keeping) => install("brief", chart, {}, keeping));
+  await expect.poll(ttl).toBe(60);
+  const now = new Date().toISOString();
+  const conditions = ["SuccessCriteriaMet", "Complete"].map((type) => ({ type, status: "True" }));
+  const status = { conditions, succeeded: 1, startTime: now, completionTime: now };
+  expect((await clusters.get("a").request("PATCH", `${path}/status`, { status })).status).toBe(200);
+  await installing;
+  expect(await ttl()).toBe(0);
 });

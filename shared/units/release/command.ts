@@ -1,5 +1,6 @@
 import { type Command, helmTimeoutOf } from "../../helm/commands.ts";
 import { HelmError, type Rendering } from "../../helm/run-helm.ts";
+import { keepingJobs } from "../../helm/short-lived-jobs.ts";
 import { formatDuration } from "../../model/duration.ts";
 import type { HelmRelease } from "../../model/flux-object.ts";
 import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, type ReleaseRef } from "../../model/helm-release.ts";
@@ -37,7 +38,7 @@ export async function command(
   const signal = AbortSignal.any([lease.signal, limit]);
   ports.log.info("running helm", { cluster: ledger.cluster, unit: id, command: args[0] });
   try {
-    await ports.runHelm({ api: objects.api, release, signal }, args, rendering);
+    await keepingJobs(objects.api, (api) => ports.runHelm({ api, release, signal }, args, rendering));
   } catch (error) {
     if (!limit.aborted) throw error;
     throw new OverrunError(`Helm did not end within the limit of ${formatDuration(HELM_RUN_LIMIT_MS)} for one run`);
