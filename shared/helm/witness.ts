@@ -1,4 +1,5 @@
 import { digestOf } from "../model/digest.ts";
+import { RELEASE_NAME_LABEL } from "../model/helm-release.ts";
 import type { ChartRecord } from "../state/release-record.ts";
 import type { Revision, StoredRelease } from "./storage.ts";
 
@@ -13,6 +14,8 @@ export interface ReleaseInputs {
   readonly hasValuesFiles: boolean;
   readonly values: string;
   readonly postRender: string;
+  /** The spec has post-renderers or common metadata. */
+  readonly changesObjects: boolean;
 }
 
 const UNIT = "fairlead.dev/unit";
@@ -68,6 +71,13 @@ export function chartOf({ chart }: StoredRelease, { hasValuesFiles }: ReleaseInp
   return hasValuesFiles ? { ...chart, version: chart.version.replace(/(?<=\+(?:\w+\.)?)\d+$/, "1") } : chart;
 }
 
+/** Helm by hand leaves out post-rendering. That is let pass only in a release that is new to us and asks for none. */
+function lacksPostRendering(release: StoredRelease, inputs: ReleaseInputs): boolean {
+  const { manifest } = release;
+  const isByHand = !isMadeByUs(release) && /\bapiVersion\b/.test(manifest) && !manifest.includes(RELEASE_NAME_LABEL);
+  return isByHand && (inputs.changesObjects || ownerOf(release) !== undefined);
+}
+
 /** A release from Flux or from Helm by hand has no labels: its chart's name and version and its values must do. */
 export function isDeployedFrom(release: StoredRelease, inputs: ReleaseInputs): boolean {
   const { labels } = release;
@@ -81,6 +91,7 @@ export function isDeployedFrom(release: StoredRelease, inputs: ReleaseInputs): b
     release.namespace === inputs.namespace &&
     summary === summaryOf(inputs.chart, inputs.values) &&
     sameContent &&
+    !lacksPostRendering(release, inputs) &&
     agrees(POST_RENDER, inputs.postRender)
   );
 }

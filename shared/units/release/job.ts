@@ -34,6 +34,7 @@ function inputsOf(
     values: digestOf(values),
     // The id is in the labels that every object gets.
     postRender: digestOf([id, postRenderers, postRenderStrategy, commonMetadata, forced]),
+    changesObjects: postRenderers.length > 0 || commonMetadata !== undefined,
   };
 }
 
