@@ -11,6 +11,7 @@ import { hasHook } from "../../helm/hooks.ts";
 import { postRender, withReleaseLabels } from "../../helm/post-render.ts";
 import { manifestTextOf, renderedOf } from "../../helm/release-objects.ts";
 import { remediationOf } from "../../helm/remediation.ts";
+import { isHook } from "../../helm/rendered.ts";
 import { HelmError } from "../../helm/run-helm.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { labelsOf, renewalLabel } from "../../helm/witness.ts";
@@ -33,6 +34,8 @@ interface Deployment {
   readonly serverSide: boolean;
   readonly args: (wait: boolean) => string[];
 }
+
+const idOf = (manifest: Manifest): string => objectIdOf(refOf(manifest));
 
 async function applyCrds({ job, action, chart, serverSide }: Deployment): Promise<void> {
   const { objects, unit, ports } = job.run;
@@ -63,7 +66,6 @@ async function previousOf({ storage }: ReleaseJob, latest: StoredRelease, render
   const objects = renderedOf(latest);
   if (latest.status === "deployed") return objects;
   const deployed = await storage.readLast((await storage.history()).filter(({ status }) => status === "deployed"));
-  const idOf = (manifest: Manifest): string => objectIdOf(refOf(manifest));
   const returning = new Set(rendered.map(idOf)).difference(new Set(objects.map(idOf)));
   return [...objects, ...(deployed ? renderedOf(deployed) : []).filter((object) => returning.has(idOf(object)))];
 }
@@ -88,11 +90,26 @@ async function withGeneratedValues(deployment: Deployment, rendered: Manifest[])
   return kept?.manifests ?? rendered;
 }
 
+/** Under `cleanupOnFail`, what an upgrade adds must go if it does not become ready. A remediation sees to that itself. */
+function needsCleanup({ job: { run, record }, action, latest }: Deployment, rendered: readonly Manifest[]): boolean {
+  const { spec } = run.unit;
+  if (action !== "upgrade" || latest === undefined || !spec.upgrade.cleanupOnFail) return false;
+  if (remediationOf(spec, action, record.failures + 1).remedy !== undefined) return false;
+  const present = new Set(renderedOf(latest).map(idOf));
+  return rendered.some((manifest) => !isHook(manifest) && !present.has(idOf(manifest)));
+}
+
+/** Only Helm can clean up, and wait between the objects and a hook that expects them to be ready. */
+function mustHelmWait(deployment: Deployment, rendered: readonly Manifest[]): boolean {
+  const { job, action } = deployment;
+  const { disableWait, disableHooks } = job.run.unit.spec[action];
+  return !disableWait && ((!disableHooks && hasHook(rendered, `post-${action}`)) || needsCleanup(deployment, rendered));
+}
+
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
   const { job, action, chart, latest, args } = deployment;
-  const { disableWait, disableHooks } = job.run.unit.spec[action];
   const render = async (rendered: Manifest[]): Promise<string> => {
-    if (!wait && !disableWait && !disableHooks && hasHook(rendered, `post-${action}`)) throw new Rendered(rendered);
+    if (!wait && mustHelmWait(deployment, rendered)) throw new Rendered(rendered);
     const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
     if (action === "upgrade" && latest) await ensureMayUpgrade(job, latest, manifests);
     for (const secret of manifests.filter(({ kind }) => kind === "Secret")) {
@@ -104,7 +121,6 @@ async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
     await command(job.run, job.ref, args(wait), { chart, values: job.values, postRender: render });
   } catch (error) {
     if (!(error instanceof Rendered)) throw error;
-    // A hook that follows the action expects ready workloads, and only Helm can wait in between.
     await runAction(deployment, true);
   }
 }
