@@ -10,6 +10,9 @@ import { stringMapSchema } from "../model/names.ts";
 /** In the description of a failed revision, it means that nothing is known to be wrong with the release. */
 export const INTERRUPTED = "the run of Helm was interrupted";
 
+/** Its value is the revision's number, since Helm copies labels to later revisions. */
+const UNREADY = "fairlead.dev/unready";
+
 /** A revision as its Secret's labels describe it. */
 export interface Revision {
   readonly revision: number;
@@ -133,10 +136,27 @@ export class ReleaseStorage {
   }
 
   /** Ends a pending revision, which would make Helm refuse every other operation. One that has ended stays as it is. */
-  async markFailed(revision: number, description: string): Promise<void> {
+  markFailed(revision: number, description: string): Promise<void> {
+    return this.#fail(revision, "pending", description);
+  }
+
+  /** Notes whether a deployed revision has failed to become ready in time. It may yet, so its status stays. */
+  markUnready(revision: Revision, isUnready: boolean): Promise<void> {
+    return isUnready ? this.label(revision, { [UNREADY]: String(revision.revision) }) : this.unlabel(revision, UNREADY);
+  }
+
+  /** Shows each revision that was replaced without ever being ready as failed, so that nobody rolls back to it. */
+  async failUnready(history: readonly Revision[]): Promise<void> {
+    for (const { revision, status, labels } of history) {
+      if (status === "superseded" && labels[UNREADY] === String(revision))
+        await this.#fail(revision, status, "its objects did not become ready");
+    }
+  }
+
+  async #fail(revision: number, from: string, description: string): Promise<void> {
     const ref = secretOf(this.#release, revision);
     const secret = await this.#objects.get(ref);
-    if (secret === undefined || !revisionOf(secret).status.startsWith("pending")) return;
+    if (secret === undefined || !revisionOf(secret).status.startsWith(from)) return;
     const payload = unpack(secret);
     const info = { ...objectAt(payload, "info"), status: "failed", description };
     await this.#objects.patch(ref, [

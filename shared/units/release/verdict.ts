@@ -74,8 +74,12 @@ export async function verdictOn(job: ReleaseJob, latest: StoredRelease): Promise
   const { health, awaits } = await healthOfRelease(job, latest.revision, false);
   if (health.state !== "Ready") {
     const message = overdue(job, health);
-    return message === undefined ? { is: "open", health, awaits } : { is: "bad", message };
+    if (message === undefined) return { is: "open", health, awaits };
+    // Helm calls even a failed install superseded once an upgrade has followed it.
+    await job.storage.markUnready(latest, actionOf(job, latest.revision) === "upgrade");
+    return { is: "bad", message };
   }
+  await job.storage.markUnready(latest, false);
   const message = await runTests(job, latest);
   if (message === undefined || ignoresTestFailures(job.run.unit.spec, actionOf(job, latest.revision))) {
     return { is: "good", ignored: message };
