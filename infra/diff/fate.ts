@@ -4,7 +4,7 @@ import { isLiftedKind, isUnit } from "../../shared/model/flux-object.ts";
 import { stringAt } from "../../shared/model/json.ts";
 import type { Manifest } from "../../shared/model/manifest.ts";
 import { isProtected } from "../../shared/render/lift.ts";
-import { deletionPolicyOf } from "../../shared/units/holds/deletion-rules.ts";
+import { deletionPolicyOf } from "../../shared/units/deletion/owners.ts";
 import { lineageOf, type Side, type SideUnit } from "./side.ts";
 
 /** `orphan`: it stays in the cluster, and is no longer looked after. */

@@ -10,6 +10,7 @@ import {
   objectIdOf,
 } from "../model/manifest.ts";
 import { mapToEnd } from "../model/map-to-end.ts";
+import { ApiError } from "./api.ts";
 import { OBJECT_CONCURRENCY } from "./apply.ts";
 import { inStages } from "./apply-order.ts";
 import { type ClusterObjects, isObjectError, uidOf } from "./objects.ts";
@@ -19,7 +20,7 @@ export interface PruneGuards {
   /** Of the objects that the unit still renders. One object can go by two ids, as when its API group changes. */
   readonly wantedUids: ReadonlySet<string | undefined>;
   /** The ids of the objects that other units render. */
-  readonly claimed: ReadonlySet<string>;
+  readonly claimed: Pick<ReadonlySet<string>, "has">;
 }
 
 /** `Claimed` and `Terminating` are not final: the entry stays, and is looked at again. */
@@ -49,17 +50,26 @@ export interface PruneResult {
   readonly failures: string[];
 }
 
-/** With `awaitTermination`, an entry stays until its object is really gone. */
+export interface PruneOptions {
+  /** An entry stays until its object is really gone. */
+  readonly awaitTermination: boolean;
+  /** Tells whether an object that the unit may not read is the unit's at all. Nothing is deleted through it. */
+  readonly unrestricted: ClusterObjects;
+}
+
 export async function pruneObjects(
   objects: ClusterObjects,
   entries: readonly Entry[],
   guards: PruneGuards,
-  awaitTermination: boolean,
+  { awaitTermination, unrestricted }: PruneOptions,
 ): Promise<PruneResult> {
   const result: PruneResult = { kept: [], deleted: [], terminating: [], failures: [] };
   const pruneOne = async (entry: Entry): Promise<void> => {
     try {
-      const live = await objects.get(entry);
+      const live = await objects.get(entry).catch((error: unknown) => {
+        if (error instanceof ApiError && error.status === 403) return unrestricted.get(entry);
+        throw error;
+      });
       const verdict = judgePrune(entry, live, guards);
       if (verdict === "Delete") {
         await objects.delete(entry, uidOf(live ?? {}) ?? "");

@@ -21,7 +21,7 @@ export function objectsInForce(files: FleetFiles, lastGood: ReadonlyMap<string, 
 }
 
 export interface AssignInput {
-  readonly files: Pick<FleetFiles, "invalid" | "unreadable">;
+  readonly files: Pick<FleetFiles, "invalid" | "unreadable"> & Partial<Pick<FleetFiles, "drafts">>;
   readonly objects: ReadonlyMap<string, Manifest>;
   readonly previous: ReadonlyMap<string, AssignmentRecord | undefined>;
   readonly revision: Pick<Assignment, "artifact" | "selector">;
@@ -85,11 +85,12 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
     return files.unreadable || files.invalid.has(id) || (mayBeRenamed && !objects.has(id));
   };
 
+  const drafts = Object.keys(files.drafts ?? {}).length > 0 ? files.drafts : undefined;
   const result = new Map<string, AssignmentRecord>();
   for (const [name, before] of previous) {
     const mayRemain = files.unreadable || files.invalid.has(`Cluster/${name}`);
     if (!mayRemain) result.set(name, { removed: true });
-    else if (before) result.set(name, "removed" in before ? before : { ...before, ...revision });
+    else if (before) result.set(name, "removed" in before ? before : { ...before, drafts, ...revision });
   }
   for (const cluster of decoded.filter((object) => object.kind === "Cluster")) {
     const { name, labels, connection, mode, vars, flags, source, root } = cluster;
@@ -111,6 +112,7 @@ export function assign({ files, objects, previous, revision }: AssignInput): Map
       rewritesChange,
       source,
       roots: sorted,
+      drafts,
       ...revision,
     });
   }

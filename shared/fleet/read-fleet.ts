@@ -1,13 +1,16 @@
 import { posix } from "node:path";
+import { sha256 } from "../model/digest.ts";
+import { type Draft, draftOf } from "../model/draft.ts";
 import { messageOf } from "../model/errors.ts";
 import { decodeFleetObject, FLEET_API_VERSION, isFleetKind } from "../model/fleet-object.ts";
-import { type Json, stringAt } from "../model/json.ts";
+import { type Json, stringAt, stringifyJson } from "../model/json.ts";
 import { LIMITS, overLimit } from "../model/limits.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { nameSchema } from "../model/names.ts";
 import { SET_NAMESPACE } from "../model/resource-set.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { FLUX_SYSTEM } from "../model/unit-id.ts";
+import { unitPathsIn } from "../render/files-in-reach.ts";
 import { fleetDocumentsIn, resourceKeyOf } from "../render/set-payload.ts";
 import type { PlanRecord } from "../state/fleet-records.ts";
 import { fitsRecord } from "../state/records.ts";
@@ -20,12 +23,17 @@ export interface FleetFiles {
   readonly invalid: Set<string>;
   /** Something could not be read or identified, so an object that is not listed may still be meant to exist. */
   unreadable: boolean;
+  /** What can be told of the mistakes that may hide a root, as an assignment has them. */
+  readonly drafts: Record<string, Draft>;
   readonly problems: PlanRecord["problems"];
   readonly faultyRollouts: FaultyRollout[];
 }
 
 /** A fleet has one Settings, whatever its name. */
 export const SETTINGS_ID = "Settings";
+
+const MAX_DRAFTS = 20;
+const MAX_PATH = 300;
 
 const DEFAULT_NAMESPACES = new Map([
   ["Placement", FLUX_SYSTEM],
@@ -39,6 +47,16 @@ export function fleetIdOf({ kind, metadata }: Manifest): string {
   const fallback = DEFAULT_NAMESPACES.get(kind);
   const scope = fallback ? `${stringAt(metadata, "namespace") ?? fallback}/` : "";
   return `${kind}/${scope}${metadata.name}`;
+}
+
+function draftOfText(content: Buffer): Draft {
+  return { digest: sha256(content), paths: unitPathsIn(content) };
+}
+
+/** They go into every assignment, so their size is bounded. */
+function addDraft({ drafts }: FleetFiles, id: string, { digest, paths }: Draft): void {
+  if (Object.keys(drafts).length >= MAX_DRAFTS) return;
+  drafts[id.slice(0, MAX_PATH)] = { digest, paths: paths.filter(({ length }) => length <= MAX_PATH).slice(0, 10) };
 }
 
 function addDocument(files: FleetFiles, places: Map<string, string>, value: Json, place: string): void {
@@ -57,6 +75,7 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
   }
   if (!isManifest(value)) {
     files.unreadable = true;
+    addDraft(files, `file/${place.replace(/:\d+$/, "")}`, draftOfText(Buffer.from(stringifyJson(value))));
     report("expected an object with apiVersion, kind and metadata.name");
     return;
   }
@@ -77,6 +96,7 @@ function addDocument(files: FleetFiles, places: Map<string, string>, value: Json
     files.unreadable ||= !identified;
     files.valid.delete(id);
     files.invalid.add(id);
+    if (kind === "Placement" || !identified) addDraft(files, id, draftOf(value));
     report(`${kind} ${name}: ${messageOf(error)}`, kind === "Cluster" ? name : undefined);
   }
 }
@@ -115,6 +135,7 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
     valid: new Map(),
     invalid: new Set(),
     unreadable: false,
+    drafts: {},
     problems: [],
     faultyRollouts: [],
   };
@@ -135,6 +156,7 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
       }
     } catch (error) {
       files.unreadable = true;
+      addDraft(files, `file/${file}`, draftOfText(content));
       files.problems.push({ message: messageOf(error) });
       files.faultyRollouts.push(...faultyRolloutIn(file, content));
     }

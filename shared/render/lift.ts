@@ -1,3 +1,4 @@
+import { type Draft, draftOf } from "../model/draft.ts";
 import { assertEnvelope } from "../model/envelope.ts";
 import { InputError, messageOf } from "../model/errors.ts";
 import { decodeFluxObject, identify, isIgnoredKind, isLiftedKind, RefusedError } from "../model/flux-object.ts";
@@ -13,7 +14,7 @@ export type Lifted = {
   readonly id: string;
   /** When its markers forbid a Kustomization to apply it. */
   readonly skip?: "Always" | "IfPresent" | undefined;
-} & ({ readonly manifest: Manifest } | { readonly invalid: string; readonly refused: boolean });
+} & ({ readonly manifest: Manifest } | { readonly invalid: string; readonly refused: boolean; readonly draft?: Draft });
 
 export interface Lifting {
   /** What goes to the cluster. */
@@ -48,7 +49,7 @@ function validate({ status: _, ...manifest }: Manifest): Lifted {
     assertWithin(LIMITS.liftedObject, Buffer.byteLength(stringifyJson(manifest)), "it");
     return { id, manifest };
   } catch (error) {
-    return { id, invalid: messageOf(error), refused: error instanceof RefusedError };
+    return { id, invalid: messageOf(error), refused: error instanceof RefusedError, draft: draftOf(manifest) };
   }
 }
 
@@ -60,7 +61,7 @@ function liftOperatorRelease(given: Manifest): Lifted[] {
     return convertOperatorRelease(release).map(liftOne);
   } catch (error) {
     return [
-      { id, invalid: messageOf(error), refused: false },
+      { id, invalid: messageOf(error), refused: false, draft: draftOf(release) },
       { id: identify(ownSourceOf(release)), invalid: `${describeUnit(id)} is invalid`, refused: false },
     ];
   }

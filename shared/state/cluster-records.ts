@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { contentSchema } from "../model/composite.ts";
+import { draftSchema } from "../model/draft.ts";
 import { dueToSchema } from "../model/due-to.ts";
 import { type FoundFlags, foundFlagsSchema } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
@@ -33,6 +34,8 @@ const declarationSchema = z.object({
   warnings: z.array(z.string()).optional(),
   /** What is wrong with the version in Git. */
   invalid: z.string().optional(),
+  /** What can be told of that version. */
+  draft: draftSchema.optional(),
   /** That version asks for a protection that cannot be given, so the last good one must not deploy in its place. */
   refused: z.boolean().optional(),
   /** Identifies the event that last changed the manifest. It is the same on every cluster that saw that event. */
@@ -41,8 +44,6 @@ const declarationSchema = z.object({
   viaFleet: z.boolean(),
   /** Git no longer declares it. The record goes when what it deployed is gone. */
   removed: z.boolean().optional(),
-  /** The units that lost something in the commit that added this one. It may have moved here, so they wait to prune. */
-  succeeds: z.array(z.string()).optional(),
   /** Its parent has taken it over from another unit, and has yet to declare its own version. */
   inherited: z.boolean().optional(),
 });
@@ -76,6 +77,8 @@ const unitStatusSchema = attemptSchema.extend({
   reached: z.enum(["started", "attempted", "rendered", "applied", "healthy"]).optional(),
   /** The revision of that target. */
   tried: z.string().optional(),
+  /** The digest of its spec. */
+  spec: z.string().optional(),
   /** What was last applied in full. */
   artifact: contentSchema.optional(),
   /** The digest of the source spec for which a fresh check has been seen. */
@@ -85,8 +88,6 @@ const unitStatusSchema = attemptSchema.extend({
   /** The digest of the objects whose health was last judged. */
   checks: z.string().optional(),
   unhealthySince: z.number().optional(),
-  /** Runs in a row, of whichever target, that ended in a failure which may pass. */
-  setbacks: z.number().optional(),
   /** The unit whose health it waits for. */
   awaits: z.string().optional(),
   /** Of a Waiting unit: nothing is wrong, and it will be woken in a moment. */
@@ -120,8 +121,8 @@ const unitStatusSchema = attemptSchema.extend({
   hold: reportSchema.extend({ soon: z.boolean(), dueTo: dueToSchema.optional() }).optional(),
   /** It writes nothing before checks of its remotes that began after `since`. `object` shows a write that we had no record of. */
   recheck: z.object({ since: z.number(), object: z.string().optional() }).optional(),
-  /** Present while something is left to delete. */
-  pruning: attemptSchema.optional(),
+  /** Present while something is left to delete. If it is Waiting, that is for the unit that it `awaits`. */
+  pruning: attemptSchema.extend({ awaits: z.string().optional(), soon: z.boolean().optional() }).optional(),
 });
 export type UnitStatus = z.output<typeof unitStatusSchema>;
 
@@ -146,6 +147,8 @@ const clusterStatusSchema = z.object({
   unswept: z.array(z.string()).optional(),
   /** How many objects its units had before any large deletion that is under way. */
   size: z.number().optional(),
+  /** Which units have changed without rendering, and what may have moved to them, packed by `moves.ts`. */
+  moves: z.string().optional(),
   /** The last sync request that was carried out. */
   synced: z.string().optional(),
   /** The mirrors that the cluster may be subscribed to. */

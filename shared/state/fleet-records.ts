@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { digestOf } from "../model/digest.ts";
+import { draftSchema } from "../model/draft.ts";
 import { connectionSchema } from "../model/fleet-object.ts";
 import { jsonObjectSchema } from "../model/json.ts";
 import { manifestSchema } from "../model/manifest.ts";
@@ -22,6 +23,8 @@ const assignmentSchema = z.object({
   rewritesChange: z.string().optional(),
   /** Each root as a Flux Kustomization. */
   roots: z.array(manifestSchema),
+  /** The invalid Placements by id, and the files that cannot be read as `file/PATH`. Each may stand for a further root. */
+  drafts: z.record(z.string(), draftSchema).optional(),
   source: jsonObjectSchema.optional(),
   /** The revision of the fleet repository that this cluster is to run, and the branch that it came from. */
   artifact: artifactSchema,

@@ -42,6 +42,8 @@ export const releaseRecordSchema = z.object({
   attempt: z.object({ action: actionSchema, revision: z.number(), deployedAt: z.number().optional() }).optional(),
   /** The last revision that became ready and passed its tests. A rollback returns to it. */
   good: z.number().optional(),
+  /** The starts of the UIDs of the objects that existed before the attempts since the good revision `after` took them over. */
+  adopted: z.object({ after: z.number().optional(), uids: z.array(z.string()) }).optional(),
   /** The revision that `sync --force` asked to have replaced. Any later revision has done that. */
   redeploy: z.number().optional(),
   /** The chart that was last found deployed. */

@@ -1,5 +1,6 @@
 import { unitRefOf } from "../model/unit-id.ts";
-import { DeploySteps } from "./deploy-steps.ts";
+import { DeploySteps, type Step } from "./deploy-steps.ts";
+import { wantsPrune } from "./next-steps.ts";
 import { dependenciesOf, type UnitView } from "./unit-view.ts";
 
 /** For each kind of unit, so that slow units of one kind never take the places of another. */
@@ -14,9 +15,15 @@ const kindOf = (id: string): string => unitRefOf(id).kind;
 export class Backlog {
   readonly #views: ReadonlyMap<string, UnitView>;
   readonly #due: Map<string, UnitView[]>;
+  readonly #steps: ReadonlyMap<string, Step>;
   readonly #newRoots: readonly string[];
 
-  constructor(views: ReadonlyMap<string, UnitView>, due: readonly UnitView[]) {
+  constructor(
+    views: ReadonlyMap<string, UnitView>,
+    due: readonly UnitView[],
+    steps: ReadonlyMap<string, Step> = new Map(),
+  ) {
+    this.#steps = steps;
     this.#views = views;
     this.#due = Map.groupBy(due, ({ id }) => kindOf(id));
     this.#newRoots = [...views.values()]
@@ -40,10 +47,21 @@ export class Backlog {
     return [...ids];
   }
 
-  /** Those that are still to be deployed, given new views of `bearingOn`. None, if the links between them may differ. */
+  /**
+   * Those that still have the same to do, given new views of `bearingOn`. None, if the links between them may differ. What
+   * had to go before a unit prunes stays gone, and the deletion gate looks at the other units for itself.
+   */
   stillDue(units: readonly UnitView[], views: ReadonlyMap<string, UnitView>, now: number): UnitView[] {
     if (views.values().some(({ id, declaration }) => declaration !== this.#views.get(id)?.declaration)) return [];
     const steps = new DeploySteps(views, now);
-    return units.flatMap(({ id }) => views.get(id) ?? []).filter((view) => steps.stepOf(view).do === "reconcile");
+    const isDue = (view: UnitView): boolean =>
+      this.prunes(view)
+        ? steps.stepOf(view).do === "nothing" && wantsPrune(view, now)
+        : steps.stepOf(view).do === "reconcile";
+    return units.flatMap(({ id }) => views.get(id) ?? []).filter(isDue);
+  }
+
+  prunes({ id }: UnitView): boolean {
+    return this.#steps.get(id)?.do === "prune";
   }
 }

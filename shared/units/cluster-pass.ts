@@ -8,10 +8,10 @@ import { syncRequestSlot } from "../state/cluster-records.ts";
 import { type Assignment, assignments } from "../state/fleet-records.ts";
 import { Backlog } from "./backlog.ts";
 import { declareRoots } from "./declare.ts";
+import { DeletionGate } from "./deletion/gate.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
 import { driverOf, readersOf } from "./drivers.ts";
-import { DeletionHolds } from "./holds/deletion-holds.ts";
 import type { Ledger } from "./ledger.ts";
 import { findingsOf } from "./locating/findings.ts";
 import { Gate } from "./locating/gate.ts";
@@ -44,7 +44,7 @@ interface Round {
 export class ClusterPass {
   readonly #context: PassContext;
   readonly #sweeps: Sweeps;
-  readonly #deletionHolds: DeletionHolds;
+  readonly #deletions: DeletionGate;
   readonly #running = new Map<string, Promise<void>>();
   readonly #ranSinceWake = new Set<string>();
   readonly #prunedSinceWake = new Set<string>();
@@ -67,6 +67,13 @@ export class ClusterPass {
       ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() }),
     );
     this.#accesses = new Accesses(ports, objects, lease.signal);
+    const accessOf: PassContext["accessOf"] = (id, unit) =>
+      this.#accesses.of(rightsOf(ledger, this.#assignment.settings, id, unit));
+    this.#deletions = new DeletionGate({
+      ...{ ports, ledger, cluster: objects, subscriber, accessOf },
+      withViews: (use) => this.#withViews(use),
+      assignment: () => this.#assignment,
+    });
     this.#context = {
       ports,
       lease,
@@ -74,19 +81,14 @@ export class ClusterPass {
       cluster: objects,
       subscriber,
       gate: () => this.#gate,
-      accessOf: (id, unit) => this.#accesses.of(rightsOf(ledger, this.#assignment.settings, id, unit)),
+      accessOf,
+      deletions: this.#deletions,
       withViews: (use) => this.#withViews(use),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
-      holdOn: (id, proposal) => this.#deletionHolds.holdOn(id, proposal),
       noticeWritten: (refs) => {
         for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
       },
     };
-    this.#deletionHolds = new DeletionHolds(
-      ports.records,
-      this.#context,
-      () => this.#assignment.settings.deletionHolds,
-    );
     this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
     this.#assignment = assignment;
     this.#gate = gate;
@@ -165,6 +167,7 @@ export class ClusterPass {
     this.#ranSinceWake.clear();
     this.#prunedSinceWake.clear();
     this.#accesses.refresh();
+    this.#deletions.refresh();
     await this.#takeUpAssignment((await ports.records.read(syncRequestSlot(ledger.cluster)))?.value.id);
   }
 
@@ -173,9 +176,9 @@ export class ClusterPass {
     const turns = [...views.values()].map((view) => ({ view, step: steps.get(view.id) ?? { do: "nothing" as const } }));
     const due = turns.filter(({ step }) => step.do === "reconcile" || step.do === "prune");
     const fitting = due.map(({ view }) => view).filter((view) => this.#fits(view));
-    const backlog = new Backlog(views, fitting);
+    const backlog = new Backlog(views, fitting, steps);
     if (this.#mayStart) {
-      for (const view of backlog.take(this.#running.keys())) this.#start(view, steps.get(view.id)?.do === "prune", now);
+      for (const view of backlog.take(this.#running.keys())) this.#start(view, backlog.prunes(view), now);
     }
     return { now, turns, outOfTime: fitting.length < due.length, busy: this.#running.size > 0, backlog };
   }
@@ -186,7 +189,7 @@ export class ClusterPass {
     if (next.length === 0) return false;
     return this.#withViews((views, now) => {
       const due = this.#mayStart ? backlog.stillDue(next, views, now).filter((view) => this.#fits(view)) : [];
-      for (const view of due) this.#start(view, false, now);
+      for (const view of due) this.#start(view, backlog.prunes(view), now);
       return due.length === next.length;
     }, backlog.bearingOn(next));
   }
@@ -209,6 +212,10 @@ export class ClusterPass {
       })
       .finally(() => {
         this.#running.delete(view.id);
+        // Others may have been waiting to prune until this unit had rendered, or had gone.
+        const after = this.#context.ledger.statuses.get(view.id);
+        if (after?.reached !== view.status?.reached || after?.target !== view.status?.target || !after)
+          this.#prunedSinceWake.clear();
         // A prune may have handed a child to a unit that has run already.
         if (prunes) this.#ranSinceWake.clear();
         else if (view.sweepDue) this.#sweeps.ended(view.id, this.#context.ports.clock.now());
@@ -253,7 +260,7 @@ export class ClusterPass {
     if (this.#superseded || round.outOfTime) return "unfinished";
     await this.#recordHolds(round);
     const lookAt = await this.#reportToGate(round);
-    await this.#deletionHolds.settle({ midway: round.turns.some(({ step }) => step.do === "hold" && step.soon) });
+    await this.#deletions.settle({ midway: round.turns.some(({ step }) => step.do === "hold" && step.soon) });
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await ledger.updateStatus({
       mirrors,

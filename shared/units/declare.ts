@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { digestOf } from "../model/digest.ts";
+import type { Draft } from "../model/draft.ts";
 import { isUnitKind, warningsOf } from "../model/flux-object.ts";
 import { stringAt } from "../model/json.ts";
 import { type Manifest, refOf } from "../model/manifest.ts";
@@ -15,7 +16,7 @@ import type { Ledger } from "./ledger.ts";
 import { isWithin } from "./tenancy/rights.ts";
 
 /** Who declares something, and through which event. */
-export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet" | "succeeds"> & {
+export type Origin = Pick<Declaration, "parent" | "tenants" | "change" | "viaFleet"> & {
   /** The secret texts that went into what it declares. */
   readonly secrets?: ReadonlySet<string>;
   readonly isInGit?: (text: string) => boolean;
@@ -36,10 +37,15 @@ function secretsToSeal(manifest: Manifest, { secrets = new Set(), isInGit }: Ori
   return hidden.length > 0 ? hidden : undefined;
 }
 
+function withoutSecrets({ digest, ...named }: Draft, { secrets = new Set() }: Origin): Draft {
+  return secretsIn([...named.paths, named.source ?? ""], secrets).length > 0
+    ? { digest, paths: [] }
+    : { digest, ...named };
+}
+
 /** An invalid version leaves the last good one in place, with the limits of whoever wrote that. */
 export function redeclare(before: Declaration | undefined, lifted: Lifted, origin: Origin): Declaration {
   const { parent } = origin;
-  const { succeeds } = before ?? origin;
   if ("invalid" in lifted) {
     const { change, viaFleet } = before ?? origin;
     return {
@@ -47,8 +53,8 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
       tenants: tenantsOf(before, origin),
       change,
       viaFleet,
-      succeeds,
       invalid: mask(lifted.invalid, origin.secrets ?? []),
+      draft: lifted.draft && withoutSecrets(lifted.draft, origin),
       refused: lifted.refused || undefined,
       manifest: before?.manifest,
       secrets: before?.secrets,
@@ -59,7 +65,7 @@ export function redeclare(before: Declaration | undefined, lifted: Lifted, origi
   const { manifest } = lifted;
   const secrets = secretsToSeal(manifest, origin);
   const warnings = secrets && warningsOf(manifest).map((warning) => mask(warning, secrets));
-  return { parent, tenants: tenantsOf(origin), change, viaFleet, succeeds, manifest, secrets, warnings };
+  return { parent, tenants: tenantsOf(origin), change, viaFleet, manifest, secrets, warnings };
 }
 
 /** The event that an assignment stands for. */
@@ -79,7 +85,7 @@ export function liftingChangeOf(
 export async function declareRoots({ declarations }: Ledger, assignment: Assignment): Promise<void> {
   const roots = new Map(assignment.roots.map((manifest) => [unitIdOf(refOf(manifest)), manifest]));
   const leaving = declarations.entries().filter(([id, { parent }]) => parent === undefined && !roots.has(id));
-  const origin = { change: changeOf(assignment), viaFleet: true, succeeds: leaving.map(([id]) => id) };
+  const origin = { change: changeOf(assignment), viaFleet: true };
   await pMap(
     roots,
     ([id, manifest]) => declarations.update(id, (before) => redeclare(before, { id, manifest }, origin)),

@@ -7,6 +7,7 @@ import type { Subscriber } from "../sources/subscriber.ts";
 import type { Declaration, UnitStatus } from "../state/cluster-records.ts";
 import type { Assignment } from "../state/fleet-records.ts";
 import type { Concealment } from "./concealment.ts";
+import type { Decision } from "./deletion/decide.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Gate } from "./locating/gate.ts";
 import type { Located } from "./locating/locator.ts";
@@ -18,7 +19,23 @@ import type { UnitView } from "./unit-view.ts";
 /** Objects that applying a unit's target would delete. */
 export interface Proposal {
   readonly target: string;
-  readonly refs: readonly ObjectRef[];
+  /** The target `drop`s them, makes the whole release anew after an `uninstall`, or has to `recreate` each. */
+  readonly how: "drop" | "uninstall" | "recreate";
+  /** `risk`: what would be lost with one, if that is known already. */
+  readonly objects: readonly (ObjectRef & { readonly risk?: string | undefined })[];
+}
+
+export interface Verdict extends Decision {
+  /** Why nothing may be deleted without an approval, if that is so. */
+  readonly held: string | undefined;
+}
+
+/** The gate before every deletion. */
+export interface Deletions {
+  /** About the proposal or, without one, about the unit's pruning. */
+  ask(id: string, proposal?: Proposal): Promise<Verdict>;
+  /** The objects that other units render, which this one never deletes. */
+  claimedBeside(id: string): Promise<Decision["claimed"]>;
 }
 
 /** What the units of one pass over a cluster share. */
@@ -29,6 +46,8 @@ export interface PassContext {
   /** The cluster, with all of Fairlead's rights. A unit's own calls go through its access. */
   readonly cluster: ClusterObjects;
   readonly subscriber: Subscriber;
+  /** Ask before deleting. */
+  readonly deletions: Deletions;
   /** As of now, since each wake-up opens a new one. Undefined for a cluster that is in no wave. */
   gate(): Gate | undefined;
   /** `unit` stands in for the stored version. */
@@ -37,8 +56,6 @@ export interface PassContext {
   withViews<T>(use: (views: Map<string, UnitView>, now: number) => T): Promise<T>;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
-  /** Ask before deleting. Answers why the unit's pruning, or its proposal, must wait for an approval, if it must. */
-  holdOn(id: string, proposal?: Proposal): Promise<string | undefined>;
   /** Makes the units that read these objects due. Call it after writing them. */
   noticeWritten(refs: readonly ObjectRef[]): void;
 }

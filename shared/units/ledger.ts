@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import type { FoundFlags } from "../model/flags.ts";
 import { clusterKey } from "../model/key.ts";
 import {
@@ -40,6 +41,7 @@ export class Ledger {
   readonly flags: OpenShelf<FoundFlags>;
   readonly #records: Records;
   readonly #items: readonly Item[];
+  readonly #inTurn = pLimit(1);
   #status: Stored<ClusterStatus> | undefined;
   #overrides: Overrides;
 
@@ -104,10 +106,11 @@ export class Ledger {
     return this.declarations.entries().map(([id, declaration]) => [id, this.#overrides.restore(id, declaration)]);
   }
 
-  /** Calls must not overlap. */
-  async updateStatus(change: Partial<ClusterStatus>): Promise<void> {
+  updateStatus(change: Partial<ClusterStatus>): Promise<void> {
     const slot = clusterStatusSlot(this.cluster);
-    this.#status = await this.#records.write(slot, { ...this.status, ...change }, this.#status);
+    return this.#inTurn(async () => {
+      this.#status = await this.#records.write(slot, { ...this.status, ...change }, this.#status);
+    });
   }
 
   /** Why the unit must be left alone, if one of its records is from a newer release. */

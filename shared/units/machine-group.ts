@@ -33,7 +33,8 @@ export async function reconcileMachineGroup(run: UnitRun<MachineGroup>): Promise
 
 export async function pruneMachineGroup(run: PruneRun<MachineGroup>): Promise<PruneOutcome> {
   if (!run.removed || run.unit.spec.suspend) return { kind: "done" };
-  const held = await run.holdOn(run.id);
+  const { held, wait } = await run.deletions.ask(run.id);
+  if (wait) return { kind: "waiting", ...wait };
   if (held !== undefined) return { kind: "held", message: held };
   const message = await dismantleGroup(await siteOf(run));
   return message === undefined ? { kind: "done" } : { kind: "terminating", message };

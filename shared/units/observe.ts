@@ -10,7 +10,6 @@ import { describeObject, type Manifest, refOf } from "../model/manifest.ts";
 import type { Change } from "../state/handover-records.ts";
 import { removeChildren } from "./declare.ts";
 import type { PruneRun, UnitRun } from "./driver.ts";
-import { claimedByOthers } from "./kustomization/prune.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 
 const MAX_CHANGES = 100;
@@ -41,7 +40,7 @@ export async function passOver(run: Run): Promise<Outcome> {
 
 async function deletionsOf(run: UnitRun<Kustomization>, stale: readonly Entry[]): Promise<Change[]> {
   if (!run.unit.spec.prune || stale.length === 0) return [];
-  const guards = { owner: run.unit, wantedUids: new Set<string>(), claimed: await claimedByOthers(run.ledger, run.id) };
+  const guards = { owner: run.unit, wantedUids: new Set<string>(), claimed: await run.deletions.claimedBeside(run.id) };
   const judge = async (entry: Entry): Promise<Change[]> =>
     judgePrune(entry, await run.objects.get(entry), guards) === "Delete"
       ? [{ object: describeObject(entry), action: "delete", fields: [] }]

@@ -4,6 +4,7 @@ import { shorten } from "../model/errors.ts";
 import { backoffMs, type Timing } from "../model/timing.ts";
 import type { Absence } from "../sources/subscriber.ts";
 import type { Attempt, UnitStatus } from "../state/cluster-records.ts";
+import type { Wait } from "./deletion/decide.ts";
 import type { Located } from "./locating/locator.ts";
 
 /** How one run of a unit ended. */
@@ -43,7 +44,9 @@ export class Postponed extends Error {
 
 /** How one attempt to delete ended. `again`: more can be done once something else is gone. */
 export type PruneOutcome =
-  { readonly kind: "done" | "again" } | { readonly kind: "terminating" | "failed" | "held"; readonly message: string };
+  | { readonly kind: "done" | "again" }
+  | { readonly kind: "terminating" | "failed" | "held"; readonly message: string }
+  | ({ readonly kind: "waiting" } & Wait);
 
 export interface Pace {
   readonly now: number;
@@ -104,7 +107,6 @@ export function statusAfter(
     hold: undefined,
     awaits: undefined,
     soon: undefined,
-    setbacks: outcome.kind === "failed" && !outcome.permanent ? (before?.setbacks ?? 0) + 1 : undefined,
     dueTo: undefined,
   };
   switch (outcome.kind) {
@@ -142,7 +144,7 @@ export function statusAfter(
     case "applied": {
       const healthy = outcome.health.state === "Ready";
       const unhealthySince = before?.unhealthySince ?? pace.now;
-      const pruning: Attempt = (sameTarget && before.pruning) || {
+      const pruning: UnitStatus["pruning"] = (sameTarget && before.pruning) || {
         state: "Progressing",
         message: "pruning",
         failures: 0,
@@ -161,7 +163,7 @@ export function statusAfter(
   }
 }
 
-export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome, pace: Pace): Attempt | undefined {
+export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome, pace: Pace): UnitStatus["pruning"] {
   switch (outcome.kind) {
     case "done":
       return undefined;
@@ -169,6 +171,11 @@ export function pruningAfter(before: Attempt | undefined, outcome: PruneOutcome,
       return { state: "Progressing", message: "pruning", failures: 0 };
     case "held":
       return { state: "Held", message: shorten(outcome.message), failures: 0 };
+    case "waiting": {
+      const { message, soon, unit } = outcome;
+      const next = soon ? pruningAfter(before, { kind: "terminating", message }, pace) : undefined;
+      return { message: shorten(message), failures: 0, ...next, state: "Waiting", soon, awaits: unit };
+    }
     case "terminating": {
       // Nothing is wrong, so the end of a long wait must not go unseen for as long again.
       const eager = { ...pace, retryIntervalMs: Math.min(pace.intervalMs, pace.timing.tickMs) };

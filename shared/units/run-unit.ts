@@ -1,4 +1,4 @@
-import { InputError, messageOf, UnreachableError } from "../model/errors.ts";
+import { InputError, messageOf, shorten, UnreachableError } from "../model/errors.ts";
 import type { Unit } from "../model/flux-object.ts";
 import { withFields } from "../model/log.ts";
 import { mask } from "../model/mask.ts";
@@ -8,6 +8,7 @@ import type { Assignment } from "../state/fleet-records.ts";
 import { ConflictError } from "../state/records.ts";
 import { chronicle } from "./chronicle.ts";
 import { Concealment, secretsOf } from "./concealment.ts";
+import { specDigestOf } from "./deletion/unrendered.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
@@ -17,6 +18,8 @@ import { rightsDigestOf } from "./tenancy/rights.ts";
 import { locatedOf, type UnitView } from "./unit-view.ts";
 
 const MIN_INTERVAL_MS = 1000;
+const LETTING_GO =
+  "to let go of it and leave its objects, put it back in Git with spec.suspend: true, and remove it once it is Suspended";
 const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", failures: 0 };
 
 /** The unit with the fields that its own revision gave it, if it is the root that can. */
@@ -73,7 +76,8 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   const { target, artifact } = located;
   const rights = rightsDigestOf(context.accessOf(id, unit).rights);
   if (rights !== status?.rights) await applyAnew(ledger, id);
-  const notes: Partial<UnitStatus> = { rights, ...(rights !== status?.rights && { observation: undefined }) };
+  const spec = target === status?.target ? status.spec : specDigestOf(declaration.manifest);
+  const notes: Partial<UnitStatus> = { rights, spec, ...(rights !== status?.rights && { observation: undefined }) };
   const concealment = new Concealment(context, id, unit, artifact);
   const unitPorts = portsOf(context, id, artifact.revision);
   concealment.addClear(async () => Object.entries(assignment.vars).flat());
@@ -99,7 +103,7 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
         if (before?.target === target && before.state === "Failed") {
           return fields ? { ...before, ...fields, unhealthySince: undefined } : before;
         }
-        const started = { target, reached: "started" as const, message: `applying ${artifact.revision}` };
+        const started = { target, spec, reached: "started" as const, message: `applying ${artifact.revision}` };
         return { ...before, ...NOT_STARTED, ...started, ...fields, unhealthySince: undefined, hold: undefined };
       });
     },
@@ -149,10 +153,14 @@ export async function pruneUnit(context: PassContext, { id, unit, declaration, s
       return { kind: error instanceof Postponed ? "terminating" : "failed", message: await isolate(context, error) };
     });
   if (removed && outcome.kind === "done") return ledger.forget(id);
-  const masked = await concealment.pruneOutcome(outcome);
+  const shown = await concealment.pruneOutcome(outcome);
+  const masked =
+    removed && shown.kind === "failed"
+      ? { ...shown, message: `${shorten(shown.message, 1200)}; ${LETTING_GO}` }
+      : shown;
   await ledger.statuses.update(id, (before = NOT_STARTED) => ({
     ...before,
-    hold: undefined,
+    hold: outcome.kind === "waiting" ? before.hold : undefined,
     pruning: pruningAfter(before.pruning, masked, paceOf(context, unit, before)),
   }));
 }

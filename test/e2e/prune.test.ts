@@ -75,7 +75,7 @@ it("removes a tree leaves first, and spares what is protected, orphaned or no lo
   await world.kubectl("a", "label", "configmap", "taken", "--overwrite", "kustomize.toolkit.fluxcd.io/name=somebody");
   const before = (await world.writes("a")).length;
 
-  await pipeline.ready(await pipeline.push({ "root/all.yaml": "# Nothing is left.\n" }));
+  await pipeline.ready(await pipeline.push({ "root/kustomization.yaml": "resources: []\n" }));
   expect((await world.writes("a")).slice(before).map(({ verb, uri }) => `${verb} ${uri.split("/").pop()}`)).toEqual([
     "delete lower",
     "delete upper",
@@ -141,7 +141,7 @@ it("keeps an object whose deletion is denied in the inventory, and tries again",
   const pipeline = await world.pipeline({
     ...root(kustomization("denied")),
     "denied/map.yaml": yaml(configMap("denied")),
-    "denied/keep.txt": "",
+    "denied/stays.yaml": yaml(configMap("denied-stays")),
   });
   await pipeline.ready(pipeline.repository.first);
   const api = "/apis/admissionregistration.k8s.io/v1";

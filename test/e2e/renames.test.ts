@@ -54,8 +54,8 @@ it("keeps a unit that two parents render until both have dropped it", async () =
   await pipeline.ready(pipeline.repository.first);
   const { uid } = await metadataOf("shared");
 
-  await pipeline.ready(await pipeline.push({ "second/shared.yaml": "" }));
+  await pipeline.ready(await pipeline.push({ "second/kustomization.yaml": "resources: []" }));
   expect(await world.configMap("a", "shared")).toMatchObject({ metadata: { uid }, data: { v: "first" } });
-  await pipeline.ready(await pipeline.push({ "first/shared.yaml": "" }));
+  await pipeline.ready(await pipeline.push({ "first/kustomization.yaml": "resources: []" }));
   expect(await metadataOf("shared")).toBeUndefined();
 });

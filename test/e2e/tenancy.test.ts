@@ -117,7 +117,7 @@ it("keeps a tenant, and all that it lifts, to its own files, credentials and rig
 
   // Pruning is the tenant's call too, so it fails once the tenant has lost its rights.
   await world.kubectl("a", "delete", "rolebinding", "red-deployer", "--namespace=red");
-  await pipeline.push({ "environment/all.yaml": "" }, red);
+  await pipeline.push({ "environment/kustomization.yaml": "resources: []" }, red);
   await pipeline.unitIs("a", "environment", forbidden);
   expect(await names("red")).toContain("environment");
 });

@@ -1,4 +1,5 @@
 import { STREAMS } from "./authors.ts";
+import { HELD_NAMES } from "./deletions/data.ts";
 import { FLAWS, FOLDER_UNITS, isDeclared, ROOT, UNITS } from "./intent.ts";
 
 const other = (random, choices, present) => random.pick(choices.filter((choice) => choice !== present));
@@ -44,6 +45,18 @@ export const EDITS = {
     delete intent.objects[name];
     return `remove ${name}`;
   }),
+  changeData(intent, context) {
+    const { random } = context;
+    if (!intent.data) return EDITS.moveObject(intent, context);
+    if (random.chance(0.2)) {
+      const unit = random.pick(["one", "two"]);
+      intent.flaws[unit] = "blank";
+      return `save the kustomization of ${unit} empty`;
+    }
+    const name = random.pick(HELD_NAMES);
+    intent.data[name] = random.chance(0.6) ? undefined : random.pick(declared(intent, FOLDER_UNITS));
+    return intent.data[name] ? `put ${name} into ${intent.data[name]}` : `remove ${name}`;
+  },
   toggleUnit({ parents }, { random }) {
     const unit = random.pick(["addons", "two", "app", "web"]);
     const parent = unit === "addons" ? "fleet" : ROOT;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { OWNER_NAME_LABEL } from "../../shared/model/manifest.ts";
+import { DATA } from "./deletions/data.ts";
 import { hasExtra } from "./files.ts";
 import { ownerOf } from "./intent.ts";
 
@@ -21,6 +22,7 @@ function expectedOf(authors) {
     "configmaps/settings": { setting },
     "configmaps/app": { ...app, stamp: String(authors.stampsOf(app).at(-1)) },
     ...releaseObjectsOf(authors),
+    ...Object.fromEntries(Object.keys(DATA).map((id) => [id, undefined])),
   });
   for (const [name, { unit, value }] of Object.entries(objects)) {
     all.push([`configmaps/${name}`, unit === "two" ? { value, setting } : { value }]);
@@ -44,7 +46,7 @@ export function differencesOf({ authors }, cluster, units) {
 export function orphansOf({ authors }, cluster) {
   const expected = expectedOf(authors);
   const isWanted = (id) => expected.has(id) || (id.includes("sh.helm.release") && expected.has("configmaps/web"));
-  const isOthers = (id, { data }) => data?.foreign || id === "secrets/token" || id.startsWith("namespaces/");
+  const isOthers = (id, { data }) => data?.foreign || id === "secrets/token" || id.endsWith("-system");
   return [...cluster.objects]
     .filter(([id, object]) => !isWanted(id) && !isOthers(id, object))
     .map(([id]) => `${id} is left over on ${cluster.name}`);

@@ -1,4 +1,5 @@
 import { cluster, configMap, gitRepository, kustomization, placement } from "../support/manifests.ts";
+import { dataIn } from "./deletions/data.ts";
 import { FOLDER_UNITS, ROOT } from "./intent.ts";
 
 const NAMESPACE = { namespace: "flux-system" };
@@ -99,7 +100,7 @@ function sharedObjectsOf({ app, web, setting, flaws }, remotes) {
 
 function folderOf(intent, unit, remotes) {
   const { objects, parents, flaws } = intent;
-  const documents = unit === ROOT ? sharedObjectsOf(intent, remotes) : {};
+  const documents = { ...(unit === ROOT && sharedObjectsOf(intent, remotes)), ...dataIn(intent, unit) };
   for (const [name, declaration] of Object.entries(declarationsOf(intent))) {
     if (parents[name] === unit) documents[name] = withFlaw(declaration, flaws[name]);
   }
@@ -109,6 +110,9 @@ function folderOf(intent, unit, remotes) {
   if (flaws[unit] === "unbuildable") documents.mistake = MALFORMED;
   if (flaws[unit] === "refused")
     documents.mistake = configMap("mistake", { refused: unit === "two" ? "${token}" : "this" }, NAMESPACE);
+  if (flaws[unit] === "blank") documents.kustomization = "# Nothing is listed.";
+  // Where someone approves, a folder is just emptied.
+  else if (Object.keys(documents).length === 0 && !intent.data) documents.kustomization = { resources: [] };
   return { [`${unit}/README`]: "", ...asFiles(unit, documents) };
 }
 

@@ -70,7 +70,6 @@ function connect(world, worker, cluster, signal, serverErrors) {
     return cluster.answer(request, worker);
   };
   return {
-    cluster,
     async request(request) {
       const { idleMs = 65_000 } = request;
       // Only the probe has a limit of its own.
@@ -78,6 +77,8 @@ function connect(world, worker, cluster, signal, serverErrors) {
       const label = `${cluster.name} ${request.method} ${request.path.split("?")[0].split("/").slice(-2).join("/")}`;
       return worker.call(label, () => answer(request), { writes: request.method !== "GET", errorOf, signal });
     },
+    // After a server's error, a release rests until its inputs change. So Helm only loses its connection.
+    forward: (request) => connect(world, worker, cluster, request.signal, false).request(request),
     close() {},
   };
 }
@@ -94,10 +95,9 @@ function applyPorts(world, worker) {
     ...ports,
     builds: new Builds(build, withOneBuilder(ports.bucket, worker.clock)),
     connect: async ({ kubeconfig }, signal) => connect(world, worker, world.clusters[kubeconfig.context], signal, true),
-    async runHelm({ api: { cluster }, release, signal }, args, rendering) {
-      await worker.call(`${cluster.name} helm ${args[0]}`, () => undefined, slowly(signal));
-      // After a server's error, a release rests until its inputs change. So Helm only loses its connection.
-      const api = connect(world, worker, cluster, signal, false);
+    async runHelm({ api: relay, release, signal }, args, rendering) {
+      await worker.call(`helm ${args[0]}`, () => undefined, slowly(signal));
+      const api = { request: (request) => relay.forward({ ...request, signal }) };
       const hookSeconds = rendering?.values.hookSeconds;
       const hook = () => worker.clock.sleep(hookSeconds * 1000, signal).then(() => signal.throwIfAborted());
       return helm({ api: hookSeconds ? withHook(api, hook) : api, release }, args, rendering, {

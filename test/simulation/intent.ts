@@ -3,6 +3,7 @@
  *
  * - `parents`: the unit that lifts each unit, `fleet` for a root, and nothing for one that is removed.
  * - `objects`: the unit and the value of each ConfigMap.
+ * - `data`: in some seeds, the unit of each object whose deletion is held.
  * - `app`, `web`: the source specs of the Kustomization from another repository, and of the HelmRelease.
  * - `setting`: what the root writes into a ConfigMap that `two` and `web` read.
  * - `flaws`: by unit or cluster, a mistake that hides this meaning from the engine.
@@ -43,7 +44,7 @@ export const isFlawed = (intent, unit) => needsOf(intent, unit).some((one) => in
 export function ownerOf(intent, id) {
   const name = id.split("/")[1];
   const fixed = { settings: ROOT, app: "app", web: "web", "web-auth": "web", "web-extra": "web" };
-  const unit = fixed[name] ?? intent.objects[name]?.unit;
+  const unit = fixed[name] ?? intent.objects[name]?.unit ?? intent.data?.[name];
   return unit && isDeclared(intent, unit) ? unit : undefined;
 }
 

@@ -1,3 +1,5 @@
+import { DELETION_MUTATIONS } from "./deletions/mutations.ts";
+
 /**
  * Ways to break each rule: in one file under `shared/`, the text `from` becomes `to`. The search for a seed
  * that shows it begins at `seed`, which only saves time.
@@ -91,4 +93,5 @@ export const MUTATIONS = [
     to: 'findSecret(secrets, cluster, "default", ref.name)',
     seed: 1,
   },
+  ...DELETION_MUTATIONS,
 ];

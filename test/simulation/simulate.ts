@@ -6,6 +6,7 @@ import { checkIsolated } from "./checks/isolated.ts";
 import { checkIdle, checkQuiet } from "./checks/quiet.ts";
 import { checkRestartable } from "./checks/restartable.ts";
 import { checkSecret } from "./checks/secret.ts";
+import { addDeletionHolds } from "./deletions/holds.ts";
 import { EDITS } from "./edits.ts";
 import { HANGS_EVERY, hangsStory } from "./hangs/story.ts";
 import { MISHAPS, PUSHES } from "./happenings.ts";
@@ -32,7 +33,8 @@ async function storm(world, random) {
   const mistakes = random.pick([[], ["toggleFlaw"], ["toggleFlaw", "toggleFlaw", "toggleFlaw"]]);
   const moves = random.pick([[], [], ["moveObject", "moveObject", "moveUnit"]]);
   const others = [random.pick(Object.keys(EDITS)), ...random.some(Object.keys(EDITS), random.pick([0.15, 0.5]))];
-  const edits = [...mistakes, ...moves, ...others];
+  const ofData = world.authors.intent.data ? ["changeData", "changeData", "changeData"] : [];
+  const edits = [...mistakes, ...moves, ...ofData, ...others];
   const pushes = ["commit", "commit", ...random.some(Object.keys(PUSHES), 0.5)];
   const mishaps = random.some(Object.keys(MISHAPS), 0.4);
   const pause = () => world.clock.sleep(random.between(1, random.pick([600, 1500, 10_000, 2 * MINUTE])));
@@ -71,6 +73,7 @@ function stormStory(seed, stack) {
   const intent = firstIntent(random);
   const world = new World(seed, stack, intent.clusters);
   for (const check of THROUGHOUT) check(world);
+  addDeletionHolds(world, intent, seed);
   world.authors.begin(intent);
   return { world, play: () => play(world, random) };
 }

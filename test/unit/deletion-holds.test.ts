@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { allowsDeletion } from "../../shared/model/allow-deletion.ts";
 import { decodeFleetObject } from "../../shared/model/fleet-object.ts";
-import { nextHeldList } from "../../shared/units/holds/deletion-holds.ts";
-import { leavingUnits, pendingDeletions, toHold } from "../../shared/units/holds/pending-deletions.ts";
+import { nextHeldList, toHold } from "../../shared/units/deletion/holds.ts";
+import { leavingUnits, pendingDeletions } from "../../shared/units/deletion/pending.ts";
 import { allowingDeletion, cluster, placement } from "../support/manifests.ts";
 
 /** Each unit owns one object of its own name, and with `stale` one more. Answers `OBJECT<CAUSE`. */

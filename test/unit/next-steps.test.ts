@@ -1,7 +1,6 @@
 import { array, assert, boolean, constantFrom, option, property, record, subarray } from "fast-check";
 import { expect, it } from "vitest";
 import { decodeFluxObject } from "../../shared/model/flux-object.ts";
-import { mirrorIdOf } from "../../shared/model/mirror.ts";
 import { Backlog } from "../../shared/units/backlog.ts";
 import { nextSteps } from "../../shared/units/next-steps.ts";
 import { machineGroup } from "../support/machine-manifests.ts";
@@ -14,23 +13,21 @@ const BEHIND = { ...READY, target: "old" };
 const PRUNING = { ...READY, pruning: { state: "Progressing" } };
 const ROLLING = { state: "Progressing", target: "new", reached: "applied", nextAt: NOW + 1 };
 const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: NOW + 1 };
-const MIRROR = { kind: "git", url: "https://example.test/fleet.git" };
-const awaitingSnapshotOf = (mirror) => ({ ...BROKEN, state: "Waiting", dueTo: { mirror: mirrorIdOf(mirror) } });
+const STUCK = { ...READY, pruning: { state: "Failed", nextAt: NOW + 1 } };
+const AWAITING = { ...READY, pruning: { state: "Waiting", message: "waiting" } };
 
 function viewsOf(units) {
-  const views = Object.entries(units).map(
-    ([name, { status, parent, after = [], removed, invalid, succeeds, ...facts }]) => [
-      idOf(name),
-      {
-        id: idOf(name),
-        declaration: { parent: parent && idOf(parent), removed, invalid, succeeds: succeeds?.map(idOf) },
-        unit: decodeFluxObject(kustomization(name, { dependsOn: after.map((other) => ({ name: other })) })),
-        location: removed ? undefined : { target: "new", artifact: {} },
-        status,
-        ...facts,
-      },
-    ],
-  );
+  const views = Object.entries(units).map(([name, { status, parent, after = [], removed, invalid, ...facts }]) => [
+    idOf(name),
+    {
+      id: idOf(name),
+      declaration: { parent: parent && idOf(parent), removed, invalid },
+      unit: decodeFluxObject(kustomization(name, { dependsOn: after.map((other) => ({ name: other })) })),
+      location: removed ? undefined : { target: "new", artifact: {} },
+      status,
+      ...facts,
+    },
+  ]);
   return new Map(views);
 }
 
@@ -68,81 +65,21 @@ it.each([
   ],
   ["prunes after the others' turn", { a: { status: PRUNING }, b: { status: BEHIND } }, "hold reconcile"],
   [
-    "holds pruning for a unit whose dependency is rolling out",
-    { a: { status: PRUNING }, b: { status: ROLLING }, c: { after: ["b"] } },
-    "hold nothing hold",
-  ],
-  [
-    "prunes beside a unit whose dependency is broken",
+    "leaves it to the gate whether to wait for a unit that is broken, or cannot start",
     { a: { status: PRUNING }, b: { status: BROKEN }, c: { after: ["b"] } },
     "prune nothing hold",
   ],
-  [
-    "holds pruning for a unit whose failure may pass",
-    { a: { status: PRUNING }, b: { status: { ...BROKEN, setbacks: 4 } } },
-    "hold nothing",
-  ],
-  [
-    "holds pruning for a unit whose dependency's failure may pass",
-    { a: { status: PRUNING }, b: { status: { ...BROKEN, reached: "rendered", setbacks: 1 } }, c: { after: ["b"] } },
-    "hold nothing hold",
-  ],
-  [
-    "prunes beside a failure that came after the unit had listed its objects",
-    { a: { status: PRUNING }, b: { status: { ...BROKEN, reached: "rendered", setbacks: 1 } } },
-    "prune nothing",
-  ],
-  [
-    "prunes beside a failure that has not passed",
-    { a: { status: PRUNING }, b: { status: { ...BROKEN, setbacks: 5 } } },
-    "prune nothing",
-  ],
-  [
-    "does not prune under a broken parent",
-    { a: { status: BROKEN }, b: { status: PRUNING, parent: "a" } },
-    "nothing hold",
-  ],
-  [
-    "does not prune while a unit of the same source waits for a lost snapshot",
-    {
-      a: { status: { ...PRUNING, artifact: { mirror: MIRROR } } },
-      b: { status: awaitingSnapshotOf(MIRROR), ranSinceWake: true },
-    },
-    "hold nothing",
-  ],
-  [
-    "prunes beside a unit that waits for another source",
-    {
-      a: { status: { ...PRUNING, artifact: { mirror: MIRROR } } },
-      b: { status: awaitingSnapshotOf({ ...MIRROR, url: "https://example.test/apps.git" }), ranSinceWake: true },
-    },
-    "prune nothing",
-  ],
+  ["asks the gate again after a wake-up", { a: { status: AWAITING } }, "prune"],
+  ["waits as the gate has said", { a: { status: AWAITING, prunedSinceWake: true } }, "hold"],
   ["does not prune by an outdated spec", { a: { status: PRUNING, invalid: "wrong" } }, "hold"],
   [
-    "keeps a removed root until the one that came in its place has rendered",
-    { a: { removed: true }, b: { status: BROKEN, succeeds: ["a"] } },
-    "hold nothing",
-  ],
-  [
-    "does not prune while a child that came in the same commit is broken",
-    { a: { status: PRUNING, children: [idOf("b")] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
-    "hold nothing",
-  ],
-  [
-    "prunes once that child has been dropped again",
-    { a: { status: PRUNING, children: [] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
-    "prune nothing",
-  ],
-  [
-    "removes the parent of such a child",
-    { a: { removed: true, children: [idOf("b")] }, b: { status: BROKEN, parent: "a", succeeds: ["a"] } },
-    "prune nothing",
-  ],
-  [
-    "prunes beside a child that was broken before",
-    { a: { status: PRUNING, children: [idOf("b")] }, b: { status: BROKEN, parent: "a" } },
-    "prune nothing",
+    "prunes past a child and a dependent whose removal fails",
+    {
+      a: { removed: true },
+      b: { removed: true, parent: "a", status: STUCK },
+      c: { removed: true, after: ["a"], status: STUCK },
+    },
+    "prune nothing nothing",
   ],
   ["removes a child before its parent", { a: { removed: true }, b: { removed: true, parent: "a" } }, "hold prune"],
   [

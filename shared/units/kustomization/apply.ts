@@ -129,7 +129,6 @@ async function deploy(
     tenants: [...run.rights.accounts],
     change: liftingChangeOf(declaration, located.artifact, assignment),
     viaFleet: declaration.viaFleet && located.assigned,
-    succeeds: stale.length + staleChildren.length > 0 ? [id] : undefined,
   });
   if (applied.written.length > 0) {
     run.noticeWritten(applied.entries.filter((entry) => entry.mark !== known.get(objectIdOf(entry))?.mark));

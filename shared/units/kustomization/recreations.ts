@@ -17,9 +17,13 @@ export class Recreations {
   /** @throws InputError if the deletion is held. */
   readonly beforeRecreating = async (manifest: Manifest): Promise<void> => {
     if (allowsDeletion(manifest)) return;
-    const { id, located, holdOn } = this.#run;
+    const { id, located, deletions } = this.#run;
     this.#refs.push(refOf(manifest));
-    const hold = await holdOn(id, { target: located.target, refs: [...this.#refs] });
+    const { held: hold } = await deletions.ask(id, {
+      target: located.target,
+      how: "recreate",
+      objects: [...this.#refs],
+    });
     if (hold === undefined) return;
     this.#holds.push(hold);
     throw new InputError(`it has to be recreated, and ${hold}`);

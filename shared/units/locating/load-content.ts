@@ -5,12 +5,14 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import type { Absence, Subscriber } from "../../sources/subscriber.ts";
 import { compose, type SourceFiles } from "./compose.ts";
 
+type Loader = Pick<Subscriber, "load">;
+
 const MEMORY_BYTES = 64 * 2 ** 20;
 
 /** The key holds each part's mirror, so what one credential fetched is never served to another. */
 const composed = new Recent<SourceFiles>(MEMORY_BYTES);
 
-async function filesOf(subscriber: Subscriber, composite: Composite): Promise<SourceFiles | Absence> {
+async function filesOf(subscriber: Loader, composite: Composite): Promise<SourceFiles | Absence> {
   const key = digestOf(identityOf(composite));
   const known = composed.get(key);
   if (known) return known;
@@ -35,7 +37,7 @@ async function filesOf(subscriber: Subscriber, composite: Composite): Promise<So
 }
 
 /** @throws InputError if a composite cannot be made from its parts. */
-export async function loadContent(subscriber: Subscriber, content: Content): Promise<Snapshot | Absence> {
+export async function loadContent(subscriber: Loader, content: Content): Promise<Snapshot | Absence> {
   if ("mirror" in content) return subscriber.load(content);
   const files = await filesOf(subscriber, content);
   return "state" in files ? files : files.snapshot;
@@ -43,7 +45,7 @@ export async function loadContent(subscriber: Subscriber, content: Content): Pro
 
 /** Gives located parts their revision. Files are read only if it depends on them, and `deployed` does not tell it. */
 export async function compositeOf(
-  subscriber: Subscriber,
+  subscriber: Loader,
   { recipe, parts }: Pick<Composite, "recipe" | "parts">,
   deployed: Content | undefined,
 ): Promise<Composite | Absence> {

@@ -19,10 +19,10 @@ import { type Outcome, summarise } from "../outcome.ts";
 import { leaveOutRelease } from "../tenancy/own-installation.ts";
 import { isApplied } from "../unit-view.ts";
 import { observeRelease, takeOverRelease } from "./adopt.ts";
+import { askToUninstall } from "./deletions.ts";
 import { deployRelease } from "./deploy.ts";
 import { isRenewalDue, noteExpiry } from "./expiry.ts";
 import { underFlags } from "./flags.ts";
-import { ensureMayUninstall } from "./holds.ts";
 import { trackRelease, watchDrift } from "./inventory.ts";
 import { ReleaseJob } from "./job.ts";
 import { endPending } from "./pending.ts";
@@ -142,8 +142,9 @@ function refuseRivals({ run: { ledger, id }, ref, inputs }: ReleaseJob, latest: 
 
 function uninstall(job: ReleaseJob, ref: ReleaseRef): Promise<boolean> {
   return uninstallRelease(job.run, ref, async () => {
-    await ensureMayUninstall(job);
+    const limits = await askToUninstall(job);
     await job.begin({ good: undefined, chart: undefined });
+    return limits;
   });
 }
 

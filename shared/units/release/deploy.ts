@@ -13,6 +13,7 @@ import { manifestTextOf, renderedOf } from "../../helm/release-objects.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { isHook } from "../../helm/rendered.ts";
 import { HelmError } from "../../helm/run-helm.ts";
+import { Sparing } from "../../helm/sparing.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { labelsOf, renewalLabel } from "../../helm/witness.ts";
 import { stringsIn } from "../../model/json.ts";
@@ -22,8 +23,8 @@ import { dataOf } from "../../model/object-data.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { Postponed } from "../outcome.ts";
 import { command, ensureTimeFor, OverrunError } from "./command.ts";
+import { askToDeploy, through } from "./deletions.ts";
 import { isRenewalDue } from "./expiry.ts";
-import { ensureMayUpgrade } from "./holds.ts";
 import type { ReleaseJob } from "./job.ts";
 
 interface Deployment {
@@ -108,17 +109,18 @@ function mustHelmWait(deployment: Deployment, rendered: readonly Manifest[]): bo
 
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
   const { job, action, chart, latest, args } = deployment;
+  const sparing = new Sparing(job.run.objects);
   const render = async (rendered: Manifest[]): Promise<string> => {
     if (!wait && mustHelmWait(deployment, rendered)) throw new Rendered(rendered);
     const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
-    if (action === "upgrade" && latest) await ensureMayUpgrade(job, latest, manifests);
+    await askToDeploy(job, { action, latest, sparing }, manifests);
     for (const secret of manifests.filter(({ kind }) => kind === "Secret")) {
       for (const value of Object.values(dataOf(secret))) job.secrets.add(value);
     }
     return manifestTextOf(manifests);
   };
   try {
-    await command(job.run, job.ref, args(wait), { chart, values: job.values, postRender: render });
+    await command(through(job.run, sparing), job.ref, args(wait), { chart, values: job.values, postRender: render });
   } catch (error) {
     if (!(error instanceof Rendered)) throw error;
     await runAction(deployment, true);

@@ -1,8 +1,10 @@
+import { ApiError } from "../../cluster/api.ts";
 import { OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import { inStages } from "../../cluster/apply-order.ts";
 import { uidOf } from "../../cluster/objects.ts";
 import { uninstallArgs } from "../../helm/commands.ts";
 import { goesWithRelease } from "../../helm/release-objects.ts";
+import { Sparing } from "../../helm/sparing.ts";
 import { ReleaseStorage } from "../../helm/storage.ts";
 import { ownerOf } from "../../helm/witness.ts";
 import { digestOf } from "../../model/digest.ts";
@@ -10,15 +12,18 @@ import type { HelmRelease } from "../../model/flux-object.ts";
 import { isSameHistory, type ReleaseRef, releaseOf } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
 import { stringAt } from "../../model/json.ts";
-import { OWNER_NAME_LABEL } from "../../model/manifest.ts";
+import { type ObjectRef, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } from "../../model/manifest.ts";
 import { mapToEnd } from "../../model/map-to-end.ts";
 import { declaredBy } from "../../model/stored-manifest.ts";
-import { removeChildren } from "../declare.ts";
+import { unitIdOf } from "../../model/unit-id.ts";
+import { clearToPrune } from "../deletion/removal.ts";
 import type { PruneRun, UnitContext } from "../driver.ts";
 import type { Ledger } from "../ledger.ts";
 import type { PruneOutcome } from "../outcome.ts";
+import { KubeconfigError } from "../tenancy/access.ts";
 import { shareCluster } from "../tenancy/tenancy.ts";
 import { command, ensureTimeFor } from "./command.ts";
+import { type Limits, removedWith, spare, through } from "./deletions.ts";
 
 type Context = UnitContext & { readonly id: string; readonly unit: HelmRelease };
 
@@ -35,12 +40,13 @@ export function rivalsOf(ledger: Ledger, id: string, ref: ReleaseRef): string[] 
 
 /**
  * Uninstalls the release only if its history names this unit and no other unit wants it. Answers whether it is gone.
+ * `begin` is given what Helm would delete, and answers what the gate keeps of it.
  * @throws HelmError
  */
 export async function uninstallRelease(
   context: Context,
   ref: ReleaseRef,
-  begin: () => Promise<void>,
+  begin: (objects: readonly ObjectRef[]) => Promise<Limits>,
 ): Promise<boolean> {
   const { id, unit, ledger, objects } = context;
   const storage = new ReleaseStorage(objects, ref);
@@ -50,40 +56,70 @@ export async function uninstallRelease(
   const isOurs = ownerOf(latest) === digestOf(id) || latest.status === "uninstalling";
   if (!isOurs || rivalsOf(ledger, id, ref).length > 0) return false;
   ensureTimeFor(context, "uninstall");
-  await begin();
-  await command(context, { ...ref, namespace: latest.namespace }, uninstallArgs(unit.spec, ref));
+  const release = { ...ref, namespace: latest.namespace };
+  const doomed = await removedWith(latest, release, objects);
+  const sparing = new Sparing(objects);
+  await spare(sparing, { objects, release }, doomed, await begin(doomed));
+  const uninstall = { ...unit.spec.uninstall, disableWait: unit.spec.uninstall.disableWait || !sparing.isEmpty };
+  await command(through(context, sparing), release, uninstallArgs({ ...unit.spec, uninstall }, ref));
   return true;
 }
 
-/** What Helm has lost track of, and would have deleted. An object that a Kustomization has taken over stays. */
-async function deleteLeftovers({ objects }: Context, ref: ReleaseRef, entries: readonly Entry[]): Promise<void> {
+/**
+ * Deletes what Helm has lost track of or was kept from, and answers the entries that must stay in the inventory. An
+ * object that a Kustomization has applied is left to that.
+ */
+async function deleteLeftovers(
+  { objects, ledger }: Context,
+  ref: ReleaseRef,
+  entries: readonly Entry[],
+  { kept, claimed }: Limits,
+): Promise<Entry[]> {
+  const staying = entries.filter((entry) => kept.has(objectIdOf(entry)));
   const remove = async (entry: Entry): Promise<void> => {
-    const live = await objects.get(entry);
-    if (live === undefined || !goesWithRelease(live, ref) || stringAt(live, "metadata", "labels", OWNER_NAME_LABEL))
-      return;
-    await objects.delete(entry, uidOf(live) ?? "");
+    const live = kept.has(objectIdOf(entry)) ? undefined : await objects.get(entry);
+    if (live === undefined || !goesWithRelease(live, ref)) return;
+    const [namespace = "", name = ""] = [OWNER_NAMESPACE_LABEL, OWNER_NAME_LABEL].map((label) =>
+      stringAt(live, "metadata", "labels", label),
+    );
+    if (ledger.declarations.get(unitIdOf({ kind: "Kustomization", namespace, name }))) return;
+    if (claimed.has(objectIdOf(entry))) staying.push(entry);
+    else await objects.delete(entry, uidOf(live) ?? "");
   };
   for (const stage of inStages(entries).reverse()) await mapToEnd(stage, remove, { concurrency: OBJECT_CONCURRENCY });
+  return entries.filter((entry) => staying.includes(entry));
 }
 
 /** Removes lifted children first, then the release if the unit is removed, and then what Helm left behind. */
 export async function pruneRelease(run: PruneRun<HelmRelease>): Promise<PruneOutcome> {
   const { id, unit, removed, ledger } = run;
   if (removed && unit.spec.suspend) return { kind: "done" };
-  const ref = ledger.statuses.get(id)?.release?.ref ?? releaseOf(unit);
+  const record = ledger.statuses.get(id)?.release;
+  const ref = record?.ref ?? releaseOf(unit);
   const inventory = await ledger.inventories.load(id);
-  const children = removed ? [...inventory.children, ...inventory.staleChildren] : inventory.staleChildren;
-  if ((await removeChildren(ledger, id, children)).length > 0) return { kind: "again" };
-  const held = await run.holdOn(id);
-  if (held !== undefined) return { kind: "held", message: held };
-  if (removed) {
-    // If the unit comes back halfway through, its release must be looked at anew.
-    const begin = (): Promise<void> => ledger.inventories.save(id, { ...inventory, hash: undefined });
-    if (await uninstallRelease(run, ref, begin)) await deleteLeftovers(run, ref, inventory.entries);
-    return { kind: "done" };
+  const cleared = await clearToPrune(run);
+  if ("kind" in cleared) return cleared;
+  const outcome: PruneOutcome = cleared.wait ? { kind: "waiting", ...cleared.wait } : { kind: "done" };
+  if (!removed) {
+    const { stale = [], wanted = [] } = Object.groupBy(inventory.entries, (one) => (one.stale ? "stale" : "wanted"));
+    const entries = [...wanted, ...(await deleteLeftovers(run, ref, stale, cleared))];
+    await ledger.inventories.save(id, { ...inventory, staleChildren: cleared.children, entries });
+    return outcome;
   }
-  const { stale = [], wanted = [] } = Object.groupBy(inventory.entries, (entry) => (entry.stale ? "stale" : "wanted"));
-  await deleteLeftovers(run, ref, stale);
-  await ledger.inventories.save(id, { ...inventory, staleChildren: [], entries: wanted });
-  return { kind: "done" };
+  // Helm cannot do half of an uninstall.
+  if (cleared.wait) return outcome;
+  const begin = async (): Promise<Limits> => {
+    // If the unit comes back halfway through, its release must be looked at anew.
+    await ledger.inventories.save(id, { ...inventory, hash: undefined });
+    return cleared;
+  };
+  try {
+    if (await uninstallRelease(run, ref, begin)) await deleteLeftovers(run, ref, inventory.entries, cleared);
+  } catch (error) {
+    // What kept a release from ever being installed, such as a misspelt account, must not keep it from going.
+    const wasNeverInstalled = ledger.inventories.summary(id) === undefined && record?.attempt === undefined;
+    const isRefusal = error instanceof KubeconfigError || (error instanceof ApiError && error.status === 403);
+    if (!(wasNeverInstalled && isRefusal)) throw error;
+  }
+  return outcome;
 }

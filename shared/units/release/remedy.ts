@@ -1,11 +1,14 @@
 import { appliesServerSide, rollbackArgs } from "../../helm/commands.ts";
+import { appliedObjectsOf } from "../../helm/release-objects.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
+import { Sparing } from "../../helm/sparing.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { shorten } from "../../model/errors.ts";
+import { type ObjectRef, objectIdOf, refOf } from "../../model/manifest.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { command, ensureTimeFor } from "./command.ts";
-import { ensureMayUninstall } from "./holds.ts";
+import { askToUndo, askToUninstall, type Limits, spare, through } from "./deletions.ts";
 import type { ReleaseJob } from "./job.ts";
 import { uninstallRelease } from "./prune.ts";
 
@@ -33,11 +36,17 @@ async function rollBack(job: ReleaseJob, latest: StoredRelease, failed: number):
   const isDone = latest.revision > failed && latest.status === "deployed";
   if (!isDone) {
     ensureTimeFor(run, "rollback");
+    const refsOf = async (revision: StoredRelease): Promise<ObjectRef[]> =>
+      (await appliedObjectsOf(revision, ref, run.objects)).map(refOf);
+    const restored = new Set((await refsOf(target)).map(objectIdOf));
+    const doomed = (await refsOf(latest)).filter((one) => !restored.has(objectIdOf(one)));
+    const sparing = new Sparing(run.objects);
+    if (doomed.length > 0) await spare(sparing, { ...run, release: ref }, doomed, await askToUndo(job, failed, doomed));
     await job.begin({});
     const serverSide = appliesServerSide(spec, "rollback", target.serverSide);
     const wait = !spec.rollback.disableWait && target.hooks.some(({ events }) => events.includes("post-rollback"));
     await command(
-      run,
+      through(run, sparing),
       ref,
       rollbackArgs(spec, ref, target.revision, { serverSide, wait, maxHistory: spec.maxHistory }),
     );
@@ -52,10 +61,12 @@ export async function remediate(job: ReleaseJob, latest: StoredRelease | undefin
   const { failure, failures } = job.record;
   if (failure === undefined) return;
   const { remedy } = remediationOf(run.unit.spec, failure.action, failures);
-  const beginUninstall = async (): Promise<void> => {
-    // What a failed install made holds nothing yet.
-    if (failure.action === "upgrade") await ensureMayUninstall(job);
+  const beginUninstall = async (doomed: readonly ObjectRef[]): Promise<Limits> => {
+    const limits = await (failure.action === "install"
+      ? askToUndo(job, failure.revision, doomed)
+      : askToUninstall(job));
     await job.begin({ good: undefined, chart: undefined });
+    return limits;
   };
   let result = "uninstalled";
   try {

@@ -1,4 +1,5 @@
-import { isFlawed, lineageOf, ownerOf } from "../intent.ts";
+import { OWNER_NAME_LABEL } from "../../../shared/model/manifest.ts";
+import { ownerOf } from "../intent.ts";
 
 /** The heads of the fleet's branch since the first that gave the object the value which it has. */
 function intentsSince({ history }, id, { data }) {
@@ -7,12 +8,19 @@ function intentsSince({ history }, id, { data }) {
   return history.slice(Math.max(0, history.findIndex(gave))).map(({ intent }) => intent);
 }
 
-/** An object that is moved into a unit with a mistake may be deleted where it was. */
-function wasMovedIntoFlaw(intents, id) {
-  const placeOf = (intent) => lineageOf(intent, ownerOf(intent, id)).join();
-  return intents.some(
-    (intent) => isFlawed(intent, ownerOf(intent, id)) && intents.some((other) => placeOf(other) !== placeOf(intent)),
-  );
+/**
+ * Whether a commit put the object into a folder that, by the letter of Git, no unit builds: its unit's kustomization was
+ * saved empty, or an earlier commit had lost the path to it.
+ */
+function wasMovedOutOfGit({ history }, id, { metadata }) {
+  return history.some(({ intent }, index) => {
+    const unit = ownerOf(intent, id);
+    const flaw = intent.flaws[unit];
+    if (flaw === "blank") return unit !== metadata.labels?.[OWNER_NAME_LABEL];
+    const isLost = ["misplaced", "unreadable"].includes(flaw);
+    const wasElsewhere = ({ intent: earlier }) => earlier.flaws[unit] === flaw && ownerOf(earlier, id) !== unit;
+    return isLost && history.slice(0, index).some(wasElsewhere);
+  });
 }
 
 /** Rule 5. Nothing is deleted that is someone else's, or that every commit since it was written has meant to exist. */
@@ -25,7 +33,7 @@ export function checkCareful(world) {
     // Helm's history goes with the release, and a chart may drop this object by itself.
     if (id.includes("sh.helm.release") || id === "configmaps/web-extra") return;
     const intents = intentsSince(world.authors, id, before);
-    if (intents.some((intent) => !ownerOf(intent, id)) || wasMovedIntoFlaw(intents, id)) return;
+    if (intents.some((intent) => !ownerOf(intent, id)) || wasMovedOutOfGit(world.authors, id, before)) return;
     world.violate("Careful", `${id} on ${cluster} was deleted, and has never left Git`);
   });
 }

@@ -19,7 +19,8 @@ export function checkReadyMeansDeployed(world) {
     const [, cluster, unit] = /^cluster\/(\w+) unit#Kustomization\/.+\/(.+)$/.exec(`${item.pk} ${item.sk}`) ?? [];
     const commit = unit && readyOn(item);
     if (!commit || commit === readyOn(before)) return;
-    const { objects = {} } = world.authors.history.find((head) => head.commit === commit)?.intent ?? {};
+    const { objects = {}, flaws } = world.authors.history.find((head) => head.commit === commit)?.intent ?? {};
+    if (flaws?.[unit] === "blank") return;
     for (const [name, wanted] of Object.entries(objects).filter(([, object]) => object.unit === unit)) {
       const live = world.clusters[cluster].objects.get(`configmaps/${name}`);
       // What another hand has changed is drift, which has until the unit's interval.

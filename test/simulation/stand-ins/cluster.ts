@@ -3,6 +3,7 @@ import { ApiError } from "../../../shared/cluster/api.ts";
 const RESOURCES = [
   { name: "configmaps", kind: "ConfigMap", namespaced: true },
   { name: "secrets", kind: "Secret", namespaced: true },
+  { name: "persistentvolumeclaims", kind: "PersistentVolumeClaim", namespaced: true },
   { name: "namespaces", kind: "Namespace", namespaced: false },
 ];
 const PATH = /^\/apis?\/(?:apps\/)?v1(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?$/;
@@ -30,7 +31,7 @@ function patched(live, operations) {
 }
 
 /**
- * An API server for ConfigMaps and Secrets, all in one namespace. An apply replaces the object, as it does under a
+ * An API server for ConfigMaps, Secrets and claims, whose names are unique across namespaces. An apply replaces the object, as it does under a
  * single field manager. A ConfigMap with the key `refused` is refused, in words that quote its value.
  */
 export class MemoryCluster {
@@ -56,9 +57,10 @@ export class MemoryCluster {
   answer({ method, path, body, accept }, caller) {
     if (path === "/api/v1") return { resources: RESOURCES };
     const [route, search] = path.split("?");
-    const [, , plural, name = body?.metadata?.name] = PATH.exec(route) ?? [];
+    const [, namespace, plural, name = body?.metadata?.name] = PATH.exec(route) ?? [];
     if (plural === undefined) throw refusal(404, `${route} is not served`);
-    if (name === undefined) return this.#list(plural, new URLSearchParams(search).get("labelSelector"), accept);
+    if (name === undefined)
+      return this.#list(plural, namespace, new URLSearchParams(search).get("labelSelector"), accept);
     const id = `${plural}/${name}`;
     const live = this.objects.get(id);
     const isApply = method === "PATCH" && !Array.isArray(body);
@@ -70,9 +72,10 @@ export class MemoryCluster {
     return copyOf(this.#write(id, wanted, search?.includes("dryRun=All"), caller));
   }
 
-  #list(plural, selector, accept) {
+  #list(plural, namespace, selector, accept) {
     const items = [...this.objects]
       .filter(([id, object]) => id.startsWith(`${plural}/`) && isSelected(object, selector))
+      .filter(([, { metadata }]) => !namespace || (metadata.namespace ?? namespace) === namespace)
       .map(([, object]) => (accept?.includes("PartialObjectMetadata") ? { metadata: object.metadata } : object));
     return copyOf({ items });
   }

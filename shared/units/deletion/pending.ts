@@ -22,13 +22,10 @@ export interface PendingDeletion {
   /** The unit whose change causes it. The deletions with one cause are held together. */
   readonly cause: string;
   readonly entry: Entry;
-}
-
-/** A change is held if it deletes more than this many objects, and more than half of the cluster's. */
-export const MANY_OBJECTS = 20;
-
-export function isMassDeletion(count: number, size: number): boolean {
-  return count > MANY_OBJECTS && count > size / 2;
+  /** Set where an apply of that target would delete the object. */
+  readonly target?: string | undefined;
+  /** What would be lost with it, if that is known already. */
+  readonly risk?: string | undefined;
 }
 
 function dropsStale({ prunes, inventory }: Owner): boolean {
@@ -38,13 +35,16 @@ function dropsStale({ prunes, inventory }: Owner): boolean {
 /** The units that are removed, and those that will be when the removal of a tree gets to them. */
 export function leavingUnits(owners: ReadonlyMap<string, Owner>): Set<string> {
   const leaving = new Set([...owners].filter(([, { removed }]) => removed).map(([id]) => id));
+  const parentsOf = Map.groupBy(
+    [...owners].flatMap(([parent, { inventory }]) => inventory.children.map((child) => ({ parent, child }))),
+    ({ child }) => child,
+  );
   const drop = (parent: string, children: readonly string[]): void => {
     for (const id of children) {
       const child = owners.get(id);
       if (child?.parent !== parent || child.isProtected) continue;
-      const keeps = ([other, { inventory }]: [string, Owner]): boolean =>
-        other !== parent && !leaving.has(other) && inventory.children.includes(id);
-      if (![...owners].some(keeps)) leaving.add(id);
+      const isKept = parentsOf.get(id)?.some((other) => other.parent !== parent && !leaving.has(other.parent));
+      if (!isKept) leaving.add(id);
     }
   };
   for (const [id, owner] of owners) if (!owner.removed && dropsStale(owner)) drop(id, owner.inventory.staleChildren);
@@ -65,14 +65,4 @@ export function pendingDeletions(owners: ReadonlyMap<string, Owner>, leaving: Re
     const entries = owner.inventory.entries.filter(({ stale }) => stale || isLeaving);
     return entries.map((entry) => ({ unit, cause: causes.at(-1) ?? unit, entry }));
   });
-}
-
-/** Those of the deletions that need an approval: all if they are many, or else those that share a cause with a risk. */
-export function toHold<T extends { readonly cause: string; readonly risk: string | undefined }>(
-  deletions: readonly T[],
-  size: number,
-): readonly T[] {
-  if (isMassDeletion(deletions.length, size)) return deletions;
-  const causes = new Set(deletions.filter(({ risk }) => risk !== undefined).map(({ cause }) => cause));
-  return deletions.filter(({ cause }) => causes.has(cause));
 }

@@ -1,4 +1,4 @@
-import { judgePrune } from "../../cluster/prune.ts";
+import { judgePrune, type PruneGuards } from "../../cluster/prune.ts";
 import { goesWithRelease } from "../../helm/release-objects.ts";
 import { allowsDeletion } from "../../model/allow-deletion.ts";
 import type { HelmRelease, Unit } from "../../model/flux-object.ts";
@@ -11,13 +11,10 @@ import { deletesOnRemoval } from "../kustomization/prune.ts";
 import type { Ledger } from "../ledger.ts";
 import { rivalsOf } from "../release/prune.ts";
 import { asLastRead } from "../run-unit.ts";
-import type { Owner } from "./pending-deletions.ts";
+import type { Owner } from "./pending.ts";
 
 /** What the units that stay still render. */
-export interface Wanted {
-  readonly claimed: ReadonlySet<string>;
-  readonly wantedUids: ReadonlySet<string | undefined>;
-}
+export type Wanted = Omit<PruneGuards, "owner">;
 
 /** Foretells what a kind's driver deletes. */
 export interface DeletionRules extends Pick<Owner, "prunes" | "deletesOnRemoval"> {
@@ -37,8 +34,11 @@ export function deletionPolicyOf(unit: Unit): Pick<Owner, "prunes" | "deletesOnR
 function releaseRule(ledger: Ledger, id: string, unit: HelmRelease): DeletionRules["wouldDelete"] {
   const ref = ledger.statuses.get(id)?.release?.ref ?? releaseOf(unit);
   // A removed unit leaves its release to another that wants it.
-  const isHandedOver = (entry: Entry): boolean => !entry.stale && rivalsOf(ledger, id, ref).length > 0;
-  return (entry, live, wanted) => goesWithRelease(live, ref) && !(wanted && isHandedOver(entry));
+  let hasRival: boolean | undefined;
+  return (entry, live, wanted) => {
+    hasRival ??= rivalsOf(ledger, id, ref).length > 0;
+    return goesWithRelease(live, ref) && !(wanted && hasRival && !entry.stale);
+  };
 }
 
 function rulesOf(ledger: Ledger, id: string, unit: Unit): DeletionRules {

@@ -1,0 +1,56 @@
+import { posix } from "node:path";
+import { isObject, valueAt } from "../model/json.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { parseYaml, textOf } from "../model/yaml.ts";
+import { resolveInside } from "./build-inputs.ts";
+import { foldersOf, kustomizationsIn, manifestsUnder } from "./folder-index.ts";
+
+const WORD = /[^\s"'=,:[\]{}#]+/g;
+const UNIT_PATH = /\b(?:path|chart)"?:\s*["']?([^\s"',}]+)/g;
+
+/** The folders that the Flux objects in a file are meant to deploy, whether or not the file can be parsed. */
+export function unitPathsIn(content: Buffer): string[] {
+  return [...textOf(content).matchAll(UNIT_PATH)].flatMap(([, path = ""]) => resolveInside(".", path) ?? []);
+}
+
+/** All that a folder holds or, if it has a kustomization file, all that this may name. */
+function pathsFrom(snapshot: Snapshot, folder: string): readonly string[] {
+  const kustomizations = kustomizationsIn(snapshot, folder);
+  if (kustomizations.length === 0) return foldersOf(snapshot).get(folder) ?? [];
+  const words = kustomizations.flatMap((one) => textOf(snapshot.get(one)?.content ?? Buffer.of()).match(WORD) ?? []);
+  return [...kustomizations, ...words.flatMap((word) => resolveInside(folder, word) ?? [])];
+}
+
+/**
+ * The files that a build of these paths may read, each with its digest. Unlike a build's plan, it can be told for files
+ * that have mistakes in them, since every word of a kustomization file is tried as a path. It includes the folders of the
+ * units that those files declare, but for the `declared` ones, which answer for themselves.
+ */
+export function filesInReach(snapshot: Snapshot, paths: readonly string[], declared: ReadonlySet<string>): string[] {
+  const reached = new Set(paths.flatMap((path) => resolveInside(".", path) ?? []));
+  const files: string[] = [];
+  for (const path of reached) {
+    const file = snapshot.get(path);
+    if (file) files.push(`${path} ${file.digest}`);
+    const named = file?.content.includes(".toolkit.fluxcd.io/v") ? unitPathsIn(file.content) : [];
+    const next = file ? named.filter((folder) => folder !== "." && !declared.has(folder)) : pathsFrom(snapshot, path);
+    for (const one of next) reached.add(one);
+  }
+  return files.sort();
+}
+
+/** Whether a folder that builds to nothing says so, with `resources: []` in its kustomization or in all of its bases. */
+export function listsNoResources(snapshot: Snapshot, path: string): boolean {
+  const folder = resolveInside(".", path) ?? ".";
+  const [name] = kustomizationsIn(snapshot, folder);
+  if (name === undefined) {
+    const found = manifestsUnder(snapshot, folder);
+    return found.length > 0 && found.every((one) => listsNoResources(snapshot, one));
+  }
+  const [document] = parseYaml(snapshot.get(name)?.content ?? "", { file: name });
+  const resources = isObject(document?.value) ? valueAt(document.value, "resources") : undefined;
+  return (
+    Array.isArray(resources) &&
+    resources.every((base) => typeof base === "string" && listsNoResources(snapshot, posix.join(folder, base)))
+  );
+}
