@@ -83,7 +83,7 @@ function faultOf({ cluster, user }: Access): string | undefined {
       ? undefined
       : "has no credentials; give its user a token, a tokenFile, a client certificate or exec";
   return hasCredentials && !cluster["insecure-skip-tls-verify"]
-    ? "has credentials that would travel unencrypted; use an https server, or remove them"
+    ? "has credentials that would be sent unencrypted; use an https server, or remove them"
     : undefined;
 }
 

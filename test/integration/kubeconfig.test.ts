@@ -216,7 +216,7 @@ it.each([
   [{ user: { token: "hidden" }, context: { cluster: "other" } }, "cluster.server is missing"],
   [{ user: { token: ["hidden"] } }, "user.token is missing or not valid"],
   [{ user: { token: "hidden", "as-groups": ["a"] } }, "without a user to impersonate"],
-  [{ user: { token: "hidden" }, cluster: { server: "http://127.0.0.1:1" } }, "would travel unencrypted"],
+  [{ user: { token: "hidden" }, cluster: { server: "http://127.0.0.1:1" } }, "would be sent unencrypted"],
   [{ user: { token: "hidden" }, cluster: { "tls-server-name": "other.example" } }, "other.example"],
   [{ user: { "client-certificate-data": "hidden" } }, "without its key"],
   [{ user: { tokenFile: "token" } }, "token, which cannot be read (ENOENT)"],

@@ -62,6 +62,11 @@ describe("a checksum over generated content", () => {
     expect(await rolled({ user: "b" }, undefined, (r) => chart(r, { user: "b" }, (db) => db))).toEqual([true, false]);
   });
 
+  it("changes with a ConfigMap in it when the deployed templates are not at hand", async () => {
+    const [change, covers] = [{ settings: "b" }, (db, settings) => [db, settings]];
+    expect(await rolled(change, covers, (r) => chart(r, change, covers))).toEqual([true, false]);
+  });
+
   it("changes with its Secret when the deployed inputs cannot be rendered any more", async () => {
     const fail = () => {
       throw new HelmError("no such template");

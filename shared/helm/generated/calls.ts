@@ -105,6 +105,8 @@ export async function couldGive({ name, args, result }: Call, text: string): Pro
   if (name === "bcrypt") return AFFORDABLE_HASH.test(text) && (await import("bcryptjs")).compare(String(first), text);
   if (name === "encryptAES") return decrypt(String(first), text) === second;
   if (name === "shuffle") return sorted(text) === sorted(String(first));
+  // What `replace` puts in may be an input that has changed.
+  if (name === "replace") return [...text].every((char) => /[A-Za-z0-9]/.test(char) || String(result).includes(char));
   if (name === "randInt") return /^-?\d+$/.test(text) && Number(text) >= Number(first) && Number(text) < Number(second);
   const alphabet = ALPHABETS.get(name);
   return !alphabet || (text.length === String(result).length && [...text].every((char) => alphabet.includes(char)));

@@ -1,5 +1,9 @@
+import { InputError } from "../../model/errors.ts";
 import type { Manifest } from "../../model/manifest.ts";
+import { HelmError } from "../run-helm.ts";
+import { constants, renderChoosing } from "./renders.ts";
 import type { Study } from "./study.ts";
+import type { Upgrade } from "./upgrade.ts";
 import type { Value } from "./values.ts";
 import { type Versions, versionsOf } from "./versions.ts";
 
@@ -32,4 +36,15 @@ export function fieldsIn({ objects }: Study, render: readonly Manifest[]): Map<V
   const rendered = objects.map(({ manifest }) => manifest);
   const twins = versionsOf(rendered, rendered, render);
   return new Map(objects.map((object, index) => [object, twins[index]?.previous ?? new Map()]));
+}
+
+export async function renderConstant({ render, renderPrevious }: Upgrade): Promise<ConstantRenders> {
+  const choose = constants();
+  const after = (await renderChoosing(render, choose)).manifests;
+  try {
+    return { before: (await renderChoosing(renderPrevious, choose)).manifests, after };
+  } catch (error) {
+    if (error instanceof HelmError || error instanceof InputError) return { before: undefined, after };
+    throw error;
+  }
 }

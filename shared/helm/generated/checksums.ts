@@ -8,16 +8,16 @@ import { byPath, type Versions } from "./versions.ts";
 
 const isConfiguration = ({ manifest }: Versions): boolean => ["Secret", "ConfigMap"].includes(manifest.kind);
 
-/** Those of the objects that `holder` names, or all if it names none. */
-function usedBy(holder: Versions, objects: readonly Versions[]): readonly Versions[] {
+/** The Secrets and ConfigMaps that `holder` names, and all the generated ones if it names none of those. */
+function usedBy(holder: Versions, objects: readonly Versions[], generated: readonly Versions[]): Versions[] {
   const own = holder.fields.filter(({ path }) => !/(?:^|\.)(?:metadata|selector)\./.test(path));
   const words = new Set(own.flatMap(({ text }) => text.split(/[^\w.-]+/)));
-  const used = objects.filter(({ manifest }) => words.has(manifest.metadata.name));
-  return used.length > 0 ? used : objects;
+  const used = objects.filter((object) => isConfiguration(object) && words.has(object.manifest.metadata.name));
+  return used.some((object) => generated.includes(object)) ? used : [...used, ...generated];
 }
 
 /**
- * The checksums that can stay as deployed: no changed input goes into them, and the generated content that they may
+ * The checksums that can stay as deployed: no changed input goes into them, and the content that they may
  * cover has not changed in another way, as when a certificate is renewed or a subchart's template is edited.
  * `study` is of the objects as they will be deployed.
  */
@@ -43,7 +43,8 @@ export function lastingChecksums(study: Study, renders: ConstantRenders): Value[
   }
 
   const changed = valuesWithChangedInputs(study, renders);
-  const covered = ({ places }: Value): Versions[] => places.flatMap(({ object }) => usedBy(object, generated));
+  const covered = ({ places }: Value): Versions[] =>
+    places.flatMap(({ object }) => usedBy(object, study.objects, generated));
   // Without generated content, a checksum is of chance alone, and is there to restart pods.
   return study.checksums.filter(
     (value) =>

@@ -5,16 +5,14 @@ import type { Chart } from "../chart.ts";
 import { CHART_FILE, readChartFile } from "../chart-metadata.ts";
 import { valuesFileOf } from "../values.ts";
 
-const OF_SUBCHARTS = /^(?:charts\/|requirements\.yaml$)/;
-/** Helm stores these with the chart, but the list of dependencies only as it has rewritten it. */
-const isUnusable = (path: string): boolean => /^requirements\.(?:yaml|lock)$|(?:^|\/)\.\.(?:\/|$)/.test(path);
+const OF_SUBCHARTS = /^(?:charts\/|requirements\.(?:yaml|lock)$)/;
 
 /** The chart that Helm stored with a revision. Helm leaves out the subcharts, so those of `next` stand in. */
 export function previousChart(stored: JsonObject, next: Chart): Chart {
   const files = new Map<string, SnapshotFile>(next.files.entries().filter(([path]) => OF_SUBCHARTS.test(path)));
   for (const file of [...listAt(stored, "templates"), ...listAt(stored, "files")].filter(isObject)) {
     const path = stringAt(file, "name") ?? "";
-    if (!isUnusable(path)) files.set(path, fileOf(Buffer.from(stringAt(file, "data") ?? "", "base64")));
+    if (!OF_SUBCHARTS.test(path)) files.set(path, fileOf(Buffer.from(stringAt(file, "data") ?? "", "base64")));
   }
   const { apiVersion, dependencies } = readChartFile(next.files, CHART_FILE, "");
   files.set(CHART_FILE, fileOf(stringifyYaml({ ...objectAt(stored, "metadata"), apiVersion, dependencies })));

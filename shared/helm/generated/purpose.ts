@@ -9,9 +9,9 @@ const SAYS_RESTART = /(?<![a-z])(?:roll(?:me|out)?|re(?:start|deploy|create)(?:e
 const SAYS_CREDENTIAL = /pass|token|key|salt/i;
 
 /** The name of the annotation, label or environment variable. */
-export const nameOf = ({ field }: Place): string => (METADATA.exec(field.path) ?? VARIABLE.exec(field.path))?.[1] ?? "";
+const nameOf = ({ field }: Place): string => (METADATA.exec(field.path) ?? VARIABLE.exec(field.path))?.[1] ?? "";
 
-export function saysChecksum(path: string): boolean {
+function saysChecksum(path: string): boolean {
   const variable = VARIABLE.exec(path)?.[1] ?? "";
   return SAYS_CHECKSUM.test(METADATA.exec(path)?.[1] ?? (SAYS_CREDENTIAL.test(variable) ? "" : variable));
 }

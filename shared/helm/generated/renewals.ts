@@ -1,3 +1,4 @@
+import { describeObject, refOf } from "../../model/manifest.ts";
 import { judgeCertificates } from "./certificates.ts";
 import { holesOf } from "./holes.ts";
 import type { Part, Slot } from "./pattern.ts";
@@ -55,4 +56,14 @@ export function planRenewals(
     if (members.size > 0) renewals.push({ values: [...members], reason });
   }
   return renewals;
+}
+
+export function describeValue({ places: [{ object, field }] }: Value): string {
+  return `${describeObject(refOf(object.manifest))}: ${field.path}`;
+}
+
+export function warningOf({ values: [first, ...rest], reason }: Renewal): string[] {
+  if (!first || reason === undefined) return [];
+  const company = rest.length > 0 ? ", with all that belongs to it," : "";
+  return [`${describeValue(first)} was generated anew${company} because ${reason}`];
 }

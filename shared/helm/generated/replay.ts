@@ -3,7 +3,10 @@ import { canReuse } from "./certificates.ts";
 import { canonicalPem } from "./codecs.ts";
 import type { Slot } from "./pattern.ts";
 import { isMeantToChange } from "./purpose.ts";
-import { keyOf, previousOf, type Value, type Values } from "./values.ts";
+import { type Render, renderChoosing } from "./renders.ts";
+import type { Study } from "./study.ts";
+import type { Upgrade } from "./upgrade.ts";
+import { isAsDeployed, keyOf, previousOf, type Value, type Values } from "./values.ts";
 
 /** A call whose result in the deployed release is known. */
 export interface Replay {
@@ -69,10 +72,32 @@ export function planReplays(calls: Calls, slots: ReadonlyMap<string, Slot[]>, { 
   return replays;
 }
 
-/** The deployed result, if it suits the call's present arguments. */
-export async function replayed(call: Call, replay: Replay | undefined, now: number): Promise<Result | undefined> {
-  if (replay === undefined) return undefined;
-  const { result } = replay;
+async function suits(call: Call, result: Result, now: number): Promise<boolean> {
   const isPem = typeof result !== "string" || call.name === "genPrivateKey";
-  return (isPem ? canReuse(call, result, now) : await couldGive(call, result)) ? result : undefined;
+  return isPem ? canReuse(call, result, now) : couldGive(call, result);
+}
+
+export interface Replayed extends Render {
+  /** The keys of the calls that got their deployed results. */
+  readonly given: ReadonlySet<string>;
+  /** The calls whose deployed results do not suit their present arguments. */
+  readonly refused: ReadonlyMap<string, Replay>;
+}
+
+/** Renders with the deployed results of the calls. Helm itself then computes all that follows from them. */
+export async function replay(upgrade: Upgrade, probed: Study, planned: ReadonlyMap<string, Replay>): Promise<Replayed> {
+  const given = new Set<string>();
+  const render = await renderChoosing(upgrade.render, async (call, key) => {
+    const result = planned.get(key)?.result;
+    if (result === undefined || !(await suits(call, result, upgrade.now))) return undefined;
+    given.add(key);
+    for (const text of textsOf({ ...call, result })) upgrade.conceal(text);
+    return result;
+  });
+  // A loop in random order gives a call's result to another place in each render.
+  const texts = probed.textsIn(render.manifests);
+  const isMisplaced = (value: Value): boolean => texts.has(value) && !isAsDeployed(value, texts);
+  const sound = [...planned].filter(([key, { values }]) => !given.has(key) || !values.some(isMisplaced));
+  if (sound.length < planned.size) return replay(upgrade, probed, new Map(sound));
+  return { ...render, given, refused: new Map(sound.filter(([key]) => !given.has(key))) };
 }

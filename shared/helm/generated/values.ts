@@ -22,6 +22,9 @@ export interface Renewal {
 
 export const keyOf = ({ samples }: Slot): string => JSON.stringify(samples);
 export const previousOf = ({ previous }: Value): string | undefined => [...previous][0];
+/** Whether `texts`, those of some render, give the value its deployed text and no other. */
+export const isAsDeployed = (value: Value, texts: ReadonlyMap<Value, ReadonlySet<string>>): boolean =>
+  texts.get(value)?.size === 1 && texts.get(value)?.isSubsetOf(value.previous) === true;
 const looksLikeDigest = ({ samples }: Pick<Slot, "samples">): boolean =>
   samples.every((sample) => /^(?:[\da-f]{40}|[\da-f]{64}|[\da-f]{128})$/.test(sample));
 

@@ -23,6 +23,7 @@ stringData:
   htpasswd: {{ htpasswd "app" $password | quote }}
   derived: {{ derivePassword 1 "long" $key $password "shop" | quote }}
   port: "{{ add 1 (randInt 30000 32000) }}"
+  anyLength: {{ randAlphaNum (randInt 16 20) | quote }}
   bytes: {{ randBytes 16 | quote }}
   shuffled: {{ print (randAlpha 9) (randNumeric 3) | shuffle | quote }}
   text: {{ tpl .Values.text . | quote }}
