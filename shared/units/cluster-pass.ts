@@ -11,7 +11,7 @@ import { declareRoots } from "./declare.ts";
 import { DeletionGate } from "./deletion/gate.ts";
 import type { Step } from "./deploy-steps.ts";
 import type { PassContext } from "./driver.ts";
-import { driverOf, readersOf } from "./drivers.ts";
+import { readersOf } from "./drivers.ts";
 import type { Ledger } from "./ledger.ts";
 import { findingsOf } from "./locating/findings.ts";
 import { Gate } from "./locating/gate.ts";
@@ -21,10 +21,11 @@ import type { ApplyPorts } from "./ports.ts";
 import { takeUpRequests } from "./requests.ts";
 import { restraintOn } from "./restraint.ts";
 import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
+import { RunningUnits } from "./running-units.ts";
 import { Sweeps } from "./sweeps.ts";
 import { Accesses } from "./tenancy/access.ts";
 import { rightsOf } from "./tenancy/tenancy.ts";
-import type { UnitView } from "./unit-view.ts";
+import { isCurrent, type UnitView } from "./unit-view.ts";
 import { healthOfLifted, type PassFacts, withViews } from "./viewer.ts";
 
 const WAKE_POLL_MS = 500;
@@ -45,7 +46,7 @@ export class ClusterPass {
   readonly #context: PassContext;
   readonly #sweeps: Sweeps;
   readonly #deletions: DeletionGate;
-  readonly #running = new Map<string, Promise<void>>();
+  readonly #running: RunningUnits;
   readonly #ranSinceWake = new Set<string>();
   readonly #prunedSinceWake = new Set<string>();
   readonly #accesses: Accesses;
@@ -74,6 +75,7 @@ export class ClusterPass {
       withViews: (use) => this.#withViews(use),
       assignment: () => this.#assignment,
     });
+    this.#running = new RunningUnits(ports.clock, lease, ledger);
     this.#context = {
       ports,
       lease,
@@ -85,11 +87,12 @@ export class ClusterPass {
       deletions: this.#deletions,
       withViews: (use) => this.#withViews(use),
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
+      hasTimeFor: (id, longestMs) => this.#running.hasTimeFor(id, longestMs),
       noticeWritten: (refs) => {
         for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
       },
     };
-    this.#sweeps = new Sweeps(ledger.cluster, ledger.status.sweptAt);
+    this.#sweeps = new Sweeps(ledger);
     this.#assignment = assignment;
     this.#gate = gate;
     this.#locator = new Locator(ports, ledger, subscriber, assignment, gate);
@@ -103,10 +106,10 @@ export class ClusterPass {
       const startedAt = ports.clock.now();
       let lookedAt = startedAt;
       for (;;) {
-        for (const id of await takeUpRequests(ledger, this.#running, ports.clock.now())) this.#sweeps.makeDue(id);
+        for (const id of await takeUpRequests(ledger, this.#running.runs, ports.clock.now())) this.#sweeps.makeDue(id);
         const round = await this.#withViews((views, now) => this.#startDue(views, now));
         if (!round.busy) return await this.#finish(round);
-        do await this.#untilOneEnds(lookedAt + WAKE_POLL_MS);
+        do await this.#running.untilOneEnds(lookedAt + WAKE_POLL_MS);
         while (ports.clock.now() < lookedAt + WAKE_POLL_MS && (await this.#startNext(round.backlog)));
         if (this.#failure) throw this.#failure.error;
         if (ports.clock.now() < lookedAt + WAKE_POLL_MS) continue;
@@ -117,7 +120,7 @@ export class ClusterPass {
       }
     } finally {
       // The lease must outlast every unit that it covers.
-      await Promise.all(this.#running.values());
+      await this.#running.untilAllEnd();
       this.#accesses.close();
     }
   }
@@ -128,7 +131,7 @@ export class ClusterPass {
       ledger,
       locator: this.#locator,
       sweeps: this.#sweeps,
-      running: this.#running,
+      running: this.#running.runs,
       ranSinceWake: this.#ranSinceWake,
       prunedSinceWake: this.#prunedSinceWake,
     });
@@ -175,20 +178,20 @@ export class ClusterPass {
     const steps = nextSteps(views, now);
     const turns = [...views.values()].map((view) => ({ view, step: steps.get(view.id) ?? { do: "nothing" as const } }));
     const due = turns.filter(({ step }) => step.do === "reconcile" || step.do === "prune");
-    const fitting = due.map(({ view }) => view).filter((view) => this.#fits(view));
-    const backlog = new Backlog(views, fitting, steps);
+    const fitting = due.map(({ view }) => view).filter((view) => this.#running.fits(view));
+    const backlog = new Backlog(views, this.#sweeps.inTurn(fitting), steps);
     if (this.#mayStart) {
-      for (const view of backlog.take(this.#running.keys())) this.#start(view, backlog.prunes(view), now);
+      for (const view of backlog.take(this.#running.runs.keys())) this.#start(view, backlog.prunes(view), now);
     }
-    return { now, turns, outOfTime: fitting.length < due.length, busy: this.#running.size > 0, backlog };
+    return { now, turns, outOfTime: fitting.length < due.length, busy: this.#running.runs.size > 0, backlog };
   }
 
   /** Answers false if only a look at the whole cluster can tell what comes next. */
   async #startNext(backlog: Backlog): Promise<boolean> {
-    const next = backlog.take(this.#running.keys());
+    const next = backlog.take(this.#running.runs.keys());
     if (next.length === 0) return false;
     return this.#withViews((views, now) => {
-      const due = this.#mayStart ? backlog.stillDue(next, views, now).filter((view) => this.#fits(view)) : [];
+      const due = this.#mayStart ? backlog.stillDue(next, views, now).filter((view) => this.#running.fits(view)) : [];
       for (const view of due) this.#start(view, backlog.prunes(view), now);
       return due.length === next.length;
     }, backlog.bearingOn(next));
@@ -198,42 +201,29 @@ export class ClusterPass {
     return !this.#superseded && !this.#failure;
   }
 
-  #fits({ unit }: UnitView): boolean {
-    return unit === undefined || driverOf(unit).budgetMs <= this.#context.lease.remainingMs();
-  }
-
   #start(view: UnitView, prunes: boolean, now: number): void {
     if (!prunes && view.sweepDue) this.#sweeps.checked(view.id, now);
     (prunes ? this.#prunedSinceWake : this.#ranSinceWake).add(view.id);
     const work = prunes ? pruneUnit(this.#context, view) : reconcileUnit(this.#context, this.#assignment, view);
-    const ended = work
-      .catch((error: unknown) => {
-        this.#failure ??= { error };
-      })
-      .finally(() => {
-        this.#running.delete(view.id);
-        // Others may have been waiting to prune until this unit had rendered, or had gone.
-        const after = this.#context.ledger.statuses.get(view.id);
-        if (after?.reached !== view.status?.reached || after?.target !== view.status?.target || !after)
-          this.#prunedSinceWake.clear();
-        // A prune may have handed a child to a unit that has run already.
-        if (prunes) this.#ranSinceWake.clear();
-        else if (view.sweepDue) this.#sweeps.ended(view.id, this.#context.ports.clock.now());
-      });
-    this.#running.set(view.id, ended);
-  }
-
-  async #untilOneEnds(latest: number): Promise<void> {
-    const { clock } = this.#context.ports;
-    if (this.#running.size === 0) return;
-    const cancel = new AbortController();
-    await Promise.race([...this.#running.values(), clock.sleep(latest - clock.now(), cancel.signal)]);
-    cancel.abort();
+    const noteFailure = (error: unknown): void => {
+      this.#failure ??= { error };
+    };
+    this.#running.add(view.id, work.catch(noteFailure), () => {
+      // Others may have been waiting to prune until this unit had rendered, or had gone.
+      const after = this.#context.ledger.statuses.get(view.id);
+      if (after?.reached !== view.status?.reached || after?.target !== view.status?.target || !after)
+        this.#prunedSinceWake.clear();
+      // A prune may have handed a child to a unit that has run already.
+      if (prunes) this.#ranSinceWake.clear();
+      else if (view.sweepDue) this.#sweeps.ended(view.id, this.#context.ports.clock.now());
+    });
   }
 
   /** Most holds end within moments, so they are written only when the pass ends or has waited a while. */
   async #recordHolds({ turns }: Round): Promise<void> {
-    const record = async ({ view, step }: Round["turns"][number]): Promise<void> => {
+    const record = async ({ view, step: due }: Round["turns"][number]): Promise<void> => {
+      // A unit that has yet to start on its change must not go on showing the result of the one before.
+      const step = (due.do === "reconcile" && !isCurrent(view) && this.#running.holdOn(view)) || due;
       if (step.do === "hold")
         await recordHold(this.#context, view, {
           state: step.state,
@@ -257,7 +247,11 @@ export class ClusterPass {
   async #finish(round: Round): Promise<NextRun> {
     const { ports, ledger, subscriber } = this.#context;
     if (this.#failure) throw this.#failure.error;
-    if (this.#superseded || round.outOfTime) return "unfinished";
+    if (this.#superseded || round.outOfTime) {
+      const unswept = this.#sweeps.toResume(round.turns.map(({ view }) => view));
+      await ledger.updateStatus({ sweptAt: round.now, unswept, synced: this.#synced });
+      return "unfinished";
+    }
     await this.#recordHolds(round);
     const lookAt = await this.#reportToGate(round);
     await this.#deletions.settle({ midway: round.turns.some(({ step }) => step.do === "hold" && step.soon) });
@@ -265,6 +259,7 @@ export class ClusterPass {
     await ledger.updateStatus({
       mirrors,
       sweptAt: round.now,
+      unswept: undefined,
       synced: this.#synced,
       assignment: digestOf(this.#assignment),
     });

@@ -56,12 +56,17 @@ export interface PassContext {
   withViews<T>(use: (views: Map<string, UnitView>, now: number) => T): Promise<T>;
   /** The health of lifted units and sources, as of now. */
   healthOf(ids: readonly string[]): Promise<Health[]>;
+  /** Whether the unit may begin work that can take this long. If that outlasts the invocation, the unit must stop it. */
+  hasTimeFor(id: string, longestMs: number): boolean;
   /** Makes the units that read these objects due. Call it after writing them. */
   noticeWritten(refs: readonly ObjectRef[]): void;
 }
 
 /** A pass as one unit sees it. */
-export interface UnitContext extends PassContext, Access {}
+export interface UnitContext extends PassContext, Access {
+  /** Aborts once a later change makes it pointless to wait for what the unit is running. */
+  readonly outdated?: AbortSignal;
+}
 
 /** The parts of a unit's status that its driver keeps. */
 export type DriverFields = Pick<
@@ -105,7 +110,7 @@ export interface Driver {
   readonly retryIntervalMs: number | undefined;
   /** How long its objects may take to become ready. */
   readonly timeoutMs: number;
-  /** It starts only if this much of the invocation is left. */
+  /** The longest that deploying or deleting it can take. */
   readonly budgetMs: number;
   /** The objects in the cluster that are among its inputs. */
   readonly reads: readonly ObjectRef[];

@@ -1,3 +1,5 @@
+// The engine loads these at its first write, which would take real time and so differ between two runs of a seed.
+import "@kubernetes/client-node/dist/gen/models/all.js";
 import { ApiError } from "../../shared/cluster/api.ts";
 import { planFleet } from "../../shared/fleet/plan-fleet.ts";
 import { UnreachableError } from "../../shared/model/errors.ts";

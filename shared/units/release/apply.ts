@@ -23,6 +23,7 @@ import { askToUninstall } from "./deletions.ts";
 import { deployRelease } from "./deploy.ts";
 import { isRenewalDue, noteExpiry } from "./expiry.ts";
 import { underFlags } from "./flags.ts";
+import { interruptibly } from "./interruption.ts";
 import { trackRelease, watchDrift } from "./inventory.ts";
 import { ReleaseJob } from "./job.ts";
 import { endPending } from "./pending.ts";
@@ -219,9 +220,14 @@ export async function reconcileRelease(run: UnitRun<HelmRelease>): Promise<Outco
   const { unit, declaration, located, rights } = run;
   if (located.fluxChart !== undefined) return leaveOutRelease(run, located.fluxChart);
   await run.ledger.flags.delete(run.id);
-  const job = await ReleaseJob.open({ ...run, unit: underFlags(unit, declaration.manifest, rights.flags) });
+  const outdated = new AbortController();
+  const job = await ReleaseJob.open({
+    ...run,
+    outdated: outdated.signal,
+    unit: underFlags(unit, declaration.manifest, rights.flags),
+  });
   if (rights.observing) return observeRelease(job);
   if (job.record.inputs !== run.status?.release?.inputs) deferToDependencies(run);
   const settled = await settledRevision(job);
-  return settled === undefined ? converge(job) : watch(job, settled, false);
+  return settled === undefined ? interruptibly(job, outdated, converge) : watch(job, settled, false);
 }

@@ -4,15 +4,23 @@ import { keepingJobs } from "../../helm/short-lived-jobs.ts";
 import { formatDuration } from "../../model/duration.ts";
 import type { HelmRelease } from "../../model/flux-object.ts";
 import { HELM_RUN_LIMIT_MS, type HelmReleaseSpec, type ReleaseRef } from "../../model/helm-release.ts";
+import { CapTooLowError } from "../../model/tool-memory.ts";
 import type { PassContext, UnitContext } from "../driver.ts";
 import { Postponed } from "../outcome.ts";
 
 /** For what Helm does before and after it waits. */
 const OVERHEAD_MS = 20_000;
 const PREPARATION_MS = 30_000;
+/** For recording the result before the invocation ends. */
+const RECORDING_MS = 10_000;
 
 /** Helm was stopped, and may have left its revision pending. */
 export class OverrunError extends HelmError {}
+
+/** Helm was stopped through no fault of the release, and is to run again. It may have left its revision pending. */
+export class InterruptedError extends Error {
+  override readonly name = "InterruptedError";
+}
 
 /** The time that a unit needs in hand to run any one of its commands. */
 export function budgetOf(spec: HelmReleaseSpec): number {
@@ -20,27 +28,41 @@ export function budgetOf(spec: HelmReleaseSpec): number {
   return Math.max(...commands.map((command) => helmTimeoutOf(spec, command))) + OVERHEAD_MS + PREPARATION_MS;
 }
 
-/** @throws Postponed if the command might not end within this invocation. */
-export function ensureTimeFor(context: PassContext & { unit: HelmRelease }, command: Command): void {
-  if (context.lease.remainingMs() >= helmTimeoutOf(context.unit.spec, command) + OVERHEAD_MS) return;
+/** @throws Postponed if the command is to run in the next invocation. */
+export function ensureTimeFor(context: PassContext & { id: string; unit: HelmRelease }, command: Command): void {
+  if (context.hasTimeFor(context.id, helmTimeoutOf(context.unit.spec, command) + OVERHEAD_MS)) return;
   throw new Postponed({ kind: "underway", message: `helm ${command} is next` });
 }
 
-/** @throws HelmError, whose message is not masked. */
+/** @throws HelmError, whose message is not masked, or InterruptedError. */
 export async function command(
   context: UnitContext & { id: string },
   release: ReleaseRef,
   args: readonly string[],
   rendering?: Rendering,
 ): Promise<void> {
-  const { ports, lease, objects, ledger, id } = context;
-  const limit = AbortSignal.timeout(HELM_RUN_LIMIT_MS + OVERHEAD_MS);
-  const signal = AbortSignal.any([lease.signal, limit]);
+  const { ports, lease, objects, ledger, id, outdated } = context;
+  const [allowedMs, leftMs] = [HELM_RUN_LIMIT_MS + OVERHEAD_MS, lease.remainingMs() - RECORDING_MS];
+  const limit = new AbortController();
+  void ports.clock.sleep(Math.min(allowedMs, leftMs), limit.signal).then(() => limit.abort());
+  const signal = AbortSignal.any([lease.signal, limit.signal, ...(outdated ? [outdated] : [])]);
   ports.log.info("running helm", { cluster: ledger.cluster, unit: id, command: args[0] });
   try {
-    await keepingJobs(objects.api, (api) => ports.runHelm({ api, release, signal }, args, rendering));
+    await keepingJobs(objects.api, (api) =>
+      ports.runHelm({ api, release, signal, memoryMiB: ledger.statuses.get(id)?.helmMiB }, args, rendering),
+    );
   } catch (error) {
-    if (!limit.aborted) throw error;
+    if (error instanceof CapTooLowError) {
+      await ledger.statuses.update(id, (status) => status && { ...status, helmMiB: error.nextMiB });
+      throw new InterruptedError(error.message);
+    }
+    if (!limit.signal.aborted) throw error;
+    if (leftMs < allowedMs) {
+      await ledger.statuses.update(id, (status) => status && { ...status, cutShort: status.target });
+      throw new InterruptedError(`helm ${args[0]} outlasted its invocation, and runs again in a new one`);
+    }
     throw new OverrunError(`Helm did not end within the limit of ${formatDuration(HELM_RUN_LIMIT_MS)} for one run`);
+  } finally {
+    limit.abort();
   }
 }

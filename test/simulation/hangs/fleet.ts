@@ -10,9 +10,9 @@ export const HEALTHY = "well";
 
 const named = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
 
-function releaseOf(name, { text, hookSeconds }) {
+function releaseOf(name, { text, hookSeconds }, timeout) {
   const chart = { spec: { chart: "./chart", sourceRef: { kind: "GitRepository", name: "flux-system" } } };
-  const spec = { interval: "1h", timeout: "15m", chart, values: { name, text, hookSeconds } };
+  const spec = { interval: "1h", timeout, chart, values: { name, text, hookSeconds } };
   return { apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease", metadata: { name, ...HERE }, spec };
 }
 
@@ -22,7 +22,7 @@ function releaseOf(name, { text, hookSeconds }) {
  * - `mark`: the value of the root's ConfigMap `mark`, and of `team-map`, which a unit below a tenant renders.
  * - `image`: of the Deployment `shop`, whose unit waits for it.
  * - `trespass`: the unit below the tenant also renders an object that the tenant may not write.
- * - `releases`: by name, the `text` of each release's ConfigMap, and how long its hook takes.
+ * - `releases`: by name, the `text` of each release's ConfigMap, and how long its hook takes. All have the one `timeout`.
  * - `checked`: how many units read a ConfigMap at each check.
  */
 export class Fleet {
@@ -54,7 +54,7 @@ export class Fleet {
   commit(change = {}) {
     const { remotes, trace, faults, clock, lambda } = this.#world;
     const mark = `mark-${this.history.size}`;
-    const meaning = { image: "shop:0", releases: {}, checked: 0, ...this.head, ...change, mark };
+    const meaning = { image: "shop:0", releases: {}, timeout: "15m", checked: 0, ...this.head, ...change, mark };
     const id = sha256(mark).slice(0, 40);
     this.history.set(id, meaning);
     remotes.fleet.push("main", id, this.#filesOf(meaning));
@@ -66,7 +66,7 @@ export class Fleet {
     return meaning;
   }
 
-  #filesOf({ mark, image, trespass, releases, checked }) {
+  #filesOf({ mark, image, trespass, releases, timeout, checked }) {
     const reads = { postBuild: { substituteFrom: [{ kind: "ConfigMap", name: "mark" }] } };
     const fromRemote = (name) => ({ path: "./app", sourceRef: { kind: "GitRepository", name } });
     const folders = {
@@ -79,7 +79,7 @@ export class Fleet {
         configMap("mark", { mark }, HERE),
         kustomization("shop", { wait: true, timeout: "1m" }),
         kustomization("team", { serviceAccountName: "team" }),
-        ...Object.entries(releases).map(([name, values]) => releaseOf(name, values)),
+        ...Object.entries(releases).map(([name, values]) => releaseOf(name, values, timeout)),
         ...this.remotes.flatMap(({ name, url }) => [
           gitRepository(name, url, { interval: "1m" }),
           kustomization(name, fromRemote(name)),
