@@ -4,7 +4,9 @@ import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from
 import { assertWithin, LIMITS } from "../model/limits.ts";
 import { isManifest, type Manifest } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
+import type { Dialect } from "../model/yaml-scalar.ts";
 import { isList } from "../render/list.ts";
+import { mayHaveBooleanWords, withWordsWhereTextBelongs } from "./boolean-words.ts";
 
 /** Tells Helm from which template an object that a post-renderer returns has come. Helm takes it off. */
 export const FILENAME_ANNOTATION = "postrenderer.helm.sh/postrender-filename";
@@ -34,8 +36,25 @@ function flatten(value: Json): Json[] {
 }
 
 /** The documents of a stream as Kubernetes' clients read them, with lists replaced by their items. */
-export function documentsOf(content: string | Buffer, file: string): Json[] {
-  return parseYaml(content, { file, dialect: "values" }).flatMap(({ value }) => flatten(value));
+export function documentsOf(content: string | Buffer, file: string, dialect: Dialect = "values"): Json[] {
+  return parseYaml(content, { file, dialect }).flatMap(({ value }) => flatten(value));
+}
+
+/** Empty for a text that only Helm can read, as with a repeated key. */
+function readAsKustomize(text: string, place: string): Json[] {
+  try {
+    return documentsOf(text, place, "manifest");
+  } catch (error) {
+    if (error instanceof InputError) return [];
+    throw error;
+  }
+}
+
+/** The documents of what templates have printed. */
+async function readOutput(text: string, place: string): Promise<Json[]> {
+  const documents = documentsOf(text, place);
+  const asText = mayHaveBooleanWords(text) ? readAsKustomize(text, place) : [];
+  return Promise.all(documents.map((document, index) => withWordsWhereTextBelongs(document, asText[index])));
 }
 
 /** Server-side apply, kustomize and Helm's own clean-up of hooks all need a name. */
@@ -60,7 +79,7 @@ function manifestsOf(documents: readonly Json[]): Manifest[] {
 }
 
 /**
- * Reads what Helm prints or stores: `yes` is true, the last of a repeated key wins, and empty documents vanish. An object
+ * Reads what Helm stores or kustomize prints: `yes` is true, the last of a repeated key wins, and empty documents vanish. An object
  * with only a `generateName` gets a name that follows from its content.
  * @throws InputError, which quotes no content, for a document that is no Kubernetes object.
  */
@@ -83,25 +102,33 @@ function trimAsGo(text: string): string {
 }
 
 /** Helm adds a newline to each document but a hook, which shows in a last text that keeps its empty lines (`|+`). */
-function readAsHelm(text: string, place: string): Json[] {
-  const documents = documentsOf(`${text}\n`, place);
-  return text.endsWith("\n") && documents.some(isHook) ? documentsOf(text, place) : documents;
+async function readAsHelm(text: string, place: string): Promise<Json[]> {
+  const documents = await readOutput(`${text}\n`, place);
+  return text.endsWith("\n") && documents.some(isHook) ? readOutput(text, place) : documents;
 }
 
 /**
  * The objects that Helm without a post-renderer would make of these outputs, each marked with its template's name.
  * @throws InputError, which names the template and quotes no content.
  */
-export function parseTemplateOutputs(outputs: readonly { template: string; text: string }[]): Manifest[] {
+export async function parseTemplateOutputs(
+  outputs: readonly { template: string; text: string }[],
+): Promise<Manifest[]> {
   const size = outputs.reduce((sum, { text }) => sum + text.length, 0);
   assertWithin(LIMITS.yamlFile, size, "the rendered chart: the YAML");
-  const documents = outputs.flatMap(({ template, text }) =>
-    splitAsHelm(text)
-      .filter((part) => part !== "")
-      .flatMap((part, index) => readAsHelm(part, `${template} as rendered, document ${index + 1}`))
-      .map((value) => withAnnotations(objectAt(value), { [FILENAME_ANNOTATION]: template })),
-  );
+  const documents: Json[] = [];
+  for (const { template, text } of outputs) {
+    for (const [index, part] of splitAsHelm(text).filter(Boolean).entries()) {
+      for (const value of await readAsHelm(part, `${template} as rendered, document ${index + 1}`))
+        documents.push(withAnnotations(objectAt(value), { [FILENAME_ANNOTATION]: template }));
+    }
+  }
   return manifestsOf(documents);
+}
+
+/** The objects that `helm template` has printed. */
+export async function parsePrinted(text: string): Promise<Manifest[]> {
+  return manifestsOf(await readOutput(text, "the rendered chart"));
 }
 
 /** Never empty, since Helm takes a post-renderer without output for a broken one. */

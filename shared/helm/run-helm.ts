@@ -118,9 +118,9 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
 export async function runHelm(site: HelmSite, args: readonly string[], rendering?: Rendering): Promise<void> {
   if (rendering === undefined) return runOnce(site, args);
   let hasRendered = false;
-  const postRender = (stream: string): Promise<string> => {
+  const postRender = async (stream: string): Promise<string> => {
     hasRendered = true;
-    return rendering.postRender(parseVerbatim(stream));
+    return rendering.postRender(await parseVerbatim(stream));
   };
   try {
     await runOnce(site, args, { ...rendering, chart: withVerbatimTemplates(rendering.chart), postRender });

@@ -6,7 +6,7 @@ import { withPrivateFolder } from "../model/tool.ts";
 import { POOLS, runCapped } from "../model/tool-memory.ts";
 import { type Chart, writeChart } from "./chart.ts";
 import { withExactIntegers } from "./exact-integers.ts";
-import { parseRendered } from "./rendered.ts";
+import { parsePrinted } from "./rendered.ts";
 import { helmErrorOf } from "./run-helm.ts";
 import { valuesFileOf } from "./values.ts";
 
@@ -51,6 +51,6 @@ export function templateChart(input: TemplateInput): Promise<Manifest[]> {
     const run = { binDirectory, args, directory, signal, input: valuesFileOf(values) };
     const { exitCode, stdout, stderr } = await runCapped({ ...run, tool: "helm", pool: POOLS.rendering });
     if (exitCode !== 0) throw helmErrorOf(stderr.replace(/\nUse --debug flag.*/, ""), exitCode);
-    return parseRendered(stdout);
+    return parsePrinted(stdout);
   });
 }

@@ -65,7 +65,7 @@ export function withVerbatimTemplates(chart: Chart): Chart {
  * The objects in what Helm hands to a post-renderer for a chart from `withVerbatimTemplates`.
  * @throws InputError that names the template, if its output is not YAML or not a Kubernetes object.
  */
-export function parseVerbatim(stream: string): Manifest[] {
+export function parseVerbatim(stream: string): Promise<Manifest[]> {
   const decode = (text = ""): string => Buffer.from(text, "base64").toString();
   const outputs = stream.split(/^---$/m).map((document) => {
     const [, template, text] = OUTPUT_LINE.exec(document) ?? [];

@@ -1,7 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { installTools } from "../../infra/tools/install.ts";
 import { postRender } from "../../shared/helm/post-render.ts";
-import { FILENAME_ANNOTATION, parseRendered, stringifyRendered } from "../../shared/helm/rendered.ts";
+import {
+  FILENAME_ANNOTATION,
+  parseRendered,
+  parseTemplateOutputs,
+  stringifyRendered,
+} from "../../shared/helm/rendered.ts";
 import { helmReleaseSpecSchema } from "../../shared/model/helm-release.ts";
 import { validate } from "../../shared/model/validation.ts";
 import { Builds } from "../../shared/render/builds.ts";
@@ -43,6 +48,28 @@ describe("parseRendered", () => {
     const text = `${head}metadata: {annotations: {${FILENAME_ANNOTATION}: app/templates/a.yaml}}`;
     expect(() => parseRendered(text)).toThrow("app/templates/a.yaml renders a ConfigMap that lacks");
   });
+});
+
+it("reads on, no and their like as text only where nothing else can stand", async () => {
+  const text = `apiVersion: v1
+kind: Pod
+metadata: {name: a, labels: {country: no}}
+spec:
+  hostNetwork: yes
+  containers: [{name: a, args: [y, true], env: [{name: A, value: on}]}]
+---
+apiVersion: example.com/v1
+kind: Widget
+metadata: {name: a, annotations: {switch: Off}}
+spec: {enabled: on}
+`;
+  expect(await parseTemplateOutputs([{ template: "a.yaml", text }])).toMatchObject([
+    {
+      metadata: { labels: { country: "no" } },
+      spec: { hostNetwork: true, containers: [{ args: ["y", true], env: [{ value: "on" }] }] },
+    },
+    { metadata: { annotations: { switch: "Off" } }, spec: { enabled: true } },
+  ]);
 });
 
 describe("postRender", () => {
