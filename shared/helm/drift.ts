@@ -19,9 +19,9 @@ export interface Drift {
   readonly live?: JsonObject | undefined;
 }
 
-function optsOut({ metadata }: Manifest): boolean {
+function optsOut(object: JsonObject): boolean {
   return ["labels", "annotations"].some(
-    (place) => stringAt(metadata, place, "helm.toolkit.fluxcd.io/driftDetection") === "disabled",
+    (place) => stringAt(object, "metadata", place, "helm.toolkit.fluxcd.io/driftDetection") === "disabled",
   );
 }
 
@@ -35,6 +35,8 @@ export async function checkDrift(
   if (optsOut(stored) || paths.includes("")) return { found: false, exempt: true };
   const live = await objects.get(refOf(stored));
   if (live === undefined && deletesItself(stored)) return { found: false, exempt: true };
+  // A mark by hand can be taken off again, so the object is still looked at.
+  if (live && optsOut(live)) return { found: false };
   const wanted = live ? withLiveValues(normalise(stored), live, paths) : normalise(stored);
   const unlessBlocked = (error: unknown): undefined => {
     // Only a real apply clears that away.
