@@ -71,7 +71,9 @@ export async function remediate(job: ReleaseJob, latest: StoredRelease | undefin
   let result = "uninstalled";
   try {
     if (remedy === "rollback" && latest) result = await rollBack(job, latest, failure.revision);
-    else await uninstallRelease(run, ref, beginUninstall);
+    // The install that follows the uninstall of a failed upgrade has retries of its own.
+    else if ((await uninstallRelease(run, ref, beginUninstall)) && failure.action === "upgrade")
+      job.note({ failures: 0 });
   } catch (error) {
     if (!(error instanceof HelmError)) throw error;
     // Helm leaves a rollback pending when one of its hooks fails.
