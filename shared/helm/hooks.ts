@@ -19,3 +19,9 @@ export function testsOf({ test }: HelmReleaseSpec, { hooks }: StoredRelease): Ho
     !named(true).includes(name) && (named(false).length === 0 || named(false).includes(name));
   return test.enable ? hooks.filter((hook) => hook.events.includes("test") && isChosen(hook)) : [];
 }
+
+/** Whether the spec asks for tests, and none of them has been run on this revision. */
+export function isUntested(spec: HelmReleaseSpec, release: StoredRelease): boolean {
+  const tests = testsOf(spec, release);
+  return tests.length > 0 && tests.every((test) => !test.last_run?.phase);
+}

@@ -1,8 +1,8 @@
 import type { ClusterObjects } from "../cluster/objects.ts";
 import { isLiftedKind } from "../model/flux-object.ts";
 import type { ReleaseRef } from "../model/helm-release.ts";
-import { type JsonObject, listAt, parseJson, stringAt, stringifyJson } from "../model/json.ts";
-import { inNamespace, isManifest, type Manifest, refOf } from "../model/manifest.ts";
+import { type JsonObject, listAt, parseJson, stringAt, stringifyJson, valueAt } from "../model/json.ts";
+import { inNamespace, isManifest, type Manifest, type ObjectRef, refOf } from "../model/manifest.ts";
 import { parseYaml, stringifyYaml } from "../model/yaml.ts";
 import { withMetadata } from "../render/object-metadata.ts";
 import { parseRendered, stringifyRendered } from "./rendered.ts";
@@ -68,6 +68,14 @@ export async function appliedObjectsOf(
       .filter((object) => !isLiftedKind(object))
       .map(place),
   );
+}
+
+/** Those that the chart itself pauses. They never roll out, and Helm does not wait for them. */
+export function pausedDeploymentsOf({ manifest, namespace }: StoredRelease): ObjectRef[] {
+  if (!manifest.includes("paused: true")) return [];
+  return parseRendered(manifest)
+    .filter((object) => object.kind === "Deployment" && valueAt(object, "spec", "paused") === true)
+    .map((object) => refOf(inNamespace(object, namespace)));
 }
 
 export function isKeptByHelm(object: JsonObject): boolean {

@@ -1,4 +1,5 @@
 import { expiryWarning, isNearExpiry } from "../../helm/generated/expiry.ts";
+import { isUntested } from "../../helm/hooks.ts";
 import { isRetryDue, nextReleaseStep, type ReleaseStep } from "../../helm/release-step.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
@@ -113,6 +114,8 @@ async function judge(job: ReleaseJob, latest: StoredRelease): Promise<Outcome | 
   noteExpiry(job, latest);
   const attempt = job.record.attempt?.revision === revision ? job.record.attempt : undefined;
   job.note({ ref: job.ref, chart: job.chart.record, attempt, redeploy: undefined });
+  // Tests may have been switched on after the revision was found good.
+  if (job.record.good === revision && isUntested(job.run.unit.spec, latest)) job.note({ good: undefined });
   if (job.record.good === revision) {
     job.note({ failure: undefined });
     return watch(job, revision, false);
@@ -199,6 +202,7 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
     const history = await storage.history();
     const latest = await storage.readLast(history);
     refuseRivals(job, latest);
+    await storage.failUnready(history);
     const unlifted = latest && isTracked(latest, inputs) ? await trackRelease(job, latest) : [];
     // What this run has deployed gets its verdict first, unless it has failed.
     const awaitsVerdict = hasDeployed && job.record.failure === undefined;

@@ -2,11 +2,13 @@ import { checkHealth, needsJudging } from "../../cluster/health.ts";
 import type { Health } from "../../cluster/health-rules.ts";
 import { testArgs, timeoutOf } from "../../helm/commands.ts";
 import { testsOf } from "../../helm/hooks.ts";
+import { pausedDeploymentsOf } from "../../helm/release-objects.ts";
 import { ignoresTestFailures } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { formatDuration } from "../../model/duration.ts";
 import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
+import { objectIdOf } from "../../model/manifest.ts";
 import type { ReleaseAction } from "../../state/release-record.ts";
 import { type LiftedHealth, worstOfLifted } from "../lifted-health.ts";
 import { followJobs } from "../unfinished-jobs.ts";
@@ -33,7 +35,12 @@ export async function healthOfRelease(job: ReleaseJob, revision: number, idle: b
   const seen = checks.some(({ unfinished, mayVanish }) => unfinished && !mayVanish)
     ? await followJobs(run, source)
     : source;
-  return { health: await checkHealth(checks, seen, run.ports.clock.now(), custom) };
+  const health = await checkHealth(checks, seen, run.ports.clock.now(), custom);
+  const stored = health.state === "Ready" ? undefined : await job.storage.read(revision);
+  const paused = new Set(stored ? pausedDeploymentsOf(stored).map(objectIdOf) : []);
+  if (paused.size === 0) return { health };
+  const others = checks.filter((check) => !paused.has(objectIdOf(check)));
+  return { health: await checkHealth(others, seen, run.ports.clock.now(), custom) };
 }
 
 /** Why the tests fail, if they do. They run once for a revision, since Helm stores their results with it. */
