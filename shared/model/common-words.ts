@@ -72,18 +72,18 @@ necessary need negative negotiate neither nest net network never new newline nex
 normal not notation note nothing notice notify now null number numeric obey object observe obsolete obtain occupy occur
 oci octal odd of off offer official offline offset often ok old omit on once one ongoing online only onto oom oomkilled
 opaque open openapi operand operate opt option or order ordinal org organisation organization origin orphan os other
-otherwise our out outage outbound outdated outer output outside over overdue overflow overhead overlap overridden
-override overwrite overwritten own ownership pack package packet pad page pair panic parallel param parameter parent
-parenthesis parse part partial particular partition party pass passphrase password past patch path pattern pause payload
-pdb peer pem pending people per percent percentage perform perhaps period permanent permission permit persist persistent
-persistentvolume persistentvolumeclaim person pgp phase phrase pick pid piece pin ping pipe pipeline place placeholder
-plain plaintext plan plane platform please plugin plural plus pod point policy poll pool poor populate port portion
-position positive possible post postpone potential power practice pre precede precedence precise precondition predicate
-preempt prefer preference prefix prepare prerequisite presence present preserve pressure prevent preview previous
-primary principal print printf prior priority private privilege probable probe problem proceed process prod produce
-product profile program progress prohibit project promote prompt proof propagate proper property propose protect proto
-protocol prove provide provision proxy prune pub public publish pull purge purpose push put pvc qos qualify quantity
-query question queue quick quit quorum quota quote race raise ran random range rate rather ratio raw rbac reach
+otherwise our out outage outbound outdated outer outlast output outside over overdue overflow overhead overlap
+overridden override overwrite overwritten own ownership pack package packet pad page pair panic parallel param parameter
+parent parenthesis parse part partial particular partition party pass passphrase password past patch path pattern pause
+payload pdb peer pem pending people per percent percentage perform perhaps period permanent permission permit persist
+persistent persistentvolume persistentvolumeclaim person pgp phase phrase pick pid piece pin ping pipe pipeline place
+placeholder plain plaintext plan plane platform please plugin plural plus pod point policy poll pool poor populate port
+portion position positive possible post postpone potential power practice pre precede precedence precise precondition
+predicate preempt prefer preference prefix prepare prerequisite presence present preserve pressure prevent preview
+previous primary principal print printf prior priority private privilege probable probe problem proceed process prod
+produce product profile program progress prohibit project promote prompt proof propagate proper property propose protect
+proto protocol prove provide provision proxy prune pub public publish pull purge purpose push put pvc qos qualify
+quantity query question queue quick quit quorum quota quote race raise ran random range rate rather ratio raw rbac reach
 reachable read readiness ready real reason receive recent recipe recipient reclaim recognise recognize recommend
 reconcile reconciliation record recover recursion recursive redirect reduce redundant ref refer reference reflect
 refresh refuse regard regardless regex regexp region register registration registry regular reject relate relative relax

@@ -54,7 +54,11 @@ const MEASURE = /^(?:\d{1,3}(?:\/\d{1,3})?|(?:\d{1,3}(?:h|ms?|s)){1,3}|\d{4}-\d\
 
 /** A shorter run of words is in a long secret by chance. */
 const TELLING_LENGTH = 8;
+const MIN_START_LENGTH = 5;
 const SHORT_LENGTH = 3;
+/** A longer secret is found by its parts. */
+const MAX_RUN_WORDS = 40;
+const PLAIN_WORD = /^[A-Za-z][a-z]+$/;
 
 const wordsOf = (text: string): string[] => text.match(WORD) ?? [];
 const lettersOf = (text: string): string => wordsOf(text).join("").toLowerCase();
@@ -63,18 +67,31 @@ const lettersOf = (text: string): string => wordsOf(text).join("").toLowerCase()
 class SecretFinder {
   readonly #whole: ReadonlySet<string>;
   readonly #letters: string;
+  readonly #words: ReadonlySet<string>;
   readonly #wordless: readonly string[];
 
   constructor(given: Iterable<string>) {
     const secrets = [...given].map((secret) => secret.trim());
     this.#whole = new Set(secrets.map(lettersOf));
     // The keys of a values file are the fields that a message must name. Its values are listed by themselves.
-    this.#letters = secrets.flatMap((secret) => (/:\s/.test(secret) ? [] : lettersOf(secret))).join("\n");
+    const values = secrets.filter((secret) => !/:\s/.test(secret));
+    this.#letters = values.map((secret) => `\n${lettersOf(secret)}`).join("");
+    this.#words = new Set(values.flatMap((secret) => wordsOf(secret.toLowerCase())));
     this.#wordless = secrets.filter((secret) => secret.length > 1 && lettersOf(secret) === "");
   }
 
   hasPart(text: string): boolean {
     return this.#letters.includes(lettersOf(text));
+  }
+
+  hasWord(text: string): boolean {
+    return this.#words.has(text.toLowerCase());
+  }
+
+  /** Whether a text that is in a secret is unlikely to be there by chance. Any one plain word may be, except at its start. */
+  #isTelling(text: string, letters: string): boolean {
+    if (letters.length >= MIN_START_LENGTH && this.#letters.includes(`\n${letters}`)) return true;
+    return letters.length >= TELLING_LENGTH && !PLAIN_WORD.test(text);
   }
 
   /** The start and end of each secret in the message, and of each telling part of one. */
@@ -89,12 +106,12 @@ class SecretFinder {
     for (const [first, { index: start }] of words.entries()) {
       let run = "";
       let isPart = true;
-      for (const { 0: word, index } of words.slice(first, first + MAX_LENGTH / 100)) {
+      for (const { 0: word, index } of words.slice(first, first + MAX_RUN_WORDS)) {
         const end = index + word.length;
         run += word.toLowerCase();
         isPart &&= this.#letters.includes(run);
         const isWhole = this.#whole.has(run);
-        if (!isWhole && !(isPart && index > start && run.length >= TELLING_LENGTH)) continue;
+        if (!isWhole && !(isPart && this.#isTelling(message.slice(start, end), run))) continue;
         // A user's name may well be the name of the application too, and is then no reason to hide which object failed.
         const isInName = /\w[./-]$/.test(message.slice(0, start).slice(-2)) || /^[./-]\w/.test(message.slice(end));
         if ((isWhole && !isInName) || !clear.holds(message.slice(start, end))) places.push([start, end]);
@@ -170,8 +187,9 @@ class Redaction {
     if (piece === undefined || neighbour === undefined || piece.isQuoted || neighbour.isQuoted) return false;
     const text = this.#text.slice(piece.start, piece.end);
     const gap = this.#text.slice(Math.min(piece.end, neighbour.end), Math.max(piece.start, neighbour.start));
-    const isWord = /^[A-Za-z][a-z]+$/.test(text) && isCommonWord(text);
-    return gap.trim() === "" && text !== "" && lettersOf(text).length <= SHORT_LENGTH && !isWord;
+    const isBit = lettersOf(text).length <= SHORT_LENGTH && !(PLAIN_WORD.test(text) && isCommonWord(text));
+    const isOfSecret = this.#secrets.hasWord(text) && !this.#clear.holds(text);
+    return isOfSecret || (isBit && text !== "" && gap.trim() === "");
   }
 
   /** Of `field=VALUE`, `field[KEY]` and `namespace/NAME`, the first part stays if it is known. */

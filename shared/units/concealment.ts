@@ -22,7 +22,7 @@ const DISTINCTIVE_LENGTH = 6;
 
 /** The texts of a status that may come from outside. */
 function messagesOf({ message, warnings = [], release }: UnitStatus): (string | undefined)[] {
-  return [message, ...warnings, release?.failure?.message, release?.ignored];
+  return [message, ...warnings, release?.failure?.message, release?.ignored, ...(release?.doubts ?? [])];
 }
 
 /**
@@ -116,16 +116,18 @@ export class Concealment {
   /** Fields of the unit's status, as they may be stored. */
   async fields<T extends Pick<UnitStatus, "warnings" | "release">>(fields: T): Promise<T> {
     const { warnings, release } = fields;
-    const { failure, ignored } = release ?? {};
+    const { failure, ignored, doubts } = release ?? {};
+    const all = (texts: string[]): Promise<string[]> => Promise.all(texts.map((text) => this.outside(text)));
     return {
       ...fields,
       ...(this.#hasRead && { readSecrets: true }),
-      ...(warnings && { warnings: await Promise.all(warnings.map((warning) => this.outside(warning))) }),
+      ...(warnings && { warnings: await all(warnings) }),
       ...(release && {
         release: {
           ...release,
           failure: failure && { ...failure, message: await this.outside(failure.message) },
           ignored: ignored && (await this.outside(ignored)),
+          doubts: doubts && (await all(doubts)),
         },
       }),
     };
