@@ -42,7 +42,9 @@ export function nextToRender(views: Iterable<UnitView>, steps: DeploySteps): Uni
   return [...views].find((view) => {
     const { unit, status, location, declaration } = view;
     if (declaration.removed) return false;
-    const isRunning = ["reconcile", "continue"].includes(steps.stepOf(view).do);
+    // A unit that has applied its target, and runs with something left to delete, is pruning.
+    const isPruning = view.running && isCurrent(view) && isApplied(status) && status?.pruning !== undefined;
+    const isRunning = !isPruning && ["reconcile", "continue"].includes(steps.stepOf(view).do);
     // Only its run can tell whether the values that it reads have changed.
     if (unit?.kind === "HelmRelease") return isRunning && unit.spec.valuesFrom.length > 0 && isApplied(status);
     if (unit?.kind !== "Kustomization" || view.suspension) return false;
