@@ -28,7 +28,7 @@ export function parseMessage(body: string): Message | undefined {
 export interface Hint {
   readonly key: Key;
   readonly delayMs?: number;
-  /** The key's last run failed. */
+  /** The key's last run failed or hung. */
   readonly retry?: boolean | undefined;
 }
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../model/errors.ts";
+import { messageOf, UnreachableError } from "../model/errors.ts";
 import type { Key } from "../model/key.ts";
 import type { Claim } from "../state/keys.ts";
 import type { Ports } from "./ports.ts";
@@ -12,6 +12,8 @@ class LeaseLostError extends Error {
 const SAFETY_SHARE = 0.2;
 /** Time to release the lease before the function is cut off. */
 const WIND_DOWN_MS = 5000;
+/** A call that fails after this long has timed out. */
+const HANG_MS = 10_000;
 
 /** The exclusive right to run one key. It renews itself until `stop`. */
 export class Lease {
@@ -20,6 +22,8 @@ export class Lease {
   readonly signal: AbortSignal;
   /** The wake count that the holder has taken up. */
   wakes: number;
+  /** A call that `watch` was given has timed out. */
+  hasHung = false;
 
   readonly #ports: Ports;
   readonly #claim: Claim;
@@ -60,6 +64,18 @@ export class Lease {
       return await this.#awaitAnswer(call);
     } catch (error) {
       if (error instanceof BusyError) this.#lost.abort(error);
+      throw error;
+    }
+  }
+
+  /** For a call whose failure need not fail the run. If it hangs, the key's next run comes from its retry queue. */
+  async watch<T>(call: Promise<T>): Promise<T> {
+    const { clock } = this.#ports;
+    const startedAt = clock.now();
+    try {
+      return await call;
+    } catch (error) {
+      this.hasHung ||= error instanceof UnreachableError && clock.now() - startedAt >= HANG_MS;
       throw error;
     }
   }

@@ -4,7 +4,7 @@ import { type QueueName, queueOf, subjectOf } from "../model/key.ts";
 import { backoffMs } from "../model/timing.ts";
 import { type Delivery, parseMessage, queueFor, sourceOf } from "../queues/queues.ts";
 import { deadLetters } from "../state/dead-letter-records.ts";
-import type { Claim } from "../state/keys.ts";
+import { type Claim, isFailing } from "../state/keys.ts";
 import { outdateUnlessFaulty } from "../state/summary-records.ts";
 import { Lease } from "./lease.ts";
 import type { Ports } from "./ports.ts";
@@ -39,7 +39,7 @@ interface Source {
 
 async function handOver({ keys, queues }: Ports, claim: Claim, failure?: string): Promise<void> {
   const item = await keys.handOver(claim, failure);
-  await queues.send([{ key: claim.key, retry: item?.failure !== undefined }]);
+  await queues.send([{ key: claim.key, retry: isFailing(item) }]);
 }
 
 const reasonOf = (error: unknown): string => shorten(messageOf(error), 500);
@@ -52,10 +52,10 @@ async function finish(ports: Ports, { claim, lease }: Run, next: NextRun): Promi
     await handOver(ports, claim);
     return true;
   }
-  if (!(await keys.release(claim, { dueAt: next.dueAt, handled: lease.wakes }))) return false;
+  if (!(await keys.release(claim, { dueAt: next.dueAt, handled: lease.wakes, hung: lease.hasHung }))) return false;
   // The schedule looks one period ahead, so it is only too late for what is due sooner than that.
   const delayMs = next.dueAt - clock.now();
-  if (delayMs < timing.tickMs * 0.9) await queues.send([{ key: claim.key, delayMs }]);
+  if (delayMs < timing.tickMs * 0.9) await queues.send([{ key: claim.key, delayMs, retry: lease.hasHung }]);
   return true;
 }
 
@@ -71,6 +71,13 @@ async function fail({ keys, records, clock, timing }: Ports, run: Run, error: un
   });
 }
 
+/** Why the key must go on from its retry queue, if it must. */
+function troubleOf({ lease, mustBeWell }: Run, outcome: { next: NextRun } | { error: unknown }): string | undefined {
+  if (!mustBeWell) return undefined;
+  if ("error" in outcome) return reasonOf(outcome.error);
+  return lease.hasHung ? "a call got no answer" : undefined;
+}
+
 async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> {
   const { lease, claim } = run;
   for (;;) {
@@ -84,11 +91,10 @@ async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> 
       return handOver(ports, claim);
     } else if (await fail(ports, run, outcome.error)) {
       throw outcome.error;
-    } else if (run.mustBeWell) {
-      // Otherwise a key that is woken during each of its long failures would never leave this worker.
-      return handOver(ports, claim, reasonOf(outcome.error));
     }
-    if (lease.signal.aborted || lease.remainingMs() < MIN_PASS_MS) return handOver(ports, claim);
+    // A key that is woken during each of its long failures would otherwise never leave this worker.
+    const trouble = troubleOf(run, outcome);
+    if (trouble || lease.signal.aborted || lease.remainingMs() < MIN_PASS_MS) return handOver(ports, claim, trouble);
     if (!(await lease.renew())) return;
     await lease.takeWakeUps();
   }
@@ -96,7 +102,7 @@ async function runWhileWoken(ports: Ports, run: Run, pass: Pass): Promise<void> 
 
 /**
  * Runs the key that a message names, under its lease, if it is due. Otherwise the message is dropped. A key whose last
- * run failed is run only from its retry queue, if it has one, and is sent there.
+ * run failed or hung is run only from its retry queue, if it has one, and is sent there.
  * @throws if the message is to come again, after a backoff that has been set.
  */
 export async function runKey(ports: Ports, from: Source, pass: Pass): Promise<void> {
@@ -112,7 +118,7 @@ export async function runKey(ports: Ports, from: Source, pass: Pass): Promise<vo
     const item = await keys.acquire(claim, message.id, clock.now(), expiresAt);
     if (item === undefined) return;
     const mustBeWell = queueFor(message) !== queueFor({ key: message.key, retry: true });
-    if (mustBeWell && item.failure !== undefined) return await handOver(ports, claim);
+    if (mustBeWell && isFailing(item)) return await handOver(ports, claim);
     lease = new Lease(ports, claim, { wakes: item.wakes, expiresAt, deadline, awaitAnswer });
     await runWhileWoken(ports, { claim, lease, messageId: message.id, retryMs, mustBeWell }, async (held) => {
       if (item.crashes >= MAX_CRASHES && held.wakes === item.wakes) {

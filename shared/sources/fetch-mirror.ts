@@ -83,9 +83,14 @@ async function checkMirror(
   const served = lease.wakes;
   const wanted = new Map(subscriptions.flatMap(({ wants }) => Object.entries(wants)));
   const selectors = [...wanted.values()].map(({ selector }) => selector);
-  const remote = await checkUnsealed(ports.secrets, mirror, before.memo, (opened, memo) =>
+  const checked = await checkUnsealed(ports.secrets, mirror, before.memo, (opened, memo) =>
     lease.awaitAnswer(ports.checkRemote(opened, selectors, lease.signal, memo)),
   );
+  const remote: Remote = {
+    ...checked,
+    resolve: (selector) => lease.watch(checked.resolve(selector)),
+    download: (...args) => lease.watch(checked.download(...args)),
+  };
   const check = { mirror, remote, before, served, missing: new Set(subscriptions.flatMap(({ missing }) => missing)) };
   const heads = await pMap(
     selectors,
@@ -93,7 +98,7 @@ async function checkMirror(
     { concurrency: remote.concurrency },
   );
   lease.signal.throwIfAborted();
-  return { heads: Object.fromEntries(heads), served, memo: remote.memo };
+  return { heads: Object.fromEntries(heads), served, memo: checked.memo };
 }
 
 /** Stores the state, and then wakes the subscribers that it concerns. A run that dies in between leaves that to the next. */

@@ -18,6 +18,8 @@ const keyItemSchema = z.object({
   /** Why the last run failed, and the message whose redelivery counts as due. */
   failure: z.string().optional().catch(undefined),
   retryMessage: z.string().optional().catch(undefined),
+  /** The last run ended well, but one of its calls hung until it timed out. */
+  hung: z.boolean().optional().catch(undefined),
   /** Dead letters since the last good run. */
   deaths: z.number().catch(0),
   /** Runs that never released their lease, since the last good run, wake-up or dead letter. */
@@ -25,7 +27,12 @@ const keyItemSchema = z.object({
 });
 export type KeyItem = z.output<typeof keyItemSchema>;
 
-type Woken = Pick<KeyItem, "wakes" | "failure">;
+type Woken = Pick<KeyItem, "wakes" | "failure" | "hung">;
+
+/** Whether the key's next run is likely to fail or to hang. */
+export function isFailing(item: Woken | undefined): boolean {
+  return item?.failure !== undefined || item?.hung === true;
+}
 
 export interface Claim {
   readonly key: Key;
@@ -36,13 +43,14 @@ export interface Release {
   readonly dueAt: number;
   /** The release is refused if the key was woken beyond this count. */
   readonly handled: number;
+  readonly hung?: boolean;
   readonly failure?: { readonly reason: string; readonly messageId: string };
 }
 
 /** The small item of each key. Its fields alone decide when work runs. */
 export interface Keys {
   get(key: Key): Promise<KeyItem | undefined>;
-  /** Makes the key due, creating it if need be. Answers the new wake count, and why the last run failed. */
+  /** Makes the key due, creating it if need be. Answers the new wake count, and how the last run went. */
   wake(key: Key, now: number): Promise<Woken>;
   /**
    * Takes the lease if it is free and the key is due, or if `messageId` is the retry that the key waits for.
@@ -77,7 +85,7 @@ export function dynamoKeys(
     key: Key,
     change: string,
     condition: string | undefined,
-    values: Record<string, string | number>,
+    values: Record<string, string | number | boolean>,
     ReturnValues: "ALL_NEW" | "ALL_OLD" = "ALL_NEW",
   ): Promise<KeyItem | undefined> {
     const command = new UpdateCommand({
@@ -139,14 +147,15 @@ export function dynamoKeys(
         update(key, "SET leaseToken = :token", "leaseToken = :token", { ":token": token })
       );
     },
-    async release({ key, token }, { dueAt, handled, failure }) {
+    async release({ key, token }, { dueAt, handled, failure, hung = false }) {
       const outcome = failure
         ? `, failure = :reason, retryMessage = :message ${FREE}`
         : ` ${FREE}, failure, retryMessage, deaths, crashes`;
-      const item = await update(key, `SET dueAt = :due, handled = :handled${outcome}`, unwoken, {
+      const item = await update(key, `SET dueAt = :due, handled = :handled, hung = :hung${outcome}`, unwoken, {
         ":token": token,
         ":due": dueAt,
         ":handled": handled,
+        ":hung": hung,
         ":number": "N",
         ...(failure && { ":reason": failure.reason, ":message": failure.messageId }),
       });

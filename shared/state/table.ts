@@ -65,7 +65,10 @@ type Condition = Pick<
 >;
 
 /** The condition of every write, so that none can touch what a later release wrote. */
-export function unlessFormatIsNewer(condition: string | undefined, values: Record<string, string | number>): Condition {
+export function unlessFormatIsNewer(
+  condition: string | undefined,
+  values: Record<string, string | number | boolean>,
+): Condition {
   return {
     ConditionExpression: `NOT #format > :format${condition === undefined ? "" : ` AND (${condition})`}`,
     ExpressionAttributeNames: { "#format": "format" },

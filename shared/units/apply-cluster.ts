@@ -32,9 +32,8 @@ async function visit(
   on: { ledger: Ledger; summary: SummaryKeeper; assignment: Assignment },
 ): Promise<NextRun> {
   const { ledger, summary, assignment } = on;
-  const objects = new ClusterObjects(
-    await ports.connect(assignment.connection, lease.signal, addressBookOf(ports, ledger)),
-  );
+  const api = await ports.connect(assignment.connection, lease.signal, addressBookOf(ports, ledger));
+  const objects = new ClusterObjects({ ...api, request: (request) => lease.watch(api.request(request)) });
   try {
     const uid = await lease.awaitAnswer(objects.probe());
     const identified = await identify(ports, { ledger, objects, assignment }, uid);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, it } from "vitest";
+import { UnreachableError } from "../../shared/model/errors.ts";
 import { wake, wakeAll } from "../../shared/scheduling/wake.ts";
 import { queueHandler } from "../../shared/wiring/queue-handler.ts";
 import { useMemoryStores } from "../simulation/stand-ins/stores.ts";
@@ -15,9 +16,9 @@ describe.each([
   const newKey = () => `cluster/${randomUUID()}`;
 
   /** Does Lambda's part for one message. Answers whether the message succeeded. */
-  async function invoke(queue, pass, { body, receipt }) {
+  async function invoke(queue, pass, { body, receipt }, ports = handle.ports) {
     const Records = [{ messageId: "1", body, receiptHandle: receipt, attributes: {} }];
-    const handler = queueHandler(handle.ports, "apply", pass);
+    const handler = queueHandler(ports, "apply", pass);
     const { batchItemFailures } = await handler({ Records }, { getRemainingTimeInMillis: () => 900_000 });
     await handle.ports.queues.delete(queue, receipt);
     return batchItemFailures.length === 0;
@@ -63,6 +64,27 @@ describe.each([
     expect(runs).toBe(1);
     await serve("apply-retry", async () => ++runs && LATER);
     expect(runs).toBe(2);
+  });
+
+  it.skipIf(use === useMemoryStores).each([
+    ["times out", 12_000, "apply-retry"],
+    ["is refused at once", 0, "apply"],
+  ])("sends a key whose run outlives a call that %s to the right queue", async (_, tookMs, queue) => {
+    const key = newKey();
+    let skippedMs = 0;
+    const clock = { ...handle.ports.clock, now: () => Date.now() + skippedMs };
+    const pass = async (lease) => {
+      const call = lease.watch(Promise.reject(new UnreachableError("no answer")));
+      skippedMs = tookMs;
+      await call.catch(() => undefined);
+      return LATER;
+    };
+    await wake(handle.ports, key);
+    expect(await invoke("apply", pass, await next("apply"), { ...handle.ports, clock })).toBe(true);
+    for (const expected of [queue, "apply"]) {
+      await wake(handle.ports, key);
+      expect(await serve(expected, async () => LATER)).toBe(true);
+    }
   });
 
   it("serves other keys while one waits for an answer, but works for one at a time", async () => {

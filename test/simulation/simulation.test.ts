@@ -21,7 +21,7 @@ describe("the engine", async () => {
     expect([...kinds]).toEqual(
       expect.arrayContaining([
         ...["drops", "repeats", "delays", "kills", "errors", "stalls", "dead letters", "wiped queues", "wiped buckets"],
-        ...["outages", "force-pushes", "damaged records", "foreign objects", "deletions"],
+        ...["outages", "hangs", "force-pushes", "damaged records", "foreign objects", "deletions"],
       ]),
     );
   });
