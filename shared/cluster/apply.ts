@@ -12,6 +12,7 @@ import { ignoredPathsOf } from "./ignore-rules.ts";
 import { withIgnoredFields } from "./ignored-fields.ts";
 import { deletesItself, isComplete } from "./jobs.ts";
 import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf, type WriteOptions } from "./objects.ts";
+import { ownWriteOf } from "./own-write.ts";
 import { assertCreatable, deleteToRecreate, mayBeImmutable } from "./recreate.ts";
 import { markOf, type Survey } from "./survey.ts";
 
@@ -28,6 +29,8 @@ export interface ApplyOptions {
   readonly ignore?: readonly IgnoreRule[];
   /** Called before an object is deleted to be recreated. It throws an InputError to prevent that. */
   readonly beforeRecreating?: (manifest: Manifest) => Promise<void>;
+  /** Called before an object that the inventory holds is looked at for a change. It throws to end the whole apply. */
+  readonly beforeChanging?: (before: Entry, live: JsonObject) => Promise<void>;
   /** Names the other unit to which an object that exists is left. It throws an InputError to fail the object too. */
   readonly keeperOf?: (manifest: Manifest, live: JsonObject, before?: Entry) => Promise<string | undefined>;
 }
@@ -99,7 +102,7 @@ export async function isInPlace(
 
 function entryOf(manifest: Manifest, digest: string, live: JsonObject): Entry {
   const job = deletesItself(manifest) && (isComplete(live) ? { mayVanish: true } : { unfinished: true });
-  return { ...refOf(manifest), digest, uid: uidOf(live), mark: markOf(live), ...job };
+  return { ...refOf(manifest), digest, uid: uidOf(live), mark: markOf(live), written: ownWriteOf(live), ...job };
 }
 
 async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ entry: Entry; written: boolean }> {
@@ -120,6 +123,7 @@ async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ en
   }
   const keeper = live && (await options.keeperOf?.(manifest, live, before));
   if (live && keeper) return { entry: { ...entryOf(manifest, digest, live), keeper }, written: false };
+  if (live && before) await options.beforeChanging?.(before, live);
   const handEdits = !hasMarker(manifest, "ssa", "merge");
   const takeOver = live ? takeOverFields(live, FIELD_MANAGER, { handEdits }) : [];
   if (takeOver.length > 0) live = await objects.patch(ref, takeOver);

@@ -28,6 +28,8 @@ export interface Site {
   readonly known: readonly ObjectRef[];
   /** Stores the objects that the group has, or is about to have, and its Cluster once that has been seen. */
   remember(refs: readonly ObjectRef[]): Promise<void>;
+  /** Called with a Machine of the group that `known` lacks, before that is remembered. It throws to end the run. */
+  foundUnknown?(machine: ObjectRef): Promise<void>;
   /** Called before a step changes the cluster. */
   begin(): Promise<void>;
 }
@@ -130,6 +132,9 @@ export async function advanceGroup(site: Site): Promise<Progress> {
   const cluster = await objects.get(clusterRefOf(group));
   const obstacle = obstacleOf(site, cluster);
   if (obstacle) return { kind: "blocked", message: obstacle };
+  const knownIds = new Set(site.known.map(objectIdOf));
+  const unknown = census.machines.find(({ ref }) => knownIds.size > 0 && !knownIds.has(objectIdOf(ref)));
+  if (unknown) await site.foundUnknown?.(unknown.ref);
   await markReady(objects, census);
   const blueprint = await readBlueprint(objects, group);
   if (typeof blueprint === "string") return { kind: "blocked", message: blueprint };

@@ -19,6 +19,7 @@ import { Locator } from "./locating/locator.ts";
 import { nextSteps } from "./next-steps.ts";
 import type { ApplyPorts } from "./ports.ts";
 import { takeUpRequests } from "./requests.ts";
+import { Rechecks } from "./restores/rechecks.ts";
 import { restraintOn } from "./restraint.ts";
 import { intervalOf, pruneUnit, reconcileUnit, recordHold } from "./run-unit.ts";
 import { RunningUnits } from "./running-units.ts";
@@ -82,6 +83,11 @@ export class ClusterPass {
       ledger,
       cluster: objects,
       subscriber,
+      rechecks: new Rechecks(
+        () => this.#context,
+        (recheck) => new Locator(ports, ledger, subscriber, this.#assignment, this.#gate, recheck),
+        ports.clock.now(),
+      ),
       gate: () => this.#gate,
       accessOf,
       deletions: this.#deletions,

@@ -13,6 +13,7 @@ import type { Gate } from "./locating/gate.ts";
 import type { Located } from "./locating/locator.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 import type { ApplyPorts } from "./ports.ts";
+import type { Rechecks } from "./restores/rechecks.ts";
 import type { Access } from "./tenancy/access.ts";
 import type { UnitView } from "./unit-view.ts";
 
@@ -46,6 +47,8 @@ export interface PassContext {
   /** The cluster, with all of Fairlead's rights. A unit's own calls go through its access. */
   readonly cluster: ClusterObjects;
   readonly subscriber: Subscriber;
+  /** Ask before writing. */
+  readonly rechecks: Rechecks;
   /** Ask before deleting. */
   readonly deletions: Deletions;
   /** As of now, since each wake-up opens a new one. Undefined for a cluster that is in no wave. */

@@ -1,7 +1,7 @@
 import { advanceGroup, dismantleGroup, type Site } from "../machines/advance.ts";
 import { digestOf } from "../model/digest.ts";
 import type { MachineGroup } from "../model/machine-group.ts";
-import type { ObjectRef } from "../model/manifest.ts";
+import { describeObject, type ObjectRef } from "../model/manifest.ts";
 import type { PruneRun, UnitRun } from "./driver.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 
@@ -20,7 +20,12 @@ async function siteOf({ id, unit, ledger, objects }: Run): Promise<Omit<Site, "b
 
 /** Takes one step. The group is Progressing, and so due again in a moment, until none is left. */
 export async function reconcileMachineGroup(run: UnitRun<MachineGroup>): Promise<Outcome> {
-  const progress = await advanceGroup({ ...(await siteOf(run)), begin: () => run.begin() });
+  const { id, located, rechecks } = run;
+  const progress = await advanceGroup({
+    ...(await siteOf(run)),
+    foundUnknown: (machine) => rechecks.beforeWriting(id, { unknown: describeObject(machine) }, located.target),
+    begin: () => rechecks.beforeWriting(id, {}, located.target).then(() => run.begin()),
+  });
   if (progress.kind === "complete") return { kind: "applied", health: { state: "Ready" }, stale: false };
   const { kind, message } = progress;
   // The timeout is for one step: a large group may take hours in all, and a pause as long as it likes.

@@ -157,6 +157,7 @@ export function statusAfter(
         reached: healthy ? "healthy" : "applied",
         unhealthySince: healthy ? undefined : unhealthySince,
         awaits: outcome.awaits,
+        recheck: undefined,
         pruning: outcome.stale ? pruning : undefined,
       };
     }

@@ -37,7 +37,13 @@ async function expectUntouched(newer) {
   expect(newer.map((item) => stored.get(addressOf(item)))).toEqual(newer);
 }
 
-const leaseOn = (key) => ({ key, wakes: 0, signal: new AbortController().signal, remainingMs: () => 900_000 });
+const leaseOn = (key) => ({
+  key,
+  wakes: 0,
+  signal: new AbortController().signal,
+  remainingMs: () => 900_000,
+  awaitAnswer: (call) => call,
+});
 
 const except =
   (...expected) =>

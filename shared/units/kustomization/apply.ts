@@ -18,12 +18,14 @@ import type { Ledger } from "../ledger.ts";
 import { loadContent } from "../locating/load-content.ts";
 import { observeObjects } from "../observe.ts";
 import { type Outcome, summarise } from "../outcome.ts";
+import { recordOwnWrites } from "../restores/unknown-writes.ts";
 import { looksAhead, noteInstallation } from "../tenancy/own-installation.ts";
 import { followJobs } from "../unfinished-jobs.ts";
 import { isApplied } from "../unit-view.ts";
 import { childrenOf } from "./children.ts";
 import { judgeKustomization } from "./health.ts";
 import { noteSecrets, referencedNow, renderInputOf } from "./inputs.ts";
+import { recheckBeforeApply } from "./recheck.ts";
 import { Recreations } from "./recreations.ts";
 import { noteKeepers, SharedObjects } from "./shared-objects.ts";
 import { suspendRoot } from "./suspended-root.ts";
@@ -87,6 +89,7 @@ async function deploy(
   const ofRendering = [...leftOut, ...findings.warnings, ...warnings];
   run.note({ warnings: ofRendering.slice(0, MAX_WARNINGS) });
 
+  const beforeChanging = await recheckBeforeApply(run, before.entries);
   const known = new Map(before.entries.map((entry) => [objectIdOf(entry), entry]));
   const { wanted, stale } = entriesBeforeApply(known, objects, unit.spec.ignore);
   const childIds = new Set([...children.map((child) => child.id), ...skipped]);
@@ -110,6 +113,7 @@ async function deploy(
           force,
           ignore,
           beforeRecreating,
+          beforeChanging,
           keeperOf: shared.keeperOf,
         },
         objects,
@@ -154,6 +158,7 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const { id, ledger, status, located, ports } = given;
   noteKeepers(given);
   await followJobs(given);
+  if (given.sweep) await recordOwnWrites(ledger, id, given);
   const inventory = await ledger.inventories.load(id);
   // An earlier run may have seen drift, and been unable to repair it.
   const mayHaveDrifted = given.sweep || !isApplied(status) || status?.state === "Failed";

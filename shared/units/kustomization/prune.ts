@@ -6,6 +6,7 @@ import type { Wait } from "../deletion/decide.ts";
 import { clearToPrune } from "../deletion/removal.ts";
 import type { PruneRun } from "../driver.ts";
 import { type PruneOutcome, summarise } from "../outcome.ts";
+import { compareObjects } from "../restores/unknown-writes.ts";
 
 export function deletesOnRemoval({ spec }: Kustomization): boolean {
   if (spec.suspend || spec.deletionPolicy === "Orphan") return false;
@@ -49,6 +50,8 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
   );
   const inUse = await templatesInUse(objects, { stale: unwanted, wanted }, ports.clock.now());
   const doomed = unwanted.filter((entry) => !inUse.has(entry));
+  if (doomed.length > 0)
+    await run.rechecks.beforeWriting(id, { unknown: (await compareObjects(ledger, id, run, doomed)).unknown });
   const guards = { owner: unit, wantedUids: new Set(wanted.map(({ uid }) => uid)), claimed: cleared.claimed };
   const awaitTermination = removed && unit.spec.deletionPolicy === "WaitForTermination";
   const { kept, deleted, terminating, failures } = await pruneObjects(objects, doomed, guards, {

@@ -46,6 +46,12 @@ export interface Located {
 /** `checked`: a source spec has changed and awaits a fresh check. It holds the digests of those that have not. */
 export type Location = Located | (Absence & { readonly checked?: string | undefined });
 
+/** Takes every source from a check that began after `change` was first seen, for the unit with this id. */
+export interface Recheck {
+  readonly id: string;
+  readonly change: string;
+}
+
 interface Subject<U extends Unit = SourcedUnit> {
   readonly id: string;
   readonly declaration: Declaration;
@@ -96,14 +102,23 @@ export class Locator {
   readonly #subscriber: Subscriber;
   readonly #assignment: Assignment;
   readonly #gate: Gate | undefined;
+  readonly #recheck: Recheck | undefined;
   readonly #remotes: RemoteLocator;
   readonly #known = new WeakMap<Declaration, { catalogue: WatchedCatalogue; rights: Rights; location: Location }>();
 
-  constructor(ports: ApplyPorts, ledger: Ledger, subscriber: Subscriber, assignment: Assignment, gate?: Gate) {
+  constructor(
+    ports: ApplyPorts,
+    ledger: Ledger,
+    subscriber: Subscriber,
+    assignment: Assignment,
+    gate?: Gate,
+    recheck?: Recheck,
+  ) {
     this.#ledger = ledger;
     this.#subscriber = subscriber;
     this.#assignment = ledger.overrides.assignment(assignment);
     this.#gate = gate;
+    this.#recheck = recheck;
     this.#remotes = new RemoteLocator({
       ports,
       cluster: ledger.cluster,
@@ -125,7 +140,7 @@ export class Locator {
 
   async locate({ unit, ...declared }: Subject<Unit>): Promise<void> {
     if (unit.kind === "MachineGroup") return;
-    this.#gate?.forget(declared.id);
+    if (!this.#recheck) this.#gate?.forget(declared.id);
     const catalogue = new WatchedCatalogue(this.#ledger);
     const rights = this.#rightsOf(declared.id, unit);
     const version = this.#ledger.overrides.versionOf(declared.id);
@@ -136,6 +151,12 @@ export class Locator {
     );
     const location = version ? pinnedTo(version, rights) : found;
     this.#known.set(declared.declaration, { catalogue, rights, location });
+  }
+
+  /** Why the assignment may be behind the fleet repository, as of the recheck. */
+  async checkFleet(recheck: Recheck): Promise<Absence | undefined> {
+    const found = await this.#remotes.fromAssignment({ ...recheck, deployed: this.#assignment.artifact });
+    return "state" in found ? found : undefined;
   }
 
   #inGit(id: string): Subject | undefined {
@@ -177,8 +198,8 @@ export class Locator {
     }
     const artifact = found.content;
     const bases = await locateBases(
-      { id, subscriber: this.#subscriber, gate: this.#gate },
-      this.#ledger.statuses.get(id)?.bases,
+      { id: this.#recheck?.id ?? id, subscriber: this.#subscriber, gate: this.#gate },
+      this.#ledger.statuses.get(id)?.bases?.map((base) => ({ ...base, change: this.#recheck?.change ?? base.change })),
     );
     const target = digestOf([
       manifest,
@@ -248,7 +269,7 @@ export class Locator {
       ? undefined
       : digestOf([origins.map((origin) => origin.change), this.#assignment.rewritesChange]);
     const barred = catalogue.get(leaf.id)?.tenants && (await this.#remotes.tryOwnCredentials(question, change));
-    return partOf(barred ?? (await this.#remotes.locate(question, { id, change, deployed })));
+    return partOf(barred ?? (await this.#remotes.locate(question, { id, change, deployed, ...this.#recheck })));
   }
 
   /** What the unit last deployed under this source spec or, if the spec is new, from whichever source. */

@@ -78,7 +78,7 @@ export class RemoteLocator {
 
   async locate(question: Question, entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
     if (!question.assigned) return this.#fromMirror(question, entrant);
-    const found = await this.#fromAssignment(entrant);
+    const found = await this.fromAssignment(entrant);
     if ("state" in found) return found;
     // The same commit in a mirror of its own, which fetches it with submodules, or checks it against other keys.
     const { ports, cluster } = this.#around;
@@ -134,7 +134,8 @@ export class RemoteLocator {
     );
   }
 
-  async #fromAssignment(entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
+  /** With a change, only once the assignment has caught up with a fresh check of the fleet repository. */
+  async fromAssignment(entrant: Omit<Entrant, "stream">): Promise<Artifact | Absence> {
     const { assignment, ports, subscriber, gate } = this.#around;
     const { artifact, selector } = assignment;
     if (entrant.change === undefined || this.#around.pinned) return artifact;

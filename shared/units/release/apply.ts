@@ -3,7 +3,7 @@ import { isUntested } from "../../helm/hooks.ts";
 import { isRetryDue, nextReleaseStep, type ReleaseStep } from "../../helm/release-step.ts";
 import { remediationOf } from "../../helm/remediation.ts";
 import { HelmError } from "../../helm/run-helm.ts";
-import { revisionOf, type StoredRelease, secretOf } from "../../helm/storage.ts";
+import { type Revision, revisionOf, type StoredRelease, secretOf } from "../../helm/storage.ts";
 import { confirmedLabels, isDeployedFrom, ownerOf, type ReleaseInputs } from "../../helm/witness.ts";
 import { digestOf } from "../../model/digest.ts";
 import { InputError } from "../../model/errors.ts";
@@ -17,6 +17,7 @@ import type { UnitRun } from "../driver.ts";
 import { isIntact } from "../kustomization/apply.ts";
 import type { LiftedHealth } from "../lifted-health.ts";
 import { type Outcome, summarise } from "../outcome.ts";
+import { compareHistory, compareUnit } from "../restores/unknown-writes.ts";
 import { leaveOutRelease } from "../tenancy/own-installation.ts";
 import { isApplied } from "../unit-view.ts";
 import { observeRelease, takeOverRelease } from "./adopt.ts";
@@ -188,10 +189,17 @@ function isTracked(latest: StoredRelease, inputs: ReleaseInputs): boolean {
   return latest.status !== "uninstalled" && (ownerOf(latest) === inputs.unit || isDeployedFrom(latest, inputs));
 }
 
+/** @throws Postponed if the step would change the release, and must wait for a check of the remotes. */
+async function recheckBefore({ run, ref }: ReleaseJob, step: ReleaseStep, history: readonly Revision[]): Promise<void> {
+  if (step.do === "judge" || step.do === "rest") return;
+  await run.rechecks.beforeWriting(run.id, compareHistory(run.ledger, run.id, ref, history), run.located.target);
+}
+
 async function converge(job: ReleaseJob): Promise<Outcome> {
   const { run, ref, storage, inputs } = job;
   const { spec } = run.unit;
   if (!isSameHistory(job.record.ref, ref)) {
+    await run.rechecks.beforeWriting(run.id, await compareUnit(run.ledger, run.id, run), run.located.target);
     await job.chart.open();
     await uninstall(job, job.record.ref);
     job.note({ ref, good: undefined, attempt: undefined });
@@ -211,6 +219,7 @@ async function converge(job: ReleaseJob): Promise<Outcome> {
     // What is wrong with a revision must not keep out the one that puts it right.
     if (step.do === "judge" && unlifted.length > 0) throw new Error(summarise(unlifted));
     if (step.do === "deploy" && hasDeployed) break;
+    await recheckBefore(job, step, history);
     if (latest && (step.do === "deploy" || step.do === "judge")) await takeOverRelease(job, latest);
     hasDeployed ||= step.do === "deploy";
     const outcome = await take(job, step, latest);

@@ -20,6 +20,7 @@ import { clearToPrune } from "../deletion/removal.ts";
 import type { PruneRun, UnitContext } from "../driver.ts";
 import type { Ledger } from "../ledger.ts";
 import type { PruneOutcome } from "../outcome.ts";
+import { compareUnit } from "../restores/unknown-writes.ts";
 import { KubeconfigError } from "../tenancy/access.ts";
 import { shareCluster } from "../tenancy/tenancy.ts";
 import { command, ensureTimeFor } from "./command.ts";
@@ -109,6 +110,7 @@ export async function pruneRelease(run: PruneRun<HelmRelease>): Promise<PruneOut
   // Helm cannot do half of an uninstall.
   if (cleared.wait) return outcome;
   const begin = async (): Promise<Limits> => {
+    await run.rechecks.beforeWriting(id, await compareUnit(ledger, id, run));
     // If the unit comes back halfway through, its release must be looked at anew.
     await ledger.inventories.save(id, { ...inventory, hash: undefined });
     return cleared;

@@ -1,0 +1,60 @@
+import { expect, it } from "vitest";
+import { chartFiles, under } from "../support/charts.ts";
+import { configMap, kustomization, yaml } from "../support/manifests.ts";
+import { fleetOf, helmRelease } from "../support/releases.ts";
+import { loadTable, scanTable } from "../support/table-dumps.ts";
+import { useWorld } from "../support/world.ts";
+
+const world = useWorld(["a"], { controllers: false });
+const chart = chartFiles(
+  "app",
+  {},
+  {
+    "templates/map.yaml": yaml(configMap("released", { v: "{{ .Values.v }}" })),
+    "templates/secret.yaml": `{{ if .Values.secret }}\n${yaml({ apiVersion: "v1", kind: "Secret", metadata: { name: "added" } })}{{ end }}`,
+  },
+);
+const version = (v) => ({
+  "root/all.yaml": yaml(
+    ...["changed", "shrunk", "same"].map((name) => kustomization(name)),
+    helmRelease("web", { values: { v, secret: v === "2" } }),
+  ),
+  "changed/map.yaml": yaml(configMap("changed", { v })),
+  "shrunk/map.yaml": yaml(configMap("stays"), ...(v === "1" ? [configMap("dropped")] : [])),
+});
+
+it("rolls nothing back when an older table is restored while the fleet repository is down", async () => {
+  const files = { ...fleetOf("a"), ...under("app", chart), "same/map.yaml": yaml(configMap("same", { v: "Git's" })) };
+  const pipeline = await world.pipeline({ ...files, ...version("1") }, { tick: "1h" });
+  const setDown = (down) => world.git.setDown(pipeline.repository.name, down);
+  await pipeline.ready(pipeline.repository.first);
+  await pipeline.sync();
+  const backup = await scanTable();
+  const second = await pipeline.push(version("2"));
+  await pipeline.ready(second);
+
+  // Someone else's changes are still repaired without Git.
+  setDown(true);
+  await world.kubectl("a", "patch", "configmap", "same", "--type", "json", "-p", '[{"op":"remove","path":"/data/v"}]');
+  await world.kubectl("a", "patch", "configmap", "changed", "-p", '{"data":{"v":"edited"}}');
+  await world.kubectl("a", "delete", "configmap", "stays");
+  await pipeline.sync();
+  const live = () => Promise.all(["same", "changed", "stays"].map((name) => world.configMap("a", name)));
+  expect(await live()).toMatchObject([{ data: { v: "Git's" } }, { data: { v: "2" } }, {}]);
+
+  const writes = (await world.writes("a")).length;
+  await loadTable(backup);
+  const { units } = (await pipeline.sync()).clusters[0];
+  const waiting = units.filter(({ state }) => state === "Waiting");
+  expect(waiting.map(({ name }) => name)).toEqual(expect.arrayContaining(["changed", "shrunk", "web"]));
+  expect(waiting.find(({ name }) => name === "web").message).toMatch(/^revision 2 of the release default\/web .* 503/);
+  expect(await world.writes("a")).toHaveLength(writes);
+
+  setDown(false);
+  await pipeline.sync();
+  await pipeline.ready(second);
+  expect(await world.get("a", "/api/v1/namespaces/default/secrets/added")).toBeDefined();
+  expect(await world.get("a", "/api/v1/namespaces/default/secrets/sh.helm.release.v1.web.v3")).toBeUndefined();
+  expect(await world.configMap("a", "dropped")).toBeUndefined();
+  expect(await world.configMap("a", "changed")).toMatchObject({ data: { v: "2" } });
+});
