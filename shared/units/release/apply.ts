@@ -9,7 +9,6 @@ import { digestOf } from "../../model/digest.ts";
 import { InputError } from "../../model/errors.ts";
 import type { HelmRelease } from "../../model/flux-object.ts";
 import { isSameHistory, type ReleaseRef } from "../../model/helm-release.ts";
-import { mask } from "../../model/mask.ts";
 import { describeUnit } from "../../model/unit-id.ts";
 import { hasStale } from "../../state/inventories.ts";
 import { deferToDependencies } from "../changed-references.ts";
@@ -124,7 +123,7 @@ async function judge(job: ReleaseJob, latest: StoredRelease): Promise<Outcome | 
   const verdict = await verdictOn(job, latest);
   const { failure } = job.record;
   if (verdict.is === "good") {
-    const ignored = verdict.ignored && mask(verdict.ignored, job.secrets);
+    const { ignored } = verdict;
     job.note({ good: revision, attempt: undefined, failure: undefined, failures: 0, ignored });
     return watch(job, revision, true);
   }
