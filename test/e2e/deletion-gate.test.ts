@@ -140,7 +140,12 @@ it("holds the undoing of a failed install or upgrade that would delete what is o
     await pipeline.unitIs("a", name, { state: "Held", message: expect.stringMatching(/took it over.*Not_A_Name/s) });
   expect(await deletes()).toContain("fresh-claim");
 
-  const fixed = [release("installed", claim("older")), release("upgraded", configMap("older-map")), release("early")];
+  const fixed = [
+    release("installed", claim("older")),
+    release("upgraded", configMap("older-map")),
+    release("early"),
+    release("fresh", claim("fresh-claim")),
+  ];
   await pipeline.ready(await pipeline.push(root(...fixed)));
   expect([await uidOf("older", CLAIMS), await uidOf("older-map")]).toEqual(uids);
   expect((await deletes()).filter((name) => name.startsWith("older"))).toEqual([]);

@@ -5,6 +5,18 @@ import { build } from "esbuild";
 import { PROJECT_ROOT } from "../../infra/aws/stack.ts";
 import { withPrivateFolder } from "../../shared/model/tool.ts";
 
+/** What the engine imports on first use is loaded with the bundle, whose folder is gone by then. */
+const EAGER_IMPORTS = {
+  name: "eager imports",
+  setup({ onResolve, onLoad }) {
+    const namespace = "eager";
+    onResolve({ filter: /^@kubernetes/ }, ({ kind, path }) =>
+      kind === "dynamic-import" ? { path, namespace } : { path, external: true },
+    );
+    onLoad({ filter: /./, namespace }, ({ path }) => ({ contents: `export * from "${path}";` }));
+  },
+};
+
 /**
  * The exports of `simulate.ts`, over an engine of its own. A bundle also runs faster than modules that the test runner
  * has transformed.
@@ -25,7 +37,7 @@ export async function loadSimulation(mutation) {
     format: "esm",
     platform: "node",
     packages: "external",
-    plugins: mutation ? [{ name: "mutation", setup }] : [],
+    plugins: [EAGER_IMPORTS, ...(mutation ? [{ name: "mutation", setup }] : [])],
   });
   if (mutation && places !== 1) {
     throw new Error(`shared/${mutation.file} holds \`${mutation.from}\` ${places} times; update mutations.ts`);
