@@ -16,6 +16,8 @@ const AS_HELM = { manager: HELM_MANAGER, lenient: true };
 export interface Drift {
   readonly found: boolean;
   readonly exempt?: boolean;
+  /** The other unit that keeps the object, and to which it is left. */
+  readonly keeper?: string | undefined;
   readonly live?: JsonObject | undefined;
 }
 
@@ -30,6 +32,7 @@ export async function checkDrift(
   objects: ClusterObjects,
   { mode, ignore }: HelmReleaseSpec["driftDetection"],
   stored: Manifest,
+  keeperOf: (live: JsonObject) => Promise<string | undefined>,
 ): Promise<Drift> {
   const paths = ignoredPathsOf(ignore, stored);
   if (optsOut(stored) || paths.includes("")) return { found: false, exempt: true };
@@ -44,5 +47,7 @@ export async function checkDrift(
   };
   const repaired = live && (await objects.apply(wanted, { ...AS_HELM, dryRun: true }).catch(unlessBlocked));
   if (live && repaired && digestOf(contentOf(repaired)) === digestOf(contentOf(live))) return { found: false, live };
+  const keeper = live && (await keeperOf(live));
+  if (keeper) return { found: true, keeper };
   return { found: true, live: mode === "enabled" ? await objects.apply(wanted, AS_HELM) : undefined };
 }

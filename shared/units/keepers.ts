@@ -1,13 +1,26 @@
+import { uidOf } from "../cluster/objects.ts";
+import { RELEASE_NAME_LABEL, RELEASE_NAMESPACE_LABEL } from "../model/helm-release.ts";
 import type { Entry } from "../model/inventory.ts";
-import { objectIdOf } from "../model/manifest.ts";
+import { type JsonObject, stringAt } from "../model/json.ts";
+import { type ObjectRef, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } from "../model/manifest.ts";
+import { describeUnit, unitIdOf } from "../model/unit-id.ts";
 import type { UnitStatus } from "../state/cluster-records.ts";
 import type { Inventory } from "../state/inventories.ts";
 import { lineageOf } from "./declare.ts";
 import { DeploySteps } from "./deploy-steps.ts";
 import type { Ledger } from "./ledger.ts";
+import { shareCluster } from "./tenancy/tenancy.ts";
 import { isCurrent, type UnitView } from "./unit-view.ts";
 
 // Of the units that render one object, the one whose owner labels it has is its keeper. The others leave it alone.
+
+export type Keepers = UnitStatus["keepers"];
+
+const MAX_NAMED = 10;
+const OWNER_LABELS = {
+  Kustomization: [OWNER_NAMESPACE_LABEL, OWNER_NAME_LABEL],
+  HelmRelease: [RELEASE_NAMESPACE_LABEL, RELEASE_NAME_LABEL],
+};
 
 const indexes = new WeakMap<Inventory, Map<string, Entry>>();
 
@@ -36,9 +49,40 @@ export async function entryKeptBy(ledger: Ledger, id: string, object: Entry): Pr
   return keysOf(object).flatMap((key) => index.get(key) ?? [])[0];
 }
 
+/** The other unit that keeps a live object, by its owner labels for this kind of unit, and that unit's entry for it. */
+export async function keeperOf(
+  { ledger, id }: { ledger: Ledger; id: string },
+  kind: keyof typeof OWNER_LABELS,
+  ref: ObjectRef,
+  live: JsonObject,
+): Promise<{ keeper: string; kept: Entry } | undefined> {
+  const [namespace = "", name = ""] = OWNER_LABELS[kind].map((label) => stringAt(live, "metadata", "labels", label));
+  const keeper = unitIdOf({ kind, namespace, name });
+  if (keeper === id || !shareCluster(ledger, id, keeper)) return undefined;
+  const kept = await entryKeptBy(ledger, keeper, { ...ref, uid: uidOf(live) });
+  return kept && { keeper, kept };
+}
+
+export function keptElsewhere(keeper: string): string {
+  return `${describeUnit(keeper)} renders it differently, and keeps it; render it in only one of the two, or alike in both`;
+}
+
 /** Changes when a keeper applies something else, or goes. */
-export function versionOfKeeper(ledger: Ledger, id: string): string {
+function versionOfKeeper(ledger: Ledger, id: string): string {
   return isLeaving(ledger, id) ? "" : (ledger.inventories.summary(id)?.hash ?? "unapplied");
+}
+
+/** With one more keeper and, if it is named, one more object that is rendered differently. */
+export function withKeeper(ledger: Ledger, keepers: Keepers, id: string, object?: string): Keepers {
+  const { version = versionOfKeeper(ledger, id), differing = [] } = keepers?.[id] ?? {};
+  const named = [...differing, ...(object ? [object] : [])].sort();
+  return { ...keepers, [id]: { version, differing: named.slice(0, MAX_NAMED) } };
+}
+
+/** A run notes its keepers' present versions first, so that only a later change makes the unit due again. */
+export function withPresentVersions(ledger: Ledger, keepers: Keepers): Keepers {
+  const seen = Object.entries(keepers ?? {}).map(([id, one]) => [id, { ...one, version: versionOfKeeper(ledger, id) }]);
+  return keepers && Object.fromEntries(seen);
 }
 
 /** Whether a unit should look again at the objects that it leaves to others. */

@@ -11,7 +11,7 @@ import { Concealment, secretsOf } from "./concealment.ts";
 import { specDigestOf } from "./deletion/unrendered.ts";
 import type { PassContext, UnitRun } from "./driver.ts";
 import { driverOf } from "./drivers.ts";
-import type { Ledger } from "./ledger.ts";
+import { withPresentVersions } from "./keepers.ts";
 import { type Outcome, type Pace, Postponed, type PruneOutcome, pruningAfter, statusAfter } from "./outcome.ts";
 import { KubeconfigError } from "./tenancy/access.ts";
 import { rightsDigestOf } from "./tenancy/rights.ts";
@@ -56,12 +56,6 @@ export async function isolate({ lease, cluster }: PassContext, error: unknown): 
   return messageOf(error);
 }
 
-/** Under other rights the same inputs may give another result, so nothing can be assumed to be in place. */
-async function applyAnew({ inventories }: Ledger, id: string): Promise<void> {
-  if (inventories.summary(id)?.hash === undefined) return;
-  await inventories.save(id, { ...(await inventories.load(id)), hash: undefined, inputs: undefined });
-}
-
 /** Ports whose every log line names the cluster, the unit and its revision. */
 function portsOf({ ports, ledger }: PassContext, unit: string, revision: string | undefined): PassContext["ports"] {
   return { ...ports, log: withFields(ports.log, { cluster: ledger.cluster, unit, revision }) };
@@ -75,9 +69,16 @@ export async function reconcileUnit(context: PassContext, assignment: Assignment
   if (unit === undefined || located === undefined) return;
   const { target, artifact } = located;
   const rights = rightsDigestOf(context.accessOf(id, unit).rights);
-  if (rights !== status?.rights) await applyAnew(ledger, id);
+  // Under other rights the same inputs may give another result, so nothing can be assumed to be in place.
+  if (rights !== status?.rights) await ledger.inventories.invalidate(id);
   const spec = target === status?.target ? status.spec : specDigestOf(declaration.manifest);
-  const notes: Partial<UnitStatus> = { rights, spec, ...(rights !== status?.rights && { observation: undefined }) };
+  const keepers = withPresentVersions(ledger, status?.keepers);
+  const notes: Partial<UnitStatus> = {
+    rights,
+    keepers,
+    spec,
+    ...(rights !== status?.rights && { observation: undefined }),
+  };
   const concealment = new Concealment(context, id, unit, artifact);
   const unitPorts = portsOf(context, id, artifact.revision);
   concealment.addClear(async () => Object.entries(assignment.vars).flat());

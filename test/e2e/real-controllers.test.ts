@@ -1,6 +1,8 @@
 import { expect, it } from "vitest";
+import { under } from "../support/charts.ts";
 import { convertedBy, custom, definition, version } from "../support/custom-kinds.ts";
 import { cluster, configMap, deployment, gitRepository, kustomization, namespace, yaml } from "../support/manifests.ts";
+import { appChart, helmRelease } from "../support/releases.ts";
 import { converting, startWebhook } from "../support/webhook-server.ts";
 import { useWorld } from "../support/world.ts";
 
@@ -50,11 +52,13 @@ it("counts a Job that deletes itself as done only if it completed", async () => 
     ...root(
       kustomization("migrate", { wait: true }),
       kustomization("unwatched"),
-      kustomization("app", { dependsOn: [{ name: "migrate" }] }),
+      helmRelease("charted", { values: { extra: [job("charted", "broken:1")] } }),
+      kustomization("after", { dependsOn: [{ name: "migrate" }] }),
     ),
+    ...under("app", appChart()),
     "migrate/job.yaml": yaml(job("migrate", "broken:1")),
     "unwatched/job.yaml": yaml(job("unwatched", "run:1")),
-    "app/map.yaml": yaml(configMap("after-migration", { v: "1" })),
+    "after/map.yaml": yaml(configMap("after-migration", { v: "1" })),
   });
   await pipeline.unitIs("a", "migrate", {
     state: "Failed",
@@ -63,13 +67,14 @@ it("counts a Job that deletes itself as done only if it completed", async () => 
   await expect.poll(() => runsOf("migrate")).toBeGreaterThan(1);
   expect(await valueIn("after-migration")).toBeUndefined();
 
-  await pipeline.ready(await pipeline.push({ "migrate/job.yaml": yaml(job("migrate-2", "run:1")) }));
-  expect(await valueIn("after-migration")).toBe("1");
+  await pipeline.push({ "migrate/job.yaml": yaml(job("migrate-2", "run:1")) });
+  await expect.poll(() => valueIn("after-migration")).toBe("1");
   await expect.poll(async () => (await world.get("a", "/apis/batch/v1/jobs")).items).toEqual([]);
   await pipeline.sync();
   await world.kubectl("a", "delete", "events", "--all");
   await pipeline.sync();
   expect([await runsOf("migrate-2"), await runsOf("unwatched")]).toEqual([1, 1]);
+  await pipeline.unitIs("a", "charted", { state: "Failed", message: expect.stringContaining("Job default/charted: ") });
 });
 
 it("honours markers on lifted objects, and a suspension in gotk-sync.yaml until a commit lifts it", async () => {
@@ -148,6 +153,21 @@ it("leaves an object that two units render to one of them, and has both say so",
   expect(await world.configMap("a", "contested")).toMatchObject({ metadata: { uid }, data: { v: "second" } });
   await expect.poll(() => valueIn("of-lifted")).toBe("second");
   await pipeline.unitIs("a", "first", { warnings: [] });
+
+  const release = helmRelease("of-first", { driftDetection: { mode: "enabled" } });
+  await pipeline.ready(await pipeline.push({ ...under("app", appChart()), "root/release.yaml": yaml(release) }));
+  await pipeline.push({ "first/all.yaml": yaml(configMap("of-first", { text: "of the Kustomization" })) });
+  await expect.poll(async () => (await world.configMap("a", "of-first")).data.text).toBe("of the Kustomization");
+  await pipeline.sync();
+  await pipeline.unitIs("a", "of-first", {
+    state: "Failed",
+    message: expect.stringMatching(/of-first: .*first renders/),
+  });
+  await pipeline.unitIs("a", "first", {
+    state: "Ready",
+    warnings: [expect.stringContaining("HelmRelease default/of-first")],
+  });
+  expect((await world.configMap("a", "of-first")).data.text).toBe("of the Kustomization");
 });
 
 it("replaces only the fleet's variables in a root without postBuild", async () => {

@@ -27,7 +27,7 @@ import { judgeKustomization } from "./health.ts";
 import { noteSecrets, referencedNow, renderInputOf } from "./inputs.ts";
 import { recheckBeforeApply } from "./recheck.ts";
 import { Recreations } from "./recreations.ts";
-import { noteKeepers, SharedObjects } from "./shared-objects.ts";
+import { SharedObjects } from "./shared-objects.ts";
 import { suspendRoot } from "./suspended-root.ts";
 
 type Run = UnitRun<Kustomization>;
@@ -156,7 +156,6 @@ async function deploy(
 /** Brings the cluster to the unit's target, doing no more than the differences call for. Then judges its health. */
 export async function reconcileKustomization(given: Run): Promise<Outcome> {
   const { id, ledger, status, located, ports } = given;
-  noteKeepers(given);
   await followJobs(given);
   if (given.sweep) await recordOwnWrites(ledger, id, given);
   const inventory = await ledger.inventories.load(id);

@@ -1,60 +1,38 @@
 import { appliedDigestOf, isInPlace } from "../../cluster/apply.ts";
-import { uidOf } from "../../cluster/objects.ts";
 import { digestOf } from "../../model/digest.ts";
 import { InputError } from "../../model/errors.ts";
 import type { Kustomization } from "../../model/flux-object.ts";
 import type { Entry } from "../../model/inventory.ts";
-import { type JsonObject, stringAt } from "../../model/json.ts";
+import type { JsonObject } from "../../model/json.ts";
 import { describeObject, type Manifest, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, refOf } from "../../model/manifest.ts";
-import { describeUnit, unitIdOf, unitRefOf } from "../../model/unit-id.ts";
+import { describeUnit, unitRefOf } from "../../model/unit-id.ts";
 import type { Lifted } from "../../render/lift.ts";
 import { withMetadata } from "../../render/object-metadata.ts";
-import type { UnitStatus } from "../../state/cluster-records.ts";
 import type { UnitRun } from "../driver.ts";
-import { contest, entryKeptBy, isLeaving, versionOfKeeper } from "../keepers.ts";
-import { shareCluster } from "../tenancy/tenancy.ts";
+import { contest, isLeaving, type Keepers, keeperOf, keptElsewhere, withKeeper } from "../keepers.ts";
 
 type Run = UnitRun<Kustomization>;
 type Decision = ReturnType<typeof contest>;
 
-const MAX_NAMED = 10;
 /** A dry run under a name that owns no field only adds, so it shows whether the object has all that a manifest says. */
 const BYSTANDER = "fairlead-dry-run";
-
-function labelledOwnerOf(live: JsonObject): string {
-  const label = (name: string): string => stringAt(live, "metadata", "labels", name) ?? "";
-  return unitIdOf({ kind: "Kustomization", namespace: label(OWNER_NAMESPACE_LABEL), name: label(OWNER_NAME_LABEL) });
-}
 
 function asRenderedBy(id: string, manifest: Manifest): Manifest {
   const { namespace, name } = unitRefOf(id);
   return withMetadata(manifest, { labels: { [OWNER_NAME_LABEL]: name, [OWNER_NAMESPACE_LABEL]: namespace } });
 }
 
-/** Call it before a run, so that only a later change of a keeper makes the unit due again. */
-export function noteKeepers({ ledger, status, note }: Run): void {
-  const seen = Object.entries(status?.keepers ?? {}).map(([id, one]) => [
-    id,
-    { ...one, version: versionOfKeeper(ledger, id) },
-  ]);
-  if (seen.length > 0) note({ keepers: Object.fromEntries(seen) });
-}
-
 /** The objects of one apply that other Kustomizations render too. */
 export class SharedObjects {
   readonly #run: Run;
   readonly #decisions = new Map<string, Promise<Decision>>();
-  readonly #keepers: NonNullable<UnitStatus["keepers"]> = {};
   #waits = 0;
+  keepers: Keepers;
   /** Of the objects that are rendered differently, yet have all that this unit asks for. */
   readonly warnings: string[] = [];
 
   constructor(run: Run) {
     this.#run = run;
-  }
-
-  get keepers(): UnitStatus["keepers"] {
-    return Object.keys(this.#keepers).length > 0 ? this.#keepers : undefined;
   }
 
   /** Whether all that went wrong is that keepers have yet to render. */
@@ -67,11 +45,10 @@ export class SharedObjects {
    * @throws InputError if it is left, and is not as this unit renders it.
    */
   readonly keeperOf = async (manifest: Manifest, live: JsonObject, before?: Entry): Promise<string | undefined> => {
-    const { id, unit, ledger, objects } = this.#run;
-    const keeper = labelledOwnerOf(live);
-    if (keeper === id || !shareCluster(ledger, id, keeper)) return undefined;
-    const kept = await entryKeptBy(ledger, keeper, { ...refOf(manifest), uid: uidOf(live) });
-    if (kept === undefined) return undefined;
+    const { unit, objects } = this.#run;
+    const found = await keeperOf(this.#run, unit.kind, refOf(manifest), live);
+    if (found === undefined) return undefined;
+    const { keeper, kept } = found;
     const theirs = asRenderedBy(keeper, manifest);
     if (kept.digest === appliedDigestOf(theirs, unit.spec.ignore)) {
       // An object that is new to this unit is most likely moving here, and only its labels change.
@@ -99,9 +76,8 @@ export class SharedObjects {
     return objection && `${describeUnit(child.id)}: ${objection.message}`;
   }
 
-  #leaveTo(keeper: string): string[] {
-    this.#keepers[keeper] ??= { version: versionOfKeeper(this.#run.ledger, keeper), differing: [] };
-    return this.#keepers[keeper].differing;
+  #leaveTo(keeper: string, differing?: string): void {
+    this.keepers = withKeeper(this.#run.ledger, this.keepers, keeper, differing);
   }
 
   /** Undefined if this unit is to take the object. */
@@ -114,11 +90,8 @@ export class SharedObjects {
       this.#waits++;
       return { message: `waiting to see whether ${describeUnit(keeper)} still renders it`, waits: true };
     }
-    const differing = this.#leaveTo(keeper);
-    if (differing.length < MAX_NAMED) differing.push(this.#run.concealment.own(name));
-    differing.sort();
-    const fix = "render it in only one of the two, or alike in both";
-    return { message: `${describeUnit(keeper)} renders it differently, and keeps it; ${fix}`, waits: false };
+    this.#leaveTo(keeper, this.#run.concealment.own(name));
+    return { message: keptElsewhere(keeper), waits: false };
   }
 
   async #decide(keeper: string): Promise<Decision> {

@@ -1,26 +1,18 @@
-import { isUnmoved, OBJECT_CONCURRENCY } from "../../cluster/apply.ts";
 import { deletesItself } from "../../cluster/jobs.ts";
-import { isObjectError, uidOf } from "../../cluster/objects.ts";
-import { markOf } from "../../cluster/survey.ts";
-import { checkDrift } from "../../helm/drift.ts";
 import { appliedObjectsOf, liftedObjectsOf } from "../../helm/release-objects.ts";
 import { parseRendered } from "../../helm/rendered.ts";
 import type { StoredRelease } from "../../helm/storage.ts";
 import { digestOf } from "../../model/digest.ts";
-import { messageOf } from "../../model/errors.ts";
-import { RELEASE_NAME_LABEL } from "../../model/helm-release.ts";
 import type { Entry } from "../../model/inventory.ts";
-import { describeObject, inNamespace, type Manifest, type ObjectRef, objectIdOf, refOf } from "../../model/manifest.ts";
-import { mapToEnd } from "../../model/map-to-end.ts";
+import { inNamespace, type ObjectRef, objectIdOf, refOf } from "../../model/manifest.ts";
 import { lift } from "../../render/lift.ts";
 import { declareChildren, liftingChangeOf } from "../declare.ts";
 import { isIntact } from "../kustomization/apply.ts";
-import { summarise } from "../outcome.ts";
 import { admitChildren } from "../tenancy/tenant-lifting.ts";
 import type { ReleaseJob } from "./job.ts";
 
 /** A release that woke itself might never rest, since each upgrade could change the values of the next. */
-function wakeReaders({ run }: ReleaseJob, written: readonly ObjectRef[]): void {
+export function wakeReaders({ run }: ReleaseJob, written: readonly ObjectRef[]): void {
   const { namespace, spec } = run.unit;
   const isOwnInput = (ref: ObjectRef): boolean =>
     ref.namespace === namespace && spec.valuesFrom.some(({ kind, name }) => kind === ref.kind && name === ref.name);
@@ -73,50 +65,4 @@ export async function trackRelease(job: ReleaseJob, latest: StoredRelease): Prom
   await ledger.inventories.save(id, { ...inventory, hash });
   job.note({ leftOut: [...leftOut, ...warnings] });
   return [];
-}
-
-export interface DriftReport {
-  readonly warnings: string[];
-  readonly failures: string[];
-  readonly repaired: string[];
-}
-
-/** Looks closer only at the objects whose metadata moved since they last matched the revision. */
-export async function watchDrift(job: ReleaseJob, revision: number): Promise<DriftReport> {
-  const { id, ledger, objects, unit, ports } = job.run;
-  const report: DriftReport = { warnings: [], failures: [], repaired: [] };
-  if (unit.spec.driftDetection.mode === "disabled") return report;
-  const inventory = await ledger.inventories.load(id);
-  const survey = job.run.survey(RELEASE_NAME_LABEL, "metadata");
-  let stored: Promise<Map<string, Manifest>> | undefined;
-  const readStored = async (): Promise<Map<string, Manifest>> => {
-    const release = await job.storage.read(revision);
-    const manifests = release?.status === "deployed" ? await appliedObjectsOf(release, job.ref, objects) : [];
-    return new Map(manifests.map((manifest) => [objectIdOf(refOf(manifest)), manifest]));
-  };
-
-  const check = async (entry: Entry): Promise<Entry> => {
-    if (entry.stale || entry.unwatched || (await isUnmoved(survey, entry))) return entry;
-    stored ??= readStored();
-    const manifest = (await stored).get(objectIdOf(entry));
-    try {
-      const { found, exempt, live } = manifest ? await checkDrift(objects, unit.spec.driftDetection, manifest) : {};
-      if (found && live) {
-        report.repaired.push(describeObject(entry));
-        wakeReaders(job, [entry]);
-      }
-      if (found && !live) report.warnings.push(`${describeObject(entry)} has drifted from the release`);
-      return { ...entry, unwatched: exempt, uid: live && uidOf(live), mark: live && markOf(live) };
-    } catch (error) {
-      if (!isObjectError(error)) throw error;
-      report.failures.push(`the drift of ${describeObject(entry)} was not repaired: ${messageOf(error)}`);
-      return entry;
-    }
-  };
-  const entries = await mapToEnd(inventory.entries, check, { concurrency: OBJECT_CONCURRENCY });
-  if (stored) await ledger.inventories.save(id, { ...inventory, entries });
-  if (report.repaired.length > 0) {
-    ports.log.info("applied", { cluster: ledger.cluster, unit: id, objects: summarise(report.repaired) });
-  }
-  return report;
 }

@@ -30,7 +30,7 @@ export async function healthOfRelease(job: ReleaseJob, revision: number, idle: b
   const custom = run.unit.spec.healthCheckExprs;
   const checks = entries
     .filter((entry) => !entry.stale && needsJudging(entry, custom) && !(disableWaitForJobs && entry.kind === "Job"))
-    .map((entry) => ({ ...entry, mayVanish: entry.mayVanish || record.attempt === undefined }));
+    .map((entry) => ({ ...entry, mayVanish: entry.mayVanish || (record.attempt ?? record.failure) === undefined }));
   const source = idle ? run.survey(RELEASE_NAME_LABEL, "whole") : run.objects;
   const seen = checks.some(({ unfinished, mayVanish }) => unfinished && !mayVanish)
     ? await followJobs(run, source)
