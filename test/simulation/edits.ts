@@ -38,8 +38,12 @@ export const EDITS = {
   }),
   moveObject: ofObject((intent, name, { random }) => {
     const from = intent.objects[name].unit;
-    intent.objects[name].unit = other(random, declared(intent, FOLDER_UNITS), from);
-    return `move ${name} from ${from} to ${intent.objects[name].unit}`;
+    const units = declared(intent, FOLDER_UNITS);
+    const broken = units.filter((unit) => unit !== from && intent.flaws[unit]);
+    const to = other(random, broken.length > 0 ? broken : units, from);
+    intent.objects[name].unit = to;
+    if (random.chance(0.3)) intent.flaws[to] ??= "unbuildable";
+    return `move ${name} from ${from} to ${to}${intent.flaws[to] ? `, which is ${intent.flaws[to]}` : ""}`;
   }),
   removeObject: ofObject((intent, name) => {
     delete intent.objects[name];
