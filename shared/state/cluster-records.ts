@@ -121,8 +121,16 @@ const unitStatusSchema = attemptSchema.extend({
   hold: reportSchema.extend({ soon: z.boolean(), dueTo: dueToSchema.optional() }).optional(),
   /** It writes nothing before checks of its remotes that began after `since`. `object` shows a write that we had no record of. */
   recheck: z.object({ since: z.number(), object: z.string().optional() }).optional(),
-  /** Present while something is left to delete. If it is Waiting, that is for the unit that it `awaits`. */
-  pruning: attemptSchema.extend({ awaits: z.string().optional(), soon: z.boolean().optional() }).optional(),
+  /** Present while something is left to delete. */
+  pruning: attemptSchema
+    .extend({
+      /** While it is Waiting: for which unit, and whether that wait ends by itself. */
+      awaits: z.string().optional(),
+      soon: z.boolean().optional(),
+      /** When the uninstall that is under way began. */
+      since: z.number().optional(),
+    })
+    .optional(),
 });
 export type UnitStatus = z.output<typeof unitStatusSchema>;
 

@@ -1,6 +1,6 @@
 import { describeUnit, unitRefOf } from "../model/unit-id.ts";
 import { awaitTurn } from "./deletion/decide.ts";
-import { isStuck } from "./deletion/removal.ts";
+import { isSlow, isStuck } from "./deletion/removal.ts";
 import { nextToRender } from "./deletion/unrendered.ts";
 import { DeploySteps, type Hold, type Step, waitFor } from "./deploy-steps.ts";
 import { dependenciesOf, healthOfUnit, isApplied, isCurrent, type UnitView } from "./unit-view.ts";
@@ -23,11 +23,12 @@ export function wantsPrune(view: UnitView, now: number): boolean {
 type Predecessors = (view: UnitView) => readonly UnitView[];
 
 /** For each unit, those being removed that go before it, unless they are stuck: its children, and its dependents. */
-function predecessorsAmong(views: ReadonlyMap<string, UnitView>): Predecessors {
+function predecessorsAmong(views: ReadonlyMap<string, UnitView>, now: number): Predecessors {
   const leaving = [...views.values()].filter(({ declaration, status }) => declaration.removed && !isStuck(status));
   const links = leaving.flatMap((view) => {
     const dependencies = dependenciesOf(view.unit).filter((id) => views.get(id)?.declaration.removed);
-    return [view.declaration.parent, ...dependencies].map((to) => ({ view, to }));
+    const parent = isSlow(view.status, now) ? [] : [view.declaration.parent];
+    return [...parent, ...dependencies].map((to) => ({ view, to }));
   });
   const byTarget = Map.groupBy(links, ({ to }) => to);
   return ({ id }) => byTarget.get(id)?.map(({ view }) => view) ?? [];
@@ -73,7 +74,7 @@ export function nextSteps(views: ReadonlyMap<string, UnitView>, now: number): Ma
   const steps = new DeploySteps(views, now);
   const all = [...views.values()];
   const deploying = all.map((view) => ({ view, step: steps.stepOf(view) }));
-  const predecessorsOf = predecessorsAmong(views);
+  const predecessorsOf = predecessorsAmong(views, now);
   const next = nextToRender(all, steps);
   const turn = next && awaitTurn(next.id);
 

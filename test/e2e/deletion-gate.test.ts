@@ -273,3 +273,17 @@ it("lets a unit go that never had its rights, and prunes past an uninstall that 
   expect((await pipeline.cluster("a")).units.map(({ name }) => name)).toEqual(["flux-system"]);
   expect(await history("stuck")).toEqual(["deployed"]);
 });
+
+it("prunes past an uninstall that waits for a finalizer", async () => {
+  const extra = [configMap("finalized", {}, { finalizers: ["example.com/never"] })];
+  const pipeline = await world.pipeline({
+    ...under("app", appChart()),
+    ...root(helmRelease("slow", { timeout: "10m", values: { extra } }), configMap("neighbour")),
+  });
+  await pipeline.ready(pipeline.repository.first);
+  const commit = await pipeline.push(root());
+  await gone("neighbour");
+  expect(await pipeline.unit("a", "slow")).toMatchObject({ state: "Progressing", message: "uninstalling" });
+  await admin("PATCH", `${MAPS}/finalized`, { metadata: { finalizers: null } });
+  await pipeline.ready(commit);
+});

@@ -81,6 +81,15 @@ it.each([
     },
     "prune nothing nothing",
   ],
+  [
+    "prunes past a child whose uninstall takes long, whose dependency goes on waiting",
+    {
+      a: { status: PRUNING },
+      b: { removed: true, parent: "a", after: ["c"], running: true, status: { pruning: { since: NOW - 60_000 } } },
+      c: { removed: true },
+    },
+    "prune continue hold",
+  ],
   ["removes a child before its parent", { a: { removed: true }, b: { removed: true, parent: "a" } }, "hold prune"],
   [
     "removes a dependent before its dependency",

@@ -15,11 +15,17 @@ export interface Clearance extends Omit<Verdict, "held"> {
   readonly children: string[];
 }
 
+const SLOW_UNINSTALL_MS = 20_000;
 const RIGHTS_GROUP = "rbac.authorization.k8s.io";
 
 /** Whether a removal has failed, or waits for something else to be fixed. Other units then do not wait for its end. */
 export function isStuck(status: UnitStatus | undefined): boolean {
   return status?.pruning?.state === "Failed" || (status?.pruning?.state === "Waiting" && !status.pruning.soon);
+}
+
+/** Whether an uninstall takes so long that the unit's parent does not wait for it. Its dependencies still do. */
+export function isSlow(status: UnitStatus | undefined, now: number): boolean {
+  return now - (status?.pruning?.since ?? now) > SLOW_UNINSTALL_MS;
 }
 
 /** Tells what these units, and those below them, may need in order to delete their objects some day. */
@@ -65,9 +71,11 @@ export async function clearToPrune(run: Omit<PruneRun<Unit>, "unit">): Promise<C
   const unwanted = removed ? [...inventory.children, ...inventory.staleChildren] : inventory.staleChildren;
   const { kept = [], going = [] } = Object.groupBy(unwanted, (child) => (verdict.kept.has(child) ? "kept" : "going"));
   const left = await removeChildren(ledger, id, going);
-  if (left.some((child) => !isStuck(ledger.statuses.get(child)) && !ledger.blocked(child))) return { kind: "again" };
+  const isLate = (child: string): boolean => isStuck(ledger.statuses.get(child)) || ledger.blocked(child) !== undefined;
+  const now = run.ports.clock.now();
+  if (left.some((child) => !isLate(child) && !isSlow(ledger.statuses.get(child), now))) return { kind: "again" };
   if (held !== undefined) return { kind: "held", message: held };
-  const [stuck] = left;
+  const stuck = left.find(isLate) ?? left[0];
   if (stuck === undefined) return { ...verdict, children: kept };
 
   const isNeeded = await neededBy(ledger, left);
@@ -75,7 +83,11 @@ export async function clearToPrune(run: Omit<PruneRun<Unit>, "unit">): Promise<C
   return {
     claimed: verdict.claimed,
     kept: new Set([...verdict.kept, ...needed.map(objectIdOf)]),
-    wait: verdict.wait ?? { message: `waiting for ${describeUnit(stuck)} to be removed`, soon: false, unit: stuck },
+    wait: verdict.wait ?? {
+      message: `waiting for ${describeUnit(stuck)} to be removed`,
+      soon: !isLate(stuck),
+      unit: stuck,
+    },
     children: [...kept, ...left],
   };
 }

@@ -16,7 +16,7 @@ import { type ObjectRef, OWNER_NAME_LABEL, OWNER_NAMESPACE_LABEL, objectIdOf } f
 import { mapToEnd } from "../../model/map-to-end.ts";
 import { declaredBy } from "../../model/stored-manifest.ts";
 import { unitIdOf } from "../../model/unit-id.ts";
-import { clearToPrune } from "../deletion/removal.ts";
+import { clearToPrune, isStuck } from "../deletion/removal.ts";
 import type { PruneRun, UnitContext } from "../driver.ts";
 import type { Ledger } from "../ledger.ts";
 import type { PruneOutcome } from "../outcome.ts";
@@ -113,6 +113,13 @@ export async function pruneRelease(run: PruneRun<HelmRelease>): Promise<PruneOut
     await run.rechecks.beforeWriting(id, await compareUnit(ledger, id, run));
     // If the unit comes back halfway through, its release must be looked at anew.
     await ledger.inventories.save(id, { ...inventory, hash: undefined });
+    const pruning = {
+      state: "Progressing",
+      message: "uninstalling",
+      failures: 0,
+      since: run.ports.clock.now(),
+    } as const;
+    await ledger.statuses.update(id, (status) => (status && !isStuck(status) ? { ...status, pruning } : status));
     return cleared;
   };
   try {
