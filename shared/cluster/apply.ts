@@ -105,6 +105,22 @@ function entryOf(manifest: Manifest, digest: string, live: JsonObject): Entry {
   return { ...refOf(manifest), digest, uid: uidOf(live), mark: markOf(live), written: ownWriteOf(live), ...job };
 }
 
+/**
+ * Some fields can be taken over only after a write: it gives an owner to those of an object that had no `managedFields`,
+ * and it removes an `ssa: Merge` that has left Git.
+ */
+async function finishTakeOver(
+  objects: ClusterObjects,
+  manifest: Manifest,
+  facts: { before: Entry | undefined; live: JsonObject | undefined; written: JsonObject; ignored: readonly string[] },
+): Promise<JsonObject> {
+  const { before, live, written, ignored } = facts;
+  const wasAdoptedOrMerged = live && (before?.uid !== uidOf(live) || hasMarker(live, "ssa", "merge"));
+  const takeOver = wasAdoptedOrMerged ? takeOverFields(written, FIELD_MANAGER, manifest) : [];
+  if (takeOver.length === 0) return written;
+  return objects.apply(withIgnoredFields(manifest, await objects.patch(refOf(manifest), takeOver), ignored));
+}
+
 async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ entry: Entry; written: boolean }> {
   const { objects, survey, known, clock } = options;
   const ref = refOf(manifest);
@@ -124,8 +140,7 @@ async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ en
   const keeper = live && (await options.keeperOf?.(manifest, live, before));
   if (live && keeper) return { entry: { ...entryOf(manifest, digest, live), keeper }, written: false };
   if (live && before) await options.beforeChanging?.(before, live);
-  const handEdits = !hasMarker(manifest, "ssa", "merge");
-  const takeOver = live ? takeOverFields(live, FIELD_MANAGER, { handEdits }) : [];
+  const takeOver = live ? takeOverFields(live, FIELD_MANAGER, manifest) : [];
   if (takeOver.length > 0) live = await objects.patch(ref, takeOver);
   const payload = live ? withIgnoredFields(manifest, live, ignored) : manifest;
   if (live && unchanged && (await isInPlace(objects, payload, live))) {
@@ -135,7 +150,8 @@ async function applyOne(options: ApplyOptions, manifest: Manifest): Promise<{ en
   const onUnknownFields = (paths: string[]): void => {
     unknownFields = paths.slice(0, MAX_UNKNOWN_FIELDS);
   };
-  const applied = await write(options, payload, live, { onUnknownFields });
+  const written = await write(options, payload, live, { onUnknownFields });
+  const applied = await finishTakeOver(objects, manifest, { before, live, written, ignored });
   if (manifest.kind === "CustomResourceDefinition") await awaitDefinition(objects, clock, manifest);
   return { entry: { ...entryOf(manifest, digest, applied), unknownFields }, written: true };
 }

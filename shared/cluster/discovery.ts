@@ -42,10 +42,16 @@ export class Discovery {
   /** The kind at this version or, where that is no longer served, at another of its group. */
   async findAnyVersion(apiVersion: string, kind: string): Promise<Resource | undefined> {
     const exact = await this.find(apiVersion, kind);
-    if (exact || groupOf(apiVersion) === "" || !API_VERSION.test(apiVersion)) return exact;
+    return exact ?? this.findOtherVersion(apiVersion, kind);
+  }
+
+  /** Call it once this version has turned out not to be served, as after a change of its CRD. It is forgotten. */
+  async findOtherVersion(apiVersion: string, kind: string): Promise<Resource | undefined> {
+    this.#known.delete(`${apiVersion} ${kind}`);
+    if (groupOf(apiVersion) === "" || !API_VERSION.test(apiVersion)) return undefined;
     const group = await unless([404], this.#api.request({ method: "GET", path: `/apis/${groupOf(apiVersion)}` }));
     for (const { groupVersion } of group === undefined ? [] : groupSchema.parse(group).versions) {
-      const other = await this.find(groupVersion, kind);
+      const other = groupVersion === apiVersion ? undefined : await this.find(groupVersion, kind);
       if (other) return other;
     }
     return undefined;

@@ -1,12 +1,18 @@
 import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from "../model/json.ts";
-import type { ObjectRef } from "../model/manifest.ts";
+import { hasMarker, type Manifest, type ObjectRef } from "../model/manifest.ts";
 import type { ClusterObjects } from "./objects.ts";
 
 export const FLUX_MANAGER = "kustomize-controller";
 export const FLUX_HELM_MANAGER = "helm-controller";
 export const HELM_MANAGER = "helm";
 
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+/** What kubectl and early versions of Flux keep on an object. Flux 1 deletes what has its mark and is not in its Git. */
+const LEFTOVERS = [
+  ["annotations", "kubectl.kubernetes.io/last-applied-configuration"],
+  ["annotations", "kustomize.toolkit.fluxcd.io/checksum"],
+  ["annotations", "fluxcd.io/sync-checksum"],
+  ["labels", "fluxcd.io/sync-gc-mark"],
+] as const;
 
 function mergeFields(into: JsonObject, from: JsonObject): JsonObject {
   const merged = { ...into };
@@ -40,18 +46,21 @@ function fold(live: JsonObject, manager: string, isChosen: (entry: Json) => bool
 }
 
 /**
- * The JSON patch that hands the fields set by Flux, and with `handEdits` by kubectl, to `manager`, whose next apply then
- * removes those that Git does not have. Empty if there are none.
+ * The JSON patch that hands the fields set by Flux and by kubectl to `manager`, whose next apply then removes those that
+ * Git does not have. With `ssa: Merge`, in Git or on the live object, kubectl keeps its fields. Empty if there are none.
  */
-export function takeOverFields(live: JsonObject, manager: string, { handEdits }: { handEdits: boolean }): Json[] {
+export function takeOverFields(live: JsonObject, manager: string, manifest: Manifest): Json[] {
+  const merges = [manifest, live].some((object) => hasMarker(object, "ssa", "merge"));
   const operations = fold(live, manager, (entry) => {
     const other = stringAt(entry, "manager") ?? "";
-    return other === FLUX_MANAGER || (handEdits && (other.startsWith("kubectl") || other === "before-first-apply"));
+    return other === FLUX_MANAGER || (!merges && (other.startsWith("kubectl") || other === "before-first-apply"));
   });
-  if (operations.length > 0 && handEdits && stringAt(live, "metadata", "annotations", LAST_APPLIED) !== undefined) {
-    operations.push({ op: "remove", path: `/metadata/annotations/${LAST_APPLIED.replace("/", "~1")}` });
-  }
-  return operations;
+  if (merges) return operations;
+  const removals = LEFTOVERS.filter(
+    (path) =>
+      stringAt(live, "metadata", ...path) !== undefined && stringAt(manifest, "metadata", ...path) === undefined,
+  ).map(([place, key]) => ({ op: "remove", path: `/metadata/${place}/${key.replace("/", "~1")}` }));
+  return [...operations, ...removals];
 }
 
 /** Makes the fields that one manager has applied another's. The object's content does not change. */

@@ -86,9 +86,7 @@ export class ClusterObjects {
 
   /** Undefined only if the cluster says that there is no such object, or no such kind. */
   async get(ref: ObjectRef): Promise<JsonObject | undefined> {
-    const resource = await this.discovery.findAnyVersion(ref.apiVersion, ref.kind);
-    if (resource === undefined || (resource.namespaced && ref.namespace === "")) return undefined;
-    const object = await unless([404], this.api.request({ method: "GET", path: pathOf(resource, ref) }));
+    const object = await this.#atAnyVersion(ref, { method: "GET" });
     return object === undefined ? undefined : objectAt(object);
   }
 
@@ -148,13 +146,26 @@ export class ClusterObjects {
 
   /** Deletes the object only if it still has this UID. One that is gone, or was replaced, is no error. */
   async delete(ref: ObjectRef, uid: string): Promise<void> {
-    const resource = await this.discovery.findAnyVersion(ref.apiVersion, ref.kind);
-    if (resource === undefined) return;
     const body = { propagationPolicy: "Background", preconditions: { uid } };
     try {
-      await unless([404], this.api.request({ method: "DELETE", path: pathOf(resource, ref), body }));
+      await this.#atAnyVersion(ref, { method: "DELETE", body });
     } catch (error) {
       if (!(error instanceof ApiError && error.status === 409 && /UID/.test(error.message))) throw error;
+    }
+  }
+
+  /** Undefined if there is no such object. The cluster also answers 404, in other words, for a version that has gone. */
+  async #atAnyVersion(ref: ObjectRef, request: { method: "GET" | "DELETE"; body?: Json }): Promise<Json | undefined> {
+    const send = (at: Resource): Promise<Json> => this.api.request({ ...request, path: pathOf(at, ref) });
+    const resource = await this.discovery.findAnyVersion(ref.apiVersion, ref.kind);
+    if (resource === undefined || (resource.namespaced && ref.namespace === "")) return undefined;
+    try {
+      return await send(resource);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+      if (error.message.endsWith(" not found")) return undefined;
+      const other = await this.discovery.findOtherVersion(resource.apiVersion, ref.kind);
+      return other && unless([404], send(other));
     }
   }
 
