@@ -50,23 +50,42 @@ export async function startFlux({ site, cluster, api }, folder) {
   }
 
   /** What `flux reconcile` does, for all objects of these kinds, and for those that appear meanwhile. */
-  function reconcileAll(resources, namespaces) {
+  function reconcileAll(resources, namespaces, isChosen = () => true) {
     const request = randomUUID();
     const ask = ({ path }) =>
       cluster.request("PATCH", path, { metadata: { annotations: { [REQUESTED_AT]: request } } });
     const isHandled = (object) =>
       object.status?.lastHandledReconcileAt === request && ["True", "False"].includes(readyOf(object)?.status);
     return waitUntilNone("Flux has not reconciled", async () => {
-      const open = (await list(resources, namespaces)).filter((object) => isActive(object) && !isHandled(object));
+      const open = (await list(resources, namespaces))
+        .filter((object) => isActive(object) && !isHandled(object))
+        .filter((object) => isChosen(object) || object.metadata.annotations?.[REQUESTED_AT] === request);
       const unasked = open.filter(({ metadata }) => metadata.annotations?.[REQUESTED_AT] !== request);
       await pMap(unasked, ask, { concurrency: 8 });
       return open.map(({ path }) => path);
     });
   }
 
+  /** A unit that is asked together with its dependency finds that one busy, and has to be asked again afterwards. */
+  async function reconcileDependents(namespaces) {
+    const waits = (unit) => isActive(unit) && readyOf(unit)?.reason === "DependencyNotReady";
+    for (let before = Number.POSITIVE_INFINITY; ; ) {
+      const waiting = (await list(UNITS, namespaces)).filter(waits).length;
+      if (waiting === 0 || waiting >= before) return;
+      before = waiting;
+      await reconcileAll(UNITS, namespaces, waits);
+    }
+  }
+
   return {
     async reconcile(namespaces) {
       for (const resources of [SOURCES, CHARTS, UNITS]) await reconcileAll(resources, namespaces);
+      await reconcileDependents(namespaces);
+    },
+    /** Or each later commit would have these units built and applied again, which is most of the work of a run. */
+    async retire(namespaces) {
+      const suspend = ({ path }) => cluster.request("PATCH", path, { spec: { suspend: true } });
+      await pMap(await list([...UNITS, ...SOURCES], namespaces), suspend, { concurrency: 8 });
     },
     units: async () => (await list(UNITS, () => true)).map(unitOf),
   };

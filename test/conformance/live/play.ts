@@ -110,8 +110,10 @@ export async function play(scenarios, startEngine, progress = () => {}) {
   const runs = scenarios.map((scenario) => new Run(scenario, world));
   for (let playing = runs, number = 1; ; number++) {
     await pMap(playing, (run) => run.advance(), { concurrency: 8 });
+    const ended = playing.filter(({ step }) => step === undefined);
     playing = playing.filter(({ step }) => step !== undefined);
     if (playing.length === 0) break;
+    await engine.retire?.((name) => ended.some((run) => run.owns(name)));
     const files = world.uncommitted;
     world.uncommitted = {};
     if (Object.keys(files).length > 0) world.noteCommit(await site.repository.commit(files));

@@ -1,11 +1,9 @@
 import { execFile } from "node:child_process";
-import { createServer } from "node:https";
 import { join, posix } from "node:path";
-import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { listenOnLoopback } from "../../../infra/local/listen.ts";
 import { startChartRepository } from "../../../infra/sandbox/chart-repository.ts";
 import { yaml } from "../../support/manifests.ts";
+import { startReviewServer } from "../../support/review-server.ts";
 import { StateReader } from "./state.ts";
 import { waitUntilNone } from "./waiting.ts";
 
@@ -162,16 +160,9 @@ export class Stage {
    * Answers the `clientConfig` that reaches it.
    */
   async webhook(answer) {
-    const { site, certificate } = this.#world;
-    const server = createServer(certificate, async (incoming, outgoing) => {
-      const { apiVersion, kind, request } = await json(incoming);
-      const response = { uid: request.uid, ...(await answer(request)) };
-      outgoing
-        .writeHead(200, { "content-type": "application/json" })
-        .end(JSON.stringify({ apiVersion, kind, response }));
-    });
-    site.defer(() => server.close().closeAllConnections());
-    return { url: `https://127.0.0.1:${await listenOnLoopback(server)}/`, caBundle: this.caBundle };
+    const { clientConfig, stop } = await startReviewServer(this.#world.certificate, answer);
+    this.defer(stop);
+    return clientConfig;
   }
 
   /** A valid CA, in base64. */
