@@ -37,8 +37,7 @@ async function visit(
   try {
     const uid = await lease.awaitAnswer(objects.probe());
     const identified = await identify(ports, { ledger, objects, assignment }, uid);
-    if (identified === "inherited") return "unfinished";
-    if (identified === "waiting") return { dueAt: ports.clock.now() + ports.timing.retryMs };
+    if (identified !== "known") return "unfinished";
     const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
     await summary.updateStatus(ledger, { fault: undefined, restraint });
     const gate = await Gate.open(ports, ledger.cluster, assignment);

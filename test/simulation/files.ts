@@ -1,6 +1,7 @@
 import { cluster, configMap, gitRepository, kustomization, placement } from "../support/manifests.ts";
 import { dataIn } from "./deletions/data.ts";
 import { FOLDER_UNITS, ROOT } from "./intent.ts";
+import { operatedDocuments } from "./operations/fleet-documents.ts";
 
 const NAMESPACE = { namespace: "flux-system" };
 const MALFORMED = '{"apiVersion": [';
@@ -122,7 +123,7 @@ export function fleetFiles(intent, remotes) {
   const fleet = { addons: parents.addons && withFlaw(placement("addons", INTERVAL), flaws.addons) };
   for (const name of clusters) fleet[name] = withFlaw(cluster(name, { path: `./${ROOT}` }), flaws[name]);
   return Object.assign(
-    asFiles("fleet", fleet),
+    asFiles("fleet", { ...fleet, ...operatedDocuments(intent) }),
     chartFiles(`0.1.${web.chartInGit}`, { range: "git", stamp: String(web.chartInGit) }, "chart"),
     ...FOLDER_UNITS.map((unit) => folderOf(intent, unit, remotes)),
   );

@@ -1,4 +1,5 @@
 import { DELETION_MUTATIONS } from "./deletions/mutations.ts";
+import { OPERATION_MUTATIONS } from "./operations/mutations.ts";
 
 /**
  * Ways to break each rule: in one file under `shared/`, the text `from` becomes `to`. The search for a seed
@@ -83,7 +84,7 @@ export const MUTATIONS = [
     file: "units/concealment.ts",
     from: "async outside(text: string): Promise<string> {",
     to: "async outside(text: string): Promise<string> {\nif (text) return text;",
-    seed: 34,
+    seed: 23,
   },
   {
     rule: "Contained",
@@ -94,4 +95,5 @@ export const MUTATIONS = [
     seed: 1,
   },
   ...DELETION_MUTATIONS,
+  ...OPERATION_MUTATIONS,
 ];

@@ -11,6 +11,7 @@ import { EDITS } from "./edits.ts";
 import { HANGS_EVERY, hangsStory } from "./hangs/story.ts";
 import { MISHAPS, PUSHES } from "./happenings.ts";
 import { firstIntent } from "./intent.ts";
+import { operate } from "./operations/operate.ts";
 import { randomOf } from "./random.ts";
 import { MINUTE } from "./virtual-clock.ts";
 import { World } from "./world.ts";
@@ -49,7 +50,7 @@ async function storm(world, random) {
   }
 }
 
-async function play(world, random) {
+async function play(world, random, seed) {
   const { authors, faults, clusters, remotes, trace } = world;
   const operator = world.operator();
   world.lambda.startSchedule();
@@ -65,6 +66,7 @@ async function play(world, random) {
   for (const target of down) faults.bringUp(target);
   if (hasFlaws) authors.commit({ ...authors.intent, flaws: {} }, "fix everything");
   await checkConverges(world, operator);
+  await operate(world, randomOf(seed, "operations"), operator);
   await checkIdle(world, operator);
 }
 
@@ -75,7 +77,7 @@ function stormStory(seed, stack) {
   for (const check of THROUGHOUT) check(world);
   addDeletionHolds(world, intent, seed);
   world.authors.begin(intent);
-  return { world, play: () => play(world, random) };
+  return { world, play: () => play(world, random, seed) };
 }
 
 /** Runs one seed to its end, or until a rule is broken. `stack` is `serverless.yml` as `readStack` gives it. */

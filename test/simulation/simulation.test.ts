@@ -22,6 +22,7 @@ describe("the engine", async () => {
       expect.arrayContaining([
         ...["drops", "repeats", "delays", "kills", "errors", "stalls", "dead letters", "wiped queues", "wiped buckets"],
         ...["outages", "hangs", "force-pushes", "damaged records", "foreign objects", "deletions"],
+        ...["restores", "suspensions", "renamed Clusters", "removed Clusters", "pauses", "promotions"],
       ]),
     );
   });

@@ -15,7 +15,7 @@ import { findOverwrites } from "./overwrites.ts";
 /** Nothing may be written to the cluster until a person approves. */
 export class ClusterHeldError extends InputError {}
 
-/** `inherited`: the ledger has new records, so the pass must start again. `waiting`: they cannot be had yet. */
+/** `inherited`: the ledger has new records. `waiting`: they cannot be had yet. In both cases the pass must start again. */
 type Identified = "known" | "inherited" | "waiting";
 
 interface Visit {

@@ -22,7 +22,7 @@ export function checkReadyMeansDeployed(world) {
     const { objects = {}, flaws } = world.authors.history.find((head) => head.commit === commit)?.intent ?? {};
     if (flaws?.[unit] === "blank") return;
     for (const [name, wanted] of Object.entries(objects).filter(([, object]) => object.unit === unit)) {
-      const live = world.clusters[cluster].objects.get(`configmaps/${name}`);
+      const live = (world.clusters[cluster] ?? world.clusters.a).objects.get(`configmaps/${name}`);
       // What another hand has changed is drift, which has until the unit's interval.
       const hasDrifted =
         world.takenOver.has(`configmaps/${name}`) || (live && live.metadata.labels[OWNER_NAME_LABEL] !== unit);

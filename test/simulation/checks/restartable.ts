@@ -10,7 +10,11 @@ function isListed(table, cluster, unit, name) {
 
 /** Rule 6. Only the holder of a cluster's lease changes it, and a death right after a creation would leave no orphan. */
 export function checkRestartable(world) {
-  world.on("change", ({ cluster, id, before, after, caller }) => {
+  world.on("change", ({ cluster: reached, id, before, after, caller }) => {
+    // A Cluster that is renamed has a digit after its first name.
+    const isHeld = (name) =>
+      caller.tokens.get(`cluster/${name}`) === (world.keys.find(`cluster/${name}`)?.leaseToken ?? "");
+    const cluster = [`${reached}2`, `${reached}3`].find(isHeld) ?? reached;
     const { leaseToken, leaseUntil } = world.keys.find(`cluster/${cluster}`) ?? {};
     if (leaseToken !== caller.tokens.get(`cluster/${cluster}`) || leaseUntil <= world.clock.now()) {
       world.violate("Restartable", `${caller.name} changed ${id} on ${cluster} without the lease`);

@@ -69,7 +69,9 @@ export class MemoryCluster {
     if (method === "GET") return copyOf(live);
     if (method === "DELETE") return this.#delete(id, body?.preconditions?.uid, caller);
     const wanted = Array.isArray(body) ? patched(live, body) : body;
-    return copyOf(this.#write(id, wanted, search?.includes("dryRun=All"), caller));
+    const query = new URLSearchParams(search);
+    const options = { isDryRun: query.has("dryRun"), manager: isApply && query.get("fieldManager") };
+    return copyOf(this.#write(id, wanted, options, caller));
   }
 
   #list(plural, namespace, selector, accept) {
@@ -86,12 +88,17 @@ export class MemoryCluster {
     return copyOf({ ...object, metadata: { ...object.metadata, uid, resourceVersion } });
   }
 
-  #write(id, wanted, isDryRun, caller) {
+  #write(id, wanted, { isDryRun, manager }, caller) {
     if (wanted.data?.refused) throw refusal(422, `${id} is invalid: ${wanted.data.refused} is not allowed`);
     const before = this.objects.get(id);
     const after = this.#stamped(wanted, before);
-    const contentOf = (object) => JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: 0 } });
+    const contentOf = (object) =>
+      JSON.stringify({ ...object, metadata: { ...object.metadata, resourceVersion: 0, managedFields: 0 } });
     if (before && contentOf(before) === contentOf(after)) return before;
+    if (manager)
+      after.metadata.managedFields = [
+        { manager, operation: "Apply", time: new Date(this.#count * 1000).toISOString() },
+      ];
     if (isDryRun) return after;
     this.objects.set(id, after);
     this.#onChange({ cluster: this.name, id, before, after, caller });

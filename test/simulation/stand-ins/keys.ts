@@ -43,5 +43,9 @@ export function memoryKeys() {
       [...items].filter(([, { dueAt }]) => dueAt <= before).map(([key, { dueAt }]) => ({ key, dueAt })),
     find: (key) => items.get(key),
     all: () => [...items],
+    restore(backup) {
+      items.clear();
+      for (const [key, item] of backup) items.set(key, item);
+    },
   };
 }

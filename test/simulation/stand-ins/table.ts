@@ -21,6 +21,10 @@ export function memoryTable(onPut = () => {}) {
       return before === undefined || (holds(before, precondition) && partitions.get(address.pk).delete(address.sk));
     },
     find,
+    restore(backup) {
+      partitions.clear();
+      for (const item of backup) partitions.set(item.pk, (partitions.get(item.pk) ?? new Map()).set(item.sk, item));
+    },
     all: () => [...partitions.values()].flatMap((items) => [...items.values()]),
   };
 }

@@ -1,0 +1,46 @@
+import { resume, suspend } from "../../../shared/operate/actions.ts";
+
+const EDITS = ["addObject", "removeObject", "changeObject", "changeValues"];
+const NAMES = [undefined, "a", "a2", "a3"];
+const BY = { who: "the operator", why: "an incident" };
+
+/** The Cluster of `a` comes and goes under several names, among other edits. Answers the name that it ends with. */
+async function renameAbout(stage) {
+  const { world, random } = stage;
+  stage.startFaults();
+  for (let left = random.between(1, 3); left >= 0; left--) {
+    const nameOfA = random.pick(NAMES.slice(left === 0 ? 1 : 0));
+    stage.commit(["changeSetting", random.pick(EDITS)], { nameOfA });
+    world.trace.event(`the Cluster of a is ${nameOfA ?? "removed"}`, nameOfA ? "renamed Clusters" : "removed Clusters");
+    await stage.pause();
+  }
+  await stage.settle();
+  return world.authors.intent.operations.nameOfA;
+}
+
+/** Rule 5. A suspension holds until a person ends it, and what left Git meanwhile is pruned after that. */
+export async function suspendAndRename(stage) {
+  const { world, operator } = stage;
+  await suspend(operator, { cluster: "a" }, BY);
+  world.trace.event("a is suspended", "suspensions");
+  const allow = stage.forbid("Careful", ({ cluster }) => cluster === "a" && "was changed while it was suspended");
+  const name = await renameAbout(stage);
+  if (world.violation) return;
+  allow();
+  await resume(operator, { cluster: name }, BY).catch((error) => world.violate("Careful", error.message));
+  stage.commit([], { nameOfA: "a" });
+  await stage.converge();
+}
+
+/** Rule 6. The inventory follows the cluster through its names, so nothing is left over. */
+export async function rename(stage) {
+  const { authors } = stage.world;
+  await renameAbout(stage);
+  const { intent } = authors;
+  stage.commit(["addObject"], { nameOfA: "a2" });
+  await stage.settle();
+  stage.startFaults();
+  authors.commit({ ...intent, operations: { nameOfA: "a" } }, "remove that object, and rename the Cluster back");
+  await stage.pause();
+  await stage.converge();
+}
