@@ -159,6 +159,17 @@ const RENEWED = [
     chart: (r, next) => [secret("db", next ? { eve: r("a") } : { bob: r("c") })],
     warning: /takes the place of Secret default\/db: data.bob/,
   },
+  {
+    name: "a password in a Secret, with a warning that a variable had one",
+    chart: (r, next) =>
+      next ? [secret("db", { a: r("a") }), workload("web", {})] : [workload("web", { env: env({ PASSWORD: r("c") }) })],
+    warning: /^Secret default\/db: data.a .* takes the place of Deployment default\/web: .*env\[PASSWORD\]/,
+  },
+  {
+    name: "a password in a ConfigMap, with a warning that another key had one",
+    chart: (r, next) => [configMap("app", next ? { "app.yaml": `key: ${r("a")}` } : { "app.ini": `key=${r("c")}` })],
+    warning: /takes the place of ConfigMap default\/app: data.app.ini/,
+  },
   { name: "a new key", chart: (r, next) => [secret("db", { b: r("b"), ...(next && { a: r("a") }) })] },
   {
     name: "a rollme annotation",

@@ -2,6 +2,7 @@ import { type Json, stringAt } from "../../model/json.ts";
 import { type ConstantRenders, renderConstant } from "./changed-inputs.ts";
 import { lastingChecksums } from "./checksums.ts";
 import { keepFromHiddenResults } from "./hidden-results.ts";
+import { warningsOfMoves } from "./moved-values.ts";
 import { isMeantToChange } from "./purpose.ts";
 import { withPreviousTexts } from "./recall.ts";
 import { renderChoosing, unlike } from "./renders.ts";
@@ -43,9 +44,10 @@ export async function keepGenerated(upgrade: Upgrade): Promise<Kept | undefined>
   const constant = (): Promise<ConstantRenders> => (renders ??= renderConstant(upgrade));
   const base = await replay(upgrade, probed, planReplays(first.calls, slots, probed.values));
   const texts = probed.textsIn(base.manifests);
-  const kept = probed.contents.every((value) => isMeantToChange(value) || isAsDeployed(value, texts))
+  const found = probed.contents.every((value) => isMeantToChange(value) || isAsDeployed(value, texts))
     ? { manifests: base.manifests, warnings: [] }
     : withRefusals(await keepFromHiddenResults(upgrade, base, constant), probed, base);
+  const kept = { ...found, warnings: [...found.warnings, ...(await warningsOfMoves(upgrade, probed, found))] };
 
   const summed = study(kept.manifests, second.manifests, upgrade);
   if (summed.checksums.every(({ previous, samples }) => previous.size === 0 || previous.has(samples[0]))) return kept;
