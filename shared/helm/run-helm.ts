@@ -29,6 +29,8 @@ export interface Rendering {
   /** Runs before Helm has written anything. If it throws, Helm stops, and the error is thrown again. */
   readonly postRender: (rendered: Manifest[]) => Promise<string>;
   readonly answerLocally?: RelayOptions["answerLocally"];
+  /** Hears each start of Helm. There is a further one if it runs out of memory before it has written anything. */
+  readonly onStart?: (() => void) | undefined;
 }
 
 /** Helm's own words, which may quote values. */
@@ -98,7 +100,12 @@ async function runOnce(site: HelmSite, args: readonly string[], rendering?: RawR
         directory,
         signal,
         input: rendering && valuesFileOf(rendering.values),
-        onChannel: rendering && ((channel) => servePlugin(channel, rendering.postRender, onFault)),
+        onChannel:
+          rendering &&
+          ((channel) => {
+            rendering.onStart?.();
+            servePlugin(channel, rendering.postRender, onFault);
+          }),
         env: {
           KUBECONFIG: join(directory, "kubeconfig"),
           HELM_PLUGINS: join(directory, "plugins"),

@@ -256,6 +256,21 @@ stringData: {salt: "{{ $salt }}", sum: "{{ print $salt "${pepper}" | sha256sum }
   });
 });
 
+it("keeps a password when Helm runs out of memory in one of the renders, and starts again", async () => {
+  const template = `{{- $password := randAlphaNum 16 }}
+{{- if eq $password .Values.costly }}{{ $_ := repeat 150000000 "x" }}{{ end }}
+apiVersion: v1
+kind: Secret
+metadata: {name: db}
+stringData: {password: "{{ $password }}", sum: "{{ print $password .Values.costly | sha256sum }}"}`;
+  const release = await install(chartFiles("db", {}, { "templates/a.yaml": template }), { costly: "" });
+  const { password } = named(release.manifests, "db").stringData;
+  expect(await release.upgrade({ costly: password })).toMatchObject({
+    manifests: [{ stringData: { password, sum: sha256(password + password) } }],
+    warnings: [],
+  });
+});
+
 it("takes no public root for a generated certificate", () => {
   expect(earliestExpiry([secret("roots", { bundle: rootCertificates.join("\n") })], new Set())).toBeUndefined();
 });

@@ -26,13 +26,14 @@ export interface DryRun {
 
 function renderWith(helm: DryRun, flags: string[], chart: Chart, values: JsonObject): RenderWith {
   const intercepted = withInterceptedCalls(chart);
-  return async (answer) => {
+  return async (answer, onStart) => {
     try {
       await helm.run(["--dry-run=server", ...flags], {
         chart: intercepted,
         values,
         postRender: (rendered) => Promise.reject(new Rendered(rendered)),
         answerLocally: (path) => answerLookup(path, answer),
+        onStart,
       });
     } catch (error) {
       if (error instanceof Rendered) return helm.finish(error.manifests);
@@ -51,7 +52,7 @@ export function rendersOf(
 ): Record<"render" | "renderPrevious", RenderWith> {
   return {
     render: renderWith(helm, [], chart, values),
-    renderPrevious: (answer) =>
-      renderWith(helm, ["--skip-schema-validation"], previousChart(latest.wholeChart, chart), latest.values)(answer),
+    renderPrevious: (...args) =>
+      renderWith(helm, ["--skip-schema-validation"], previousChart(latest.wholeChart, chart), latest.values)(...args),
   };
 }

@@ -3,8 +3,11 @@ import type { Manifest } from "../../model/manifest.ts";
 import { type Call, type Calls, isTextCall, type Result, resultUnlike } from "./calls.ts";
 import type { Answer } from "./intercept.ts";
 
-/** Renders a chart with its calls intercepted. Every render must see the same `.Release` and `.Capabilities`. */
-export type RenderWith = (answer: Answer) => Promise<Manifest[]>;
+/**
+ * Renders a chart with its calls intercepted. Every render must see the same `.Release` and `.Capabilities`. `onStart`
+ * hears each time that the templates start from the beginning, as they do after Helm has run out of memory.
+ */
+export type RenderWith = (answer: Answer, onStart?: () => void) => Promise<Manifest[]>;
 
 /** Chooses a call's result. Undefined leaves it Helm's. */
 export type Choose = (call: Call, key: string) => Result | undefined | Promise<Result | undefined>;
@@ -18,13 +21,17 @@ export interface Render {
 export async function renderChoosing(render: RenderWith, choose: Choose = () => undefined): Promise<Render> {
   const calls = new Map<string, Call>();
   const counts = new Map<string, number>();
-  const manifests = await render(async (call) => {
+  const answer: Answer = async (call) => {
     const count = counts.get(call.site) ?? 0;
     counts.set(call.site, count + 1);
     const key = `${call.site}/${count}`;
     const result = (await choose(call, key)) ?? call.result;
     calls.set(key, { ...call, result });
     return result;
+  };
+  const manifests = await render(answer, () => {
+    calls.clear();
+    counts.clear();
   });
   return { manifests, calls };
 }
