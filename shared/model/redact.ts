@@ -35,6 +35,9 @@ const FIXED_PHRASES = new RegExp(
     /(?<=\w)\[\d{1,3}\]/,
     /(?<=\b(?:admission|calling) webhook )"[a-z\d.-]+"/,
     /(?<=\bValidatingAdmissionPolicy )'[a-z\d.-]+'(?: with binding '[a-z\d.-]+')?/,
+    /(?<=\bconflicts? with )"[A-Za-z][\w.-]*"(?= using |:| with subresource )/,
+    /(?<=\bkey )"(?:app\.kubernetes\.io\/managed-by|meta\.helm\.sh\/release-name(?:space)?)"/,
+    /(?<=\bspec for fields other than )(?:'[A-Za-z]+',? (?:and )?)+(?=are forbidden)/,
     /(?<=\bsupported values: )"[\w./-]*"(?:, "[\w./-]*")*/,
     /(?<=\(e\.g\. )(?:(?:or )?'[\w.-]+', +)+regex used for validation is '[^' ]+'/,
     /(?<=\b(?:ConfigMap|Secret) [a-z\d./-]+)-[24-9bcdfghkmt]{10}\b/,
@@ -51,6 +54,9 @@ const BEFORE_LIMIT = /\b(?:than|most|least|equal to|between|between \d+ and|rang
 const LIMIT = /^\d[\d,-]{0,10}$/;
 /** A count, a ratio, a duration or a date. */
 const MEASURE = /^(?:\d{1,3}(?:\/\d{1,3})?|(?:\d{1,3}(?:h|ms?|s)){1,3}|\d{4}-\d\d-\d\d(?:T[\d:.]+Z)?)$/;
+
+/** How Go prints bytes, each of which would pass for a count. */
+const BYTES = /\b\d{1,3}(?:,? \d{1,3}\b){3,}/g;
 
 /** A shorter run of words is in a long secret by chance. */
 const TELLING_LENGTH = 8;
@@ -142,7 +148,11 @@ class Redaction {
     this.#text = message.replace(FIXED_PHRASES, (phrase) => phrase.replace(/\S/g, "_"));
     this.#clear = clear;
     this.#secrets = new SecretFinder(secrets);
-    this.#secretPlaces = this.#secrets.placesIn(this.#text, clear);
+    const bytes = [...this.#text.matchAll(BYTES)].map(({ 0: run, index }): [number, number] => [
+      index,
+      index + run.length,
+    ]);
+    this.#secretPlaces = [...this.#secrets.placesIn(this.#text, clear), ...bytes];
   }
 
   toString(): string {

@@ -28,6 +28,9 @@ it.each([
   '0/3 nodes are available: 3 Insufficient memory. Back-off pulling image "registry.example.com/shop:1.2.3"',
   "execution error at (shop/templates/a.yaml:1204:31): nil pointer evaluating interface {}.postgres",
   "ConfigMap default/shop-7f9g8h2k4m: metadata.annotations: Too long: may not be more than 262144 bytes",
+  'Apply failed with 1 conflict: conflict with "kubectl-edit" using apps/v1: .spec.replicas',
+  'invalid ownership metadata; annotation validation error: missing key "meta.helm.sh/release-name": must be set to "shop"',
+  "updates to statefulset spec for fields other than 'ordinals', 'template' and 'minReadySeconds' are forbidden",
 ])("keeps %s", (message) => {
   expect(shown(message, "hunter2")).toBe(message);
 });
@@ -52,6 +55,7 @@ it.each([
     'Invalid value: "Tr0…; Service default/shop: Invalid value: "shop"',
     'Invalid value: "***…; Service default/shop: Invalid value: "shop"',
   ],
+  ["the password 104 117 110 116 101 114 is weak", "the password *** is weak"],
   ["the password %$#@ is weak", "the password *** is weak"],
 ])("hides the value in %s, with no secret to go by", (message, want) => {
   expect(shown(message)).toBe(want);
