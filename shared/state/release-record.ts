@@ -48,6 +48,8 @@ export const releaseRecordSchema = z.object({
   redeploy: z.number().optional(),
   /** The chart that was last found deployed. */
   chart: chartRecordSchema.optional(),
+  /** A template has read a Secret with `lookup`. It stays set, since a rollback can bring back what was made from it. */
+  looksUpSecrets: z.boolean().optional(),
   /** About generated values in the deployed revision. */
   doubts: z.array(z.string()).optional(),
   /** About what the chart renders for lifting, and about a failure of its tests that the spec excuses. */

@@ -37,7 +37,7 @@ export class Concealment {
   readonly #unit: Unit | undefined;
   readonly #status: UnitStatus | undefined;
   readonly #loaders = new Map<LoadClear, ReturnType<LoadClear> | undefined>();
-  #hasSecretObjects = false;
+  #wasGivenSecrets = false;
   #configMaps: ReturnType<typeof configMapTextsOf> | undefined;
 
   constructor(context: PassContext, id: string, unit: Unit | undefined, source: Content | undefined) {
@@ -63,8 +63,14 @@ export class Concealment {
     const values = [...scalarsOf(manifests), ...manifests.flatMap((manifest) => Object.values(dataOf(manifest)))];
     const named = new ClearText(names);
     for (const text of values) if (text.length >= DISTINCTIVE_LENGTH && !named.holds(text)) this.secrets.add(text);
-    this.#hasSecretObjects = true;
+    this.#wasGivenSecrets = true;
     this.addClear(async () => clear);
+  }
+
+  /** Adds the values of a Secret that a chart has read by itself. */
+  addLookedUp(texts: readonly string[]): void {
+    for (const text of texts) this.secrets.add(text);
+    this.#wasGivenSecrets = true;
   }
 
   /** Takes for secret whatever a chart has put into these objects that its clear inputs do not account for. */
@@ -148,8 +154,8 @@ export class Concealment {
   }
 
   /** Whether later runs must conceal too. A secret that is no longer read is in the cluster until all is applied and pruned. */
-  lastsBeyond({ state, pruning }: UnitStatus): true | undefined {
-    const isOver = state === "Ready" && pruning === undefined && !this.#mayRead;
+  lastsBeyond({ state, pruning, release }: UnitStatus): true | undefined {
+    const isOver = state === "Ready" && pruning === undefined && !this.#mayRead && !release?.looksUpSecrets;
     return (this.#hasRead && !isOver) || undefined;
   }
 
@@ -164,7 +170,7 @@ export class Concealment {
 
   /** The Secrets that a chart makes from clear values are no reason to hide anything but their own texts. */
   get #hasRead(): boolean {
-    if (this.#status?.readSecrets || this.#hasSecretObjects) return true;
+    if (this.#status?.readSecrets || this.#wasGivenSecrets) return true;
     // A unit that has left Git reads nothing more, and its last run may have died before it could tell.
     if (this.#context.ledger.declarations.get(this.#id)?.removed && this.#mayRead) return true;
     return this.secrets.size > 0 && (this.#unit?.kind !== "HelmRelease" || this.#mayRead);

@@ -102,6 +102,13 @@ const CHARTS = {
       kustomization("lifted", { postBuild: { substitute: { TOKEN: "{{ sha256sum .Values.password }}" } } }),
     ),
   },
+  looking: {
+    "templates/a.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: looked-up
+  labels: {owner: "{{ (lookup "v1" "Secret" "flux-system" "vars").data.PASSWORD | b64dec | urlquery }}"}`,
+  },
   checked: { "values.schema.json": JSON.stringify({ properties: { password: { pattern: "^[a-z]+$" } } }) },
   refused: {
     "templates/a.yaml": `apiVersion: v1
@@ -127,7 +134,7 @@ it("names the object, the field and the reason of an outside error, and no secre
   const release = (name) =>
     helmRelease(
       name,
-      { chart: inGit(`charts/${name}`), values: { team: "kestrel" }, valuesFrom },
+      { chart: inGit(`charts/${name}`), values: { team: "kestrel" }, valuesFrom: name === "looking" ? [] : valuesFrom },
       { namespace: "flux-system" },
     );
   const payload = payloadSecret("payload", labelled("of-set", PASSWORD));
@@ -186,6 +193,7 @@ it("names the object, the field and the reason of an outside error, and no secre
   await says("failing", /\(failing\/templates\/a\.yaml:1:3\): the password is too weak for kestrel: [*", ]+$/);
   await says("checked", /at '\/password': '\*\*\*' does not match pattern '\^\[a-z\]\+\$'/);
   await says("refused", /^install failed: .*"of-chart" is invalid: .*metadata\.labels: Invalid value: "\*\*\*"/);
+  await says("looking", /^install failed: .*"looked-up" is invalid: .*metadata\.labels: Invalid value: "\*\*\*"/);
   await says("garbled", /garbled\/templates\/a\.yaml.*anchor/);
   await expect.poll(() => world.configMap("one", "counted", "flux-system")).toMatchObject({ data: { pin: PIN } });
 

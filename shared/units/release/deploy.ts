@@ -26,6 +26,7 @@ import { command, ensureTimeFor, OverrunError } from "./command.ts";
 import { askToDeploy, through } from "./deletions.ts";
 import { isRenewalDue } from "./expiry.ts";
 import type { ReleaseJob } from "./job.ts";
+import { noteLookup } from "./lookups.ts";
 
 interface Deployment {
   readonly job: ReleaseJob;
@@ -110,7 +111,10 @@ function mustHelmWait(deployment: Deployment, rendered: readonly Manifest[]): bo
 async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
   const { job, action, chart, latest, args } = deployment;
   const sparing = new Sparing(job.run.objects);
+  let hasRendered = false;
+  const answerLocally = async (path: string): Promise<undefined> => (hasRendered ? undefined : noteLookup(job, path));
   const render = async (rendered: Manifest[]): Promise<string> => {
+    hasRendered = true;
     if (!wait && mustHelmWait(deployment, rendered)) throw new Rendered(rendered);
     const manifests = await withGeneratedValues(deployment, await finish(deployment, rendered));
     await askToDeploy(job, { action, latest, sparing }, manifests);
@@ -120,7 +124,12 @@ async function runAction(deployment: Deployment, wait: boolean): Promise<void> {
     return manifestTextOf(manifests);
   };
   try {
-    await command(through(job.run, sparing), job.ref, args(wait), { chart, values: job.values, postRender: render });
+    await command(through(job.run, sparing), job.ref, args(wait), {
+      chart,
+      values: job.values,
+      postRender: render,
+      answerLocally,
+    });
   } catch (error) {
     if (!(error instanceof Rendered)) throw error;
     await runAction(deployment, true);
