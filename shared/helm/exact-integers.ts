@@ -1,7 +1,7 @@
 // Helm reads every number in a values file as a float, which rounds a large integer and prints 1000000 as `1e+06`. Only
 // `--set` gives it an integer, but any user of the machine can read a command line, and the integer may be a secret. So the
 // chart gets one more template, which runs first, prints nothing, and turns those floats into the integers.
-import { isObject, type Json, type JsonObject, stringifyJson } from "../model/json.ts";
+import { isObject, type Json, type JsonObject, objectAt, stringifyJson, valueAt } from "../model/json.ts";
 import { fileOf } from "../model/snapshot.ts";
 import type { Chart } from "./chart.ts";
 
@@ -10,6 +10,8 @@ interface Place {
   readonly keys: readonly string[];
   readonly value: Json;
 }
+
+const TEMPLATE_PATH = /^templates\/(?:fairlead\/)+integers\.yaml$/;
 
 const quoted = (text: string): string => JSON.stringify(text.toWellFormed());
 
@@ -65,4 +67,23 @@ export function withExactIntegers(chart: Chart, values: JsonObject): Chart {
   const template = [...places.map(assignmentOf), ...places.map(globalAssignmentOf)].join("");
   const path = `templates/${"fairlead/".repeat(depth)}integers.yaml`;
   return { ...chart, files: new Map(chart.files).set(path, fileOf(template)) };
+}
+
+/**
+ * A release's stored values as its templates saw them. Helm stores integers and floats alike. A stored chart from
+ * `withExactIntegers` tells them apart itself; otherwise a number was an integer if `next` has that integer in its place.
+ */
+export function asRendered(stored: JsonObject, { files }: Chart, next: JsonObject): JsonObject {
+  const isConverted = files.keys().some((path) => TEMPLATE_PATH.test(path));
+  const restore = (value: Json, other: Json | undefined): Json => {
+    if (Array.isArray(value))
+      return value.map((item, at) => restore(item, Array.isArray(other) ? other[at] : undefined));
+    if (isObject(value))
+      return Object.fromEntries(
+        Object.entries(value).map(([key, field]) => [key, restore(field ?? null, valueAt(other, key))]),
+      );
+    if (typeof value === "bigint") return isConverted ? Number(value) : value;
+    return !isConverted && typeof other === "bigint" && Number(other) === value ? other : value;
+  };
+  return objectAt(restore(stored, next));
 }

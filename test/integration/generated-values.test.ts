@@ -271,6 +271,19 @@ stringData: {password: "{{ $password }}", sum: "{{ print $password .Values.costl
   });
 });
 
+it.each([
+  { by: "Flux or plain Helm", pin: 12345678n, values: {}, flags: ["--set=pin=12345678"] },
+  { by: "Fairlead", pin: 2n ** 53n + 1n, values: { pin: 2n ** 53n + 1n }, flags: [] },
+])("keeps a salted digest of an integer that $by deployed, until that changes", async ({ pin, values, flags }) => {
+  const template = `apiVersion: v1
+kind: Secret
+metadata: {name: db}
+stringData: {sum: "{{ print (randAlphaNum 8) .Values.pin | sha256sum }}"}`;
+  const release = await install(chartFiles("db", {}, { "templates/a.yaml": template }), values, flags);
+  expect((await release.upgrade({ pin })).manifests).toEqual(release.manifests);
+  expect((await release.upgrade({ pin: pin - 1n })).manifests).not.toEqual(release.manifests);
+});
+
 it("takes no public root for a generated certificate", () => {
   expect(earliestExpiry([secret("roots", { bundle: rootCertificates.join("\n") })], new Set())).toBeUndefined();
 });

@@ -42,14 +42,14 @@ export function useGeneratingReleases() {
     return { manifests, warnings, upgrade };
   }
 
-  return async function install(files, values = {}) {
+  return async function install(files, values = {}, flags = []) {
     const ref = { name: `shop-${++count}`, namespace: "default", storageNamespace: "default" };
     let manifests;
     const postRender = async (rendered) => {
       manifests = rendered;
       return stringifyRendered([]);
     };
-    await helm(ref, ["install", ref.name], { chart: await open(under("app", files)), values, postRender });
+    await helm(ref, ["install", ref.name, ...flags], { chart: await open(under("app", files)), values, postRender });
     return releaseOf(ref, files, await new ReleaseStorage(new ClusterObjects(api), ref).read(1), manifests);
   };
 }

@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../model/json.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import type { Chart } from "../chart.ts";
+import { asRendered } from "../exact-integers.ts";
 import type { Rendering } from "../run-helm.ts";
 import type { StoredRelease } from "../storage.ts";
 import { answerLookup, withInterceptedCalls } from "./intercept.ts";
@@ -52,7 +53,14 @@ export function rendersOf(
 ): Record<"render" | "renderPrevious", RenderWith> {
   return {
     render: renderWith(helm, [], chart, values),
-    renderPrevious: (...args) =>
-      renderWith(helm, ["--skip-schema-validation"], previousChart(latest.wholeChart, chart), latest.values)(...args),
+    renderPrevious: (...args) => {
+      const previous = previousChart(latest.wholeChart, chart);
+      return renderWith(
+        helm,
+        ["--skip-schema-validation"],
+        previous,
+        asRendered(latest.values, previous, values),
+      )(...args);
+    },
   };
 }
