@@ -30,6 +30,7 @@ async function openGroup(spec) {
     group: decodeMachineGroup(machineGroup("g", group.spec)),
     known: group.known,
     begin: async () => undefined,
+    foundUnknown: async ({ name }) => group.unknown.push(name),
     async remember(refs) {
       write();
       group.known = refs;
@@ -39,6 +40,7 @@ async function openGroup(spec) {
     spec,
     objects,
     known: [],
+    unknown: [],
     admit: (machine) => machine,
     writesLeft: Number.POSITIVE_INFINITY,
     advance: () => advanceGroup(site()),
@@ -230,4 +232,16 @@ it("writes v1beta1 Machines where no later version is served", async () => {
   const conditions = [{ type: "Ready", status: "True", lastTransitionTime: new Date() }];
   await capi.world.clusters.get("a").request("PATCH", `${url}/status`, { status: { conditions } });
   expect(await group.advance()).toEqual({ kind: "complete" });
+});
+
+it("tells of Machines that were made after its record", async () => {
+  const group = await openGroup({ replicas: 1, version: "1.34.3" });
+  await group.settle();
+  const backup = group.known;
+  await group.settle({ version: "1.34.4" });
+  await group.settle({ version: "1.34.5" });
+  expect(group.unknown).toEqual([]);
+  group.known = backup;
+  await group.advance();
+  expect(group.unknown).toEqual(["g-2"]);
 });
