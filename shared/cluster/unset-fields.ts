@@ -73,9 +73,13 @@ const ZERO_IS_UNSET = fieldsIn({
   VolumeMount: "readOnly",
 });
 
-/** Generators write a placeholder, such as `Cg==`, where a controller is to put the certificate. */
+/**
+ * Generators write a placeholder, such as `Cg==`, where a controller is to put the certificate. A certificate that was
+ * left unencoded is none: it is sent, and the cluster says what is wrong with it.
+ */
 function isPlaceholder({ name, value }: Field): boolean {
-  return name === "caBundle" && typeof value === "string" && !Buffer.from(value, "base64").includes("-----BEGIN ");
+  if (name !== "caBundle" || typeof value !== "string") return false;
+  return ![value, Buffer.from(value, "base64")].some((text) => text.includes("-----BEGIN "));
 }
 
 function isUnset(field: Field, manifest: Manifest): boolean {

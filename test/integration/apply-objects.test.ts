@@ -115,6 +115,11 @@ describe("a field that is not set", () => {
     expect(at(await live([manifests].flat().at(-1)), path)).toEqual(value);
   });
 
+  it("is not taken for a certificate that was left unencoded, which the cluster refuses", async () => {
+    const { failures } = await apply(webhooks("unencoded", absent(atob(authority))));
+    expect(failures).toEqual([expect.stringMatching(/^ValidatingWebhookConfiguration unencoded: .*base64/)]);
+  });
+
   it("does not let anyone add rules to a role that has none", async () => {
     const role = rbac("ClusterRole", "powerless", { rules: [] });
     await apply(role);
