@@ -1,4 +1,3 @@
-import { messageOf } from "../model/errors.ts";
 import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, stringAt } from "../model/json.ts";
 import {
@@ -13,7 +12,7 @@ import { mapToEnd } from "../model/map-to-end.ts";
 import { ApiError } from "./api.ts";
 import { OBJECT_CONCURRENCY } from "./apply.ts";
 import { inStages } from "./apply-order.ts";
-import { type ClusterObjects, isObjectError, uidOf } from "./objects.ts";
+import { type ClusterObjects, uidOf } from "./objects.ts";
 
 export interface PruneGuards {
   readonly owner: { readonly namespace: string; readonly name: string };
@@ -79,8 +78,8 @@ export async function pruneObjects(
       if (lingers) result.terminating.push(describeObject(entry));
       if (lingers || verdict === "Claimed") result.kept.push(entry);
     } catch (error) {
-      if (!isObjectError(error)) throw error;
-      result.failures.push(`${describeObject(entry)} was not pruned: ${messageOf(error)}`);
+      const fault = await objects.faultOf(error);
+      result.failures.push(`${describeObject(entry)} was not pruned: ${fault}`);
       result.kept.push(entry);
     }
   };
