@@ -17,11 +17,23 @@ export function markOf(object: JsonObject): string {
   return digestOf([uid, version, labels, annotations, finalizers, ownerReferences]).slice(0, 16);
 }
 
+interface List {
+  readonly kind: string;
+  readonly resource: Resource;
+  readonly items: Promise<Map<string, JsonObject>>;
+  /** The items that were written after the list was asked for. */
+  readonly outdated: Set<string>;
+}
+
+function keyIn({ namespaced }: Resource, { namespace, name }: ObjectRef): string {
+  return `${namespaced ? namespace : ""}/${name}`;
+}
+
 /** A look at many objects for one list per kind. Each kind is listed when it is first asked for, and not again. */
 export class Survey {
   readonly objects: ClusterObjects;
   readonly #scope: { labelSelector: string; metadataOnly: boolean };
-  readonly #lists = new Map<string, Promise<Map<string, JsonObject>>>();
+  readonly #lists = new Map<string, List>();
 
   constructor(objects: ClusterObjects, scope: { labelSelector: string; metadataOnly: boolean }) {
     this.objects = objects;
@@ -37,9 +49,16 @@ export class Survey {
     const resource = await this.objects.discovery.findAnyVersion(ref.apiVersion, ref.kind);
     if (resource === undefined) return undefined;
     const id = `${resource.apiVersion} ${resource.plural}`;
-    const list = this.#lists.get(id) ?? this.#list(resource);
+    const list = this.#lists.get(id) ?? { kind: ref.kind, resource, items: this.#list(resource), outdated: new Set() };
     this.#lists.set(id, list);
-    return (await list).get(`${resource.namespaced ? ref.namespace : ""}/${ref.name}`);
+    const items = await list.items;
+    return list.outdated.has(keyIn(resource, ref)) ? undefined : items.get(keyIn(resource, ref));
+  }
+
+  /** Drops objects that have been written from the lists made so far, which would hide one unit's write from the next. */
+  forget(refs: readonly ObjectRef[]): void {
+    for (const { kind, resource, outdated } of this.#lists.values())
+      for (const ref of refs) if (ref.kind === kind) outdated.add(keyIn(resource, ref));
   }
 
   async #list(resource: Resource): Promise<Map<string, JsonObject>> {

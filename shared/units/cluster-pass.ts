@@ -95,6 +95,7 @@ export class ClusterPass {
       healthOf: (ids) => this.#withViews((views) => ids.map((id) => healthOfLifted(ledger, id, views.get(id))), ids),
       hasTimeFor: (id, longestMs) => this.#running.hasTimeFor(id, longestMs),
       noticeWritten: (refs) => {
+        this.#accesses.noticeWritten(refs);
         for (const id of readersOf(ledger, refs)) this.#sweeps.makeDue(id);
       },
     };

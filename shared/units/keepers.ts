@@ -10,7 +10,7 @@ import { lineageOf } from "./declare.ts";
 import { DeploySteps } from "./deploy-steps.ts";
 import type { Ledger } from "./ledger.ts";
 import { shareCluster } from "./tenancy/tenancy.ts";
-import { isCurrent, type UnitView } from "./unit-view.ts";
+import { dependenciesOf, healthOfUnit, isCurrent, type UnitView } from "./unit-view.ts";
 
 // Of the units that render one object, the one whose owner labels it has is its keeper. The others leave it alone.
 
@@ -90,6 +90,17 @@ export function haveKeepersChanged(ledger: Ledger, status: UnitStatus | undefine
   return Object.entries(status?.keepers ?? {}).some(([id, { version }]) => version !== versionOfKeeper(ledger, id));
 }
 
+/** The unit, and all that cannot become ready before it does, through `dependsOn`, `wait` or a health check. */
+function heldUpBy(views: ReadonlyMap<string, UnitView>, id: string): Set<string> {
+  const unready = [...views.values()].filter((view) => healthOfUnit(view.id, view).state !== "Ready");
+  const held = new Set([id]);
+  for (const cause of held) {
+    for (const view of unready)
+      if (view.status?.awaits === cause || dependenciesOf(view.unit).includes(cause)) held.add(view.id);
+  }
+  return held;
+}
+
 /**
  * What a unit does with an object that its keeper has rendered differently. The keeper may be about to drop it, as in a
  * move, so only one that has rendered its present inputs is sure to keep it. Nobody waits for a keeper that waits for
@@ -101,7 +112,8 @@ export function contest(
 ): "leave" | "wait" | "take" {
   const view = views.get(keeper);
   if (view === undefined) return "take";
-  const steps = new DeploySteps(new Map([...views].filter(([id]) => id !== rival)), now);
+  const held = heldUpBy(views, rival);
+  const steps = new DeploySteps(new Map([...views].filter(([id]) => id === keeper || !held.has(id))), now);
   if (steps.isAboutToChange(view)) return "wait";
   if (isCurrent(view) && view.status?.reached !== "attempted") return "leave";
   const step = steps.stepOf(view);

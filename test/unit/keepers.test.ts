@@ -7,6 +7,7 @@ const idOf = (name) => `Kustomization/flux-system/${name}`;
 const READY = { state: "Ready", target: "new", reached: "healthy" };
 const BEHIND = { ...READY, target: "old" };
 const BROKEN = { state: "Failed", target: "new", reached: "attempted", nextAt: 2 };
+const awaiting = (name) => ({ state: "Progressing", target: "new", reached: "applied", awaits: idOf(name) });
 const LOST_BEFORE = { keepers: { [idOf("keeper")]: { differing: ["ConfigMap default/one"] } } };
 
 it.each([
@@ -23,6 +24,17 @@ it.each([
     { keeper: { status: BEHIND, after: "c" }, c: { status: BEHIND, after: "rival" } },
     "take",
   ],
+  [
+    "a keeper that waits for the rival's parent, which waits for the rival",
+    { keeper: { status: BEHIND, after: "c" }, c: { status: awaiting("rival") } },
+    "take",
+  ],
+  [
+    "a keeper that waits for a parent, whose other child waits for the rival",
+    { keeper: { status: BEHIND, after: "c" }, c: { status: awaiting("d") }, d: { status: BEHIND, after: "rival" } },
+    "take",
+  ],
+  ["a keeper that is that parent", { keeper: { status: awaiting("rival") } }, "leave"],
   ["a keeper that does not build", { keeper: { status: BROKEN } }, "take"],
   [
     "such a keeper, to which it has lost before",

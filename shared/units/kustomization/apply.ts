@@ -75,6 +75,12 @@ function entriesBeforeApply(
   return { wanted, stale };
 }
 
+/** Such a run goes on counting as rendered, or two units that each want an object of the other would wait for ever. */
+function isRetryAfterWaiting({ status, located }: Run): boolean {
+  const waited = status?.state === "Progressing" && status.reached === "rendered" && status.keepers !== undefined;
+  return waited && status.target === located.target;
+}
+
 /** Applies the objects and lifts the rest. Answers what was refused. */
 async function deploy(
   run: Run,
@@ -96,7 +102,7 @@ async function deploy(
   const staleChildren = [...before.children, ...before.staleChildren].filter((child) => !childIds.has(child));
   const intent = { children: [...childIds], staleChildren, entries: [...wanted, ...stale] };
   if (before.hash !== stamp.hash) {
-    await run.begin();
+    if (!isRetryAfterWaiting(run)) await run.begin();
     await ledger.inventories.save(id, intent);
   }
 

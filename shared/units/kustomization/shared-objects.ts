@@ -57,11 +57,20 @@ export class SharedObjects {
       return keeper;
     }
     const name = describeObject(refOf(manifest));
-    const objection = await this.#objectionTo(name, keeper);
-    if (objection === undefined) return undefined;
-    if (objection.waits || !(await isInPlace(objects, theirs, live, BYSTANDER)))
-      throw new InputError(objection.message);
-    this.warnings.push(`${name}: ${objection.message}`);
+    const hasAll = (): Promise<boolean> => isInPlace(objects, theirs, live, BYSTANDER);
+    // Taking an object that was left to its keeper as it is rendered now, and lacks nothing, would only remove the keeper's fields.
+    if (
+      before?.keeper === keeper &&
+      before.digest === appliedDigestOf(manifest, unit.spec.ignore) &&
+      (await hasAll())
+    ) {
+      this.#leaveTo(keeper, this.#run.concealment.own(name));
+    } else {
+      const objection = await this.#objectionTo(name, keeper);
+      if (objection === undefined) return undefined;
+      if (objection.waits || !(await hasAll())) throw new InputError(objection.message);
+    }
+    this.warnings.push(`${name}: ${keptElsewhere(keeper)}`);
     return keeper;
   };
 

@@ -4,6 +4,7 @@ import { ClusterObjects } from "../../cluster/objects.ts";
 import { readOnly } from "../../cluster/read-only.ts";
 import { Survey } from "../../cluster/survey.ts";
 import { InputError, messageOf } from "../../model/errors.ts";
+import type { ObjectRef } from "../../model/manifest.ts";
 import { dataOf } from "../../model/object-data.ts";
 import type { ApplyPorts } from "../ports.ts";
 import type { Rights } from "./rights.ts";
@@ -92,6 +93,10 @@ export class Accesses {
   refresh(): void {
     this.#surveys.clear();
     this.#objects.clear();
+  }
+
+  noticeWritten(refs: readonly ObjectRef[]): void {
+    for (const { survey } of this.#surveys.values()) survey.forget(refs);
   }
 
   close(): void {
