@@ -1,8 +1,10 @@
 import { listAt, objectAt, parseJson, stringAt } from "../model/json.ts";
-import { APPLY_PATCH, ApiError, type ApiRequest, type ClusterApi, JSON_PATCH } from "./api.ts";
+import { APPLY_PATCH, ApiError, type ApiRequest, type ClusterApi, JSON_PATCH, unless } from "./api.ts";
 import { replaceEntries } from "./field-managers.ts";
 
-const BLOCKED = /^(?!failed to create typed patch).*(field not declared in schema|failed to (prune fields|convert))/s;
+/** The two beginnings that are left out blame the manifest itself: an unknown field, or a value such as bad base64. */
+const BLOCKED =
+  /^(?!failed to (create typed patch|convert to unversioned)).*(field not declared in schema|failed to (prune fields|convert))/s;
 
 /** An apply converts the object to the version of each entry of `managedFields`, which may lack one of its fields. */
 export function isBlockedByOldVersion(error: unknown): boolean {
@@ -16,7 +18,7 @@ function isRealApply(contentType: string | undefined, path: string): boolean {
 /** Moves every entry of the object's `managedFields` to the version of the apply. Answers whether any was at another. */
 async function moveEntries(api: ClusterApi, { path: full, user }: Pick<ApiRequest, "path" | "user">): Promise<boolean> {
   const request = { path: full.replace(/\?.*/, ""), ...(user && { user }) };
-  const live = objectAt(await api.request({ ...request, method: "GET" }));
+  const live = objectAt(await unless([404], api.request({ ...request, method: "GET" })));
   const { apiVersion } = live;
   const entries = listAt(live, "metadata", "managedFields");
   if (entries.every((entry) => stringAt(entry, "apiVersion") === apiVersion)) return false;

@@ -241,6 +241,11 @@ describe("a move to another API version", () => {
     expect(answer.resume().statusCode).toBe(200);
   }
 
+  it("is not suspected of a new object with a value that cannot be read", async () => {
+    const { failures } = await apply(inDefault(object("v1", "Secret", "plain", { data: { key: "not encoded" } })));
+    expect(failures).toEqual([expect.stringMatching(/^Secret default\/plain: .*base64/)]);
+  });
+
   it.each([
     ["Served", true, asUnit],
     ["Unserved", false, asUnit],
