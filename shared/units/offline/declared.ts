@@ -1,10 +1,12 @@
-import { type UnitRef, unitIdOf } from "../../model/unit-id.ts";
+import { describeUnit, type UnitRef, unitIdOf } from "../../model/unit-id.ts";
 import type { Lifted } from "../../render/lift.ts";
 import { admit } from "../admission.ts";
 import { lineageOf } from "../declare.ts";
 import { summarise } from "../outcome.ts";
 
 type Parent = UnitRef & { readonly error: string | null; readonly warnings: string[] };
+
+const EXCLUDED = "a marker keeps it from being applied, so it is not created, and one that exists keeps its spec";
 
 /** The roots and lifted objects of a tree that is rendered with no cluster, by id. The first to lift one keeps it. */
 export class Declared extends Map<string, Lifted> {
@@ -27,6 +29,8 @@ export class Declared extends Map<string, Lifted> {
       this.set(child.id, child);
       this.#parents.set(child.id, parent);
     }
+    const excluded = children.filter(({ skip }) => skip === "Always" && unit.kind === "Kustomization");
+    warnings.push(...excluded.map(({ id }) => `${describeUnit(id)}: ${EXCLUDED}`));
     const error = unit.error ?? (summarise(refusals) || null);
     return { unit: { ...unit, error, warnings: [...unit.warnings, ...warnings] }, children: added };
   }
