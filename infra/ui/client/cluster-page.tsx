@@ -10,17 +10,17 @@ import { IncidentButtons, isSuspended, Why } from "./incident.tsx";
 import { count, Filter, GLYPHS, Heading, Loaded, Panel, State, Table, UnitLink } from "./parts.tsx";
 import { UnitGraph } from "./unit-graph.tsx";
 
-function HeldDeletions({ cluster, held }: { cluster: string; held: HeldReport }): JSX.Element {
-  const approve = (
+function Approve({ cluster, id, question }: { cluster: string; id: string; question: string }): JSX.Element {
+  return (
     <div class="actions">
-      <ActionButton
-        label="Approve"
-        shortcut="a"
-        action={{ action: "approve", cluster, id: held.id }}
-        question={`Delete ${count(held.deletions.length, "object")} from ${cluster}? This cannot be undone.`}
-      />
+      <ActionButton label="Approve" shortcut="a" action={{ action: "approve", cluster, id }} question={question} />
     </div>
   );
+}
+
+function HeldDeletions({ cluster, held }: { cluster: string; held: HeldReport }): JSX.Element {
+  const question = `Delete ${count(held.deletions.length, "object")} from ${cluster}? This cannot be undone.`;
+  const approve = <Approve cluster={cluster} id={held.id} question={question} />;
   const rows = held.deletions.map(({ kind, namespace, name, unit, risk }) => (
     <tr key={`${kind}/${namespace}/${name}`}>
       <td>{kind}</td>
@@ -37,16 +37,8 @@ function HeldDeletions({ cluster, held }: { cluster: string; held: HeldReport })
 }
 
 function HeldOverwrites({ cluster, overwrites }: { cluster: string; overwrites: Overwrites }): JSX.Element {
-  const approve = (
-    <div class="actions">
-      <ActionButton
-        label="Approve"
-        shortcut="a"
-        action={{ action: "approve", cluster, id: overwrites.id }}
-        question={`Deploy ${cluster} to the cluster that it now reaches, and overwrite ${count(overwrites.count, "object")} there?`}
-      />
-    </div>
-  );
+  const question = `Deploy ${cluster} to the cluster that it now reaches, and overwrite ${count(overwrites.count, "object")} there?`;
+  const approve = <Approve cluster={cluster} id={overwrites.id} question={question} />;
   const rows = overwrites.objects.map((object) => (
     <tr key={object}>
       <td class="wide">{object}</td>
