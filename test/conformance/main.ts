@@ -31,6 +31,9 @@ async function compareScenarios(names, { replay, record, results: file }) {
   if (passed < results.length) process.exitCode = 1;
 }
 
+// Only an exit, not a signal, stops the `fairlead up` that a run has started.
+process.once("SIGTERM", () => process.exit(143));
+
 try {
   const flag = { type: "boolean" };
   const { values, positionals } = parseArgs({

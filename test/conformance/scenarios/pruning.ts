@@ -26,6 +26,18 @@ const removal = (spec) =>
     yield "remove";
   };
 
+/** Moves an object from the unit `from` to the unit `to`, of which the second depends on the first. */
+const move = (first, second) =>
+  async function* (s) {
+    s.render(s.kustomization(first), s.kustomization(second, { dependsOn: [{ name: first }] }));
+    s.renderIn("from", configMap("of-from"), configMap("moved"));
+    s.renderIn("to", configMap("of-to"));
+    yield "deploy";
+    s.renderIn("from", configMap("of-from"));
+    s.renderIn("to", configMap("of-to"), configMap("moved"));
+    yield "move";
+  };
+
 export const batch = "pruning";
 export const batches = {
   shared: ["prune-missing-folder"],
@@ -268,23 +280,6 @@ export const scenarios = {
     yield "remove-unit";
   },
 
-  async *"move-to-dependency"(s) {
-    s.render(s.kustomization("to"), s.kustomization("from", { dependsOn: [{ name: "to" }] }));
-    s.renderIn("from", configMap("of-from"), configMap("moved"));
-    s.renderIn("to", configMap("of-to"));
-    yield "deploy";
-    s.renderIn("from", configMap("of-from"));
-    s.renderIn("to", configMap("of-to"), configMap("moved"));
-    yield "move";
-  },
-
-  async *"move-to-dependent"(s) {
-    s.render(s.kustomization("from"), s.kustomization("to", { dependsOn: [{ name: "from" }] }));
-    s.renderIn("from", configMap("of-from"), configMap("moved"));
-    s.renderIn("to", configMap("of-to"));
-    yield "deploy";
-    s.renderIn("from", configMap("of-from"));
-    s.renderIn("to", configMap("of-to"), configMap("moved"));
-    yield "move";
-  },
+  "move-to-dependency": move("to", "from"),
+  "move-to-dependent": move("from", "to"),
 };
