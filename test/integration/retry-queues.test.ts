@@ -66,7 +66,7 @@ describe.each([
     expect(runs).toBe(2);
   });
 
-  it.skipIf(use === useMemoryStores).each([
+  it.each([
     ["times out", 12_000, "apply-retry"],
     ["is refused at once", 0, "apply"],
   ])("sends a key whose run outlives a call that %s to the right queue", async (_, tookMs, queue) => {

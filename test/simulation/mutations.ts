@@ -1,4 +1,5 @@
 import { DELETION_MUTATIONS } from "./deletions/mutations.ts";
+import { HANG_MUTATIONS } from "./hangs/mutations.ts";
 import { OPERATION_MUTATIONS } from "./operations/mutations.ts";
 
 /**
@@ -95,5 +96,6 @@ export const MUTATIONS = [
     seed: 1,
   },
   ...DELETION_MUTATIONS,
+  ...HANG_MUTATIONS,
   ...OPERATION_MUTATIONS,
 ];

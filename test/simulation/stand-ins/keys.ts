@@ -29,9 +29,9 @@ export function memoryKeys() {
     },
     renew: async ({ key, token }, until) =>
       update(key, heldBy(token), items.get(key)?.leaseUntil > until ? {} : { leaseUntil: until, dueAt: until }),
-    async release({ key, token }, { dueAt, handled, failure }) {
+    async release({ key, token }, { dueAt, handled, failure, hung }) {
       const outcome = failure ? { failure: failure.reason, retryMessage: failure.messageId } : WELL;
-      return update(key, unwoken(token, handled), { dueAt, handled, ...FREE, ...outcome }) !== undefined;
+      return update(key, unwoken(token, handled), { dueAt, handled, hung, ...FREE, ...outcome }) !== undefined;
     },
     handOver: async ({ key, token }, failure) =>
       update(key, heldBy(token), { dueAt: 0, ...FREE, ...(failure && { failure }) }),
