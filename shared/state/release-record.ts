@@ -40,6 +40,8 @@ export const releaseRecordSchema = z.object({
     .optional(),
   /** From before Helm starts until the verdict. `deployedAt` starts the wait for readiness. */
   attempt: z.object({ action: actionSchema, revision: z.number(), deployedAt: z.number().optional() }).optional(),
+  /** The revision of the last attempt. It outlasts `attempt` and `failure`, so that a later one shows the record to be old. */
+  attempted: z.number().optional(),
   /** The last revision that became ready and passed its tests. A rollback returns to it. */
   good: z.number().optional(),
   /** The starts of the UIDs of the objects that existed before the attempts since the good revision `after` took them over. */

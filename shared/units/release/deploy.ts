@@ -160,7 +160,7 @@ export async function deployRelease(
   // Of a release that we have no record of, Helm's word must do.
   const assumedGood = run.status?.release === undefined && latest?.status === "deployed" ? latest.revision : undefined;
   const good = action === "install" ? undefined : (record.good ?? assumedGood);
-  await job.begin({ ref, good, attempt: { action, revision } });
+  await job.begin({ ref, good, attempt: { action, revision }, attempted: revision });
 
   const serverSide = appliesServerSide(spec, action, latest?.serverSide ?? true);
   const labels = {
@@ -178,7 +178,7 @@ export async function deployRelease(
     if (error instanceof OverrunError) await storage.markFailed(revision, error.message);
     if (error instanceof HelmError && (await storage.read(revision))?.status === "failed") return;
     if (error instanceof HelmError || error instanceof Postponed)
-      job.note({ attempt: record.attempt, doubts: record.doubts });
+      job.note({ attempt: record.attempt, attempted: record.attempted, doubts: record.doubts });
     throw error;
   }
 }

@@ -57,11 +57,11 @@ export async function compareObjects(
 
 /** A revision is recorded before Helm makes it, so a crash leaves none that the record does not know. */
 export function compareHistory(ledger: Ledger, id: string, ref: ReleaseRef, history: readonly Revision[]): Discrepancy {
-  const { good, attempt, failure } = ledger.statuses.get(id)?.release ?? {};
+  const { good, attempt, attempted, failure } = ledger.statuses.get(id)?.release ?? {};
   const ours = history.findLast((one) => isMadeByUs(one) && ownerOf(one) === digestOf(id))?.revision;
   if ((history.at(-1)?.status ?? "uninstalled") === "uninstalled") return { missing: good !== undefined };
   if (ours === undefined) return {};
-  const isLater = ours > Math.max(good ?? 0, attempt?.revision ?? 0, failure?.revision ?? 0);
+  const isLater = ours > Math.max(good ?? 0, attempt?.revision ?? 0, attempted ?? 0, failure?.revision ?? 0);
   const wasReinstalled = (history.at(-1)?.revision ?? 0) < (good ?? 0);
   return isLater || wasReinstalled
     ? { unknown: `revision ${ours} of the release ${ref.storageNamespace}/${ref.name}` }
