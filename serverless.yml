@@ -138,7 +138,7 @@ functions:
     package: { patterns: [.build/functions/apply/**] }
     role: ApplyRole
     vpc: ${self:custom.network.${param:network}.vpc}
-    memorySize: 1769
+    memorySize: 1880
     timeout: 900
     recursiveLoop: Allow
     layers: [{ Ref: ToolsLambdaLayer }]

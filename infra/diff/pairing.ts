@@ -1,8 +1,9 @@
 import pMap from "p-map";
-import { contentOf, OBJECT_CONCURRENCY } from "../../shared/cluster/apply.ts";
+import { OBJECT_CONCURRENCY } from "../../shared/cluster/apply.ts";
 import { type ClusterObjects, isObjectError } from "../../shared/cluster/objects.ts";
 import { previewApply } from "../../shared/cluster/preview.ts";
 import { judgePrune } from "../../shared/cluster/prune.ts";
+import { contentOf } from "../../shared/cluster/survey.ts";
 import { twinsOf } from "../../shared/helm/generated/versions.ts";
 import { renderedOf } from "../../shared/helm/release-objects.ts";
 import { HelmError } from "../../shared/helm/run-helm.ts";

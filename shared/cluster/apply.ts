@@ -14,7 +14,7 @@ import { deletesItself, isComplete } from "./jobs.ts";
 import { type ClusterObjects, FIELD_MANAGER, isObjectError, uidOf, type WriteOptions } from "./objects.ts";
 import { ownWriteOf } from "./own-write.ts";
 import { assertCreatable, deleteToRecreate, mayBeImmutable } from "./recreate.ts";
-import { markOf, type Survey } from "./survey.ts";
+import { contentOf, markOf, type Survey } from "./survey.ts";
 
 export interface ApplyOptions {
   readonly objects: ClusterObjects;
@@ -59,12 +59,6 @@ export function normalise(manifest: Manifest): Manifest {
 export function appliedDigestOf(manifest: Manifest, ignore: readonly IgnoreRule[] = []): string {
   const ignored = ignoredPathsOf(ignore, manifest);
   return digestOf(ignored.length === 0 ? manifest : [manifest, ignored]);
-}
-
-/** What an apply could change, without the bookkeeping that changes by itself. */
-export function contentOf(object: JsonObject): JsonObject {
-  const bookkeeping = { managedFields: undefined, resourceVersion: undefined, generation: undefined };
-  return { ...object, status: undefined, metadata: { ...objectAt(object, "metadata"), ...bookkeeping } };
 }
 
 async function write(

@@ -2,11 +2,12 @@ import { digestOf } from "../model/digest.ts";
 import { isObject, type Json, type JsonObject, listAt, stringAt } from "../model/json.ts";
 import type { IgnoreRule } from "../model/kustomization.ts";
 import { hasMarker, isExcluded, type Manifest, refOf } from "../model/manifest.ts";
-import { contentOf, normalise } from "./apply.ts";
+import { normalise } from "./apply.ts";
 import { FLUX_MANAGER } from "./field-managers.ts";
 import { ignoredPathsOf } from "./ignore-rules.ts";
 import { withIgnoredFields } from "./ignored-fields.ts";
 import { type ClusterObjects, FIELD_MANAGER } from "./objects.ts";
+import { contentOf } from "./survey.ts";
 
 /** An object as it is, if it exists, and as an apply would leave it. */
 export interface Preview {

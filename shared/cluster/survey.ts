@@ -29,6 +29,12 @@ function keyIn({ namespaced }: Resource, { namespace, name }: ObjectRef): string
   return `${namespaced ? namespace : ""}/${name}`;
 }
 
+/** What an apply could change, without the bookkeeping that changes by itself. */
+export function contentOf(object: JsonObject): JsonObject {
+  const bookkeeping = { managedFields: undefined, resourceVersion: undefined, generation: undefined };
+  return { ...object, status: undefined, metadata: { ...objectAt(object, "metadata"), ...bookkeeping } };
+}
+
 /** A look at many objects for one list per kind. Each kind is listed when it is first asked for, and not again. */
 export class Survey {
   readonly objects: ClusterObjects;

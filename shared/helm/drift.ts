@@ -1,8 +1,9 @@
-import { contentOf, normalise } from "../cluster/apply.ts";
+import { normalise } from "../cluster/apply.ts";
 import { HELM_MANAGER } from "../cluster/field-managers.ts";
 import { ignoredPathsOf, withLiveValues } from "../cluster/ignore-rules.ts";
 import { deletesItself } from "../cluster/jobs.ts";
 import type { ClusterObjects } from "../cluster/objects.ts";
+import { contentOf } from "../cluster/survey.ts";
 import { isBlockedByOldVersion } from "../cluster/version-moves.ts";
 import { digestOf } from "../model/digest.ts";
 import type { HelmReleaseSpec } from "../model/helm-release.ts";

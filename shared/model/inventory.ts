@@ -12,7 +12,7 @@ export const entrySchema = z.object({
   uid: z.string().optional(),
   mark: z.string().optional(),
   /** The time of our last apply, by the cluster's clock, and the size of the set of fields that it left us. */
-  written: z.object({ time: z.string(), size: z.number() }).optional(),
+  written: z.object({ time: z.string(), size: z.number(), content: z.string() }).optional(),
   /** A marker keeps the object out of applies and health checks. */
   skipped: z.boolean().optional(),
   /** An object of a release that is exempt from drift detection. */

@@ -39,9 +39,10 @@ export class MemoryPool {
 
 /**
  * All that the tools of one process may hold. A run that deploys can wait for minutes on a hook, and starts builds and
- * renders of its own, so those have a pool in which no run waits for another.
+ * renders of its own, so those have a pool in which no run waits for another. The largest leaves room for a middling
+ * one, such as the network plugin that its hook is waiting for.
  */
-export const POOLS = { deploying: new MemoryPool(640), rendering: new MemoryPool(MOST_MIB) } as const;
+export const POOLS = { deploying: new MemoryPool(768), rendering: new MemoryPool(MOST_MIB) } as const;
 
 /** A tool ran out of memory after it had changed something, so only its caller can say when to run it again. */
 export class CapTooLowError extends Error {

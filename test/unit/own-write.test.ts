@@ -8,7 +8,10 @@ const manager = (name, second, ...keys) => ({
   time: `2027-01-05T12:00:0${second}Z`,
   fieldsV1: { "f:data": Object.fromEntries(keys.map((key) => [`f:${key}`, {}])) },
 });
-const objectWith = (resourceVersion, ...managedFields) => ({ metadata: { resourceVersion, managedFields } });
+const objectWith = (resourceVersion, ...managedFields) => ({
+  metadata: { resourceVersion, managedFields },
+  data: { a: resourceVersion },
+});
 const recorded = objectWith("1", manager("fairlead", 1, "a", "b"));
 const entry = { mark: markOf(recorded), written: ownWriteOf(recorded) };
 
@@ -27,4 +30,9 @@ it.each([
 
 it("finds none in an object that has not changed", () => {
   expect(showsLaterWrite(entry, recorded)).toBe(false);
+});
+
+it("finds none where someone has added a label and removed it again", () => {
+  const undone = { ...recorded, metadata: { ...recorded.metadata, resourceVersion: "3" } };
+  expect(showsLaterWrite(entry, undone)).toBe(false);
 });
