@@ -76,6 +76,28 @@ it("keeps what may have moved into a unit that has not rendered, and waits for n
   expect(await Promise.all(moved.map((name) => uidOf(name)))).toEqual(uids);
 });
 
+it("holds what `force` would recreate in a unit that is on its way to a parent with a mistake", async () => {
+  const forced = kustomization("forced", { force: true });
+  const pipeline = await world.pipeline({
+    ...root(kustomization("new-parent"), forced),
+    "new-parent/all.yaml": maps("new-parent"),
+    "forced/all.yaml": yaml(claim("forced")),
+  });
+  await pipeline.ready(pipeline.repository.first);
+  const uid = await uidOf("forced", CLAIMS);
+
+  await pipeline.push({
+    ...root(kustomization("new-parent")),
+    "new-parent/forced.yaml": yaml(forced),
+    "new-parent/typo.yaml": TYPO,
+  });
+  await pipeline.unitIs("a", "flux-system", waitingFor("flux-system/new-parent"));
+  await pipeline.push({ "forced/all.yaml": yaml(claim("forced", {}, { storageClassName: "other" })) });
+  await pipeline.unitIs("a", "forced", { state: "Held" });
+  const { metadata } = await world.get("a", `${CLAIMS}/forced`);
+  expect([metadata.uid, metadata.deletionTimestamp]).toEqual([uid, undefined]);
+});
+
 it("keeps what moves between a chart and a folder with a mistake, and what a typo in its own kind hides", async () => {
   const release = (name, extra, values) => helmRelease(name, { ...UNAWAITED, values: { extra, ...values } });
   const units = [kustomization("giver"), kustomization("taker")];

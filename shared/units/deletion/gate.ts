@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { digestOf } from "../../model/digest.ts";
-import { type ObjectRef, objectIdOf } from "../../model/manifest.ts";
+import { objectIdOf } from "../../model/manifest.ts";
 import type { Assignment } from "../../state/fleet-records.ts";
 import { type HeldList, heldListIdOf, heldListSlot, updateHeldList } from "../../state/held-deletions.ts";
 import { packMoves, unpackMoves } from "../../state/moves.ts";
@@ -12,7 +12,7 @@ import { heldListOf, MANY_OBJECTS, nextHeldList } from "./holds.ts";
 import { Inspection } from "./inspection.ts";
 import { nextMoves, successorsIn } from "./moves.ts";
 import { Outlook } from "./outlook.ts";
-import type { PendingDeletion } from "./pending.ts";
+import { type PendingDeletion, proposedDeletions } from "./pending.ts";
 import { nextToRender, readUnrendered } from "./unrendered.ts";
 
 interface Surroundings
@@ -176,7 +176,7 @@ export class DeletionGate implements Deletions {
     const { outlook, inspected, due } = review;
     if (inspected && !proposal && !inspected.unanswered.has(asker)) return inspected.holds;
     const asked = proposal
-      ? proposal.objects.flatMap((ref) => proposed(outlook, asker, proposal.target, ref))
+      ? proposedDeletions(outlook.owners, asker, proposal.target, proposal.objects)
       : due.filter(({ unit }) => unit === asker);
     if (asked.length === 0) return () => undefined;
 
@@ -195,18 +195,8 @@ export class DeletionGate implements Deletions {
   #proposedIn(list: HeldList | undefined, outlook: Outlook): PendingDeletion[] {
     return (list?.deletions ?? []).flatMap((one) => {
       const status = this.#around.ledger.statuses.get(one.unit);
-      const stands = status?.target === one.target && !isApplied(status);
-      return stands && one.target !== undefined ? proposed(outlook, one.unit, one.target, one) : [];
+      const stands = status?.target === one.target && !isApplied(status) && !outlook.owners.get(one.unit)?.removed;
+      return stands && one.target !== undefined ? proposedDeletions(outlook.owners, one.unit, one.target, [one]) : [];
     });
   }
-}
-
-function proposed(
-  { owners, leaving }: Outlook,
-  unit: string,
-  target: string,
-  { apiVersion, kind, namespace, name, risk }: ObjectRef & { readonly risk?: string | undefined },
-): PendingDeletion[] {
-  if (owners.get(unit)?.allows || leaving.has(unit)) return [];
-  return [{ unit, cause: unit, target, risk, entry: { apiVersion, kind, namespace, name } }];
 }

@@ -1,4 +1,5 @@
 import type { Entry } from "../../model/inventory.ts";
+import type { ObjectRef } from "../../model/manifest.ts";
 import type { Inventory } from "../../state/inventories.ts";
 import { lineageOf } from "../declare.ts";
 
@@ -64,5 +65,18 @@ export function pendingDeletions(owners: ReadonlyMap<string, Owner>, leaving: Re
     if (causes.some((id) => owners.get(id)?.allows)) return [];
     const entries = owner.inventory.entries.filter(({ stale }) => stale || isLeaving);
     return entries.map((entry) => ({ unit, cause: causes.at(-1) ?? unit, entry }));
+  });
+}
+
+/** What an apply would delete. A unit that its parent has dropped goes on applying until it is removed, so it counts too. */
+export function proposedDeletions(
+  owners: ReadonlyMap<string, Pick<Owner, "allows">>,
+  unit: string,
+  target: string,
+  refs: readonly (ObjectRef & Pick<PendingDeletion, "risk">)[],
+): PendingDeletion[] {
+  if (owners.get(unit)?.allows) return [];
+  return refs.map(({ apiVersion, kind, namespace, name, risk }) => {
+    return { unit, cause: unit, target, risk, entry: { apiVersion, kind, namespace, name } };
   });
 }
