@@ -114,6 +114,16 @@ describe("what a unit drops", () => {
     ]);
   });
 
+  it("keeps a child for a unit that has a refused object of its name, as after a typo in its kind", () => {
+    const children = ["HelmRelease/default/db", "HelmRelease/default/web"];
+    const unrendered = new Map([["b", { version: "1", inputs: "1", isUntouched: false, refused: new Set(["db"]) }]]);
+    const moves = nextMoves(NO_MOVES, unrendered, new Map([["a", { ancestors: [], dropped: children }]]));
+    const successorOf = successorsIn(moves, unrendered);
+    const takers = { of: (unit, what) => successorOf(unit, what) && { id: successorOf(unit, what) } };
+    const { kept } = decide({ unit: "a", objects: [], children, dropped: true }, takers, { claimed: new Set() });
+    expect([...kept]).toEqual(["HelmRelease/default/db"]);
+  });
+
   it.each([
     ["is kept while a unit is about to render", { next: "b" }, true, ["child", "/K//free"]],
     ["is kept for a unit that may take over", { of: () => ({ id: "b" }) }, true, ["child", "/K//free"]],

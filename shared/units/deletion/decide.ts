@@ -1,5 +1,5 @@
 import { type ObjectRef, objectIdOf } from "../../model/manifest.ts";
-import { describeUnit } from "../../model/unit-id.ts";
+import { describeUnit, unitRefOf } from "../../model/unit-id.ts";
 import type { Wanted } from "./owners.ts";
 
 /** A deletion that waits for another unit. `soon`: nothing is wrong, and the wait will end by itself. */
@@ -48,7 +48,7 @@ export function decide(question: Question, takers: Takers, { claimed }: Pick<Wan
   const unclaimed = objects
     .map((ref) => ({ id: objectIdOf(ref), name: ref.name }))
     .filter(({ id }) => !claimed.has(id));
-  const doubtful = dropped ? [...children.map((id) => ({ id })), ...unclaimed] : [];
+  const doubtful = dropped ? [...children.map((id) => ({ id, name: unitRefOf(id).name })), ...unclaimed] : [];
   if (takers.next !== undefined && doubtful.length > 0)
     return { kept: new Set(doubtful.map(({ id }) => id)), wait: awaitTurn(takers.next), claimed };
   const awaited = doubtful.flatMap((what) => {
