@@ -137,6 +137,23 @@ it("keeps what moves between a chart and a folder with a mistake, and what a typ
   expect(await Promise.all(moved.map((name) => uidOf(name)))).toEqual(uids);
 });
 
+it("prunes an object that keeps out its namesake in another namespace", async () => {
+  const service = (home) => ({
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { name: "web", namespace: home },
+    spec: { type: "NodePort", ports: [{ port: 80, nodePort: 30080 }] },
+  });
+  const pipeline = await world.pipeline({
+    ...root(kustomization("old-web")),
+    "old-web/all.yaml": yaml(service("default")),
+    "new-web/all.yaml": yaml(service("flux-system")),
+  });
+  await pipeline.ready(pipeline.repository.first);
+  await pipeline.push(root(kustomization("new-web")));
+  await expect.poll(() => uidOf("web", "/api/v1/namespaces/default/services")).toBeUndefined();
+});
+
 it("holds the undoing of a failed install or upgrade that would delete what is older, and of no other", async () => {
   const remediated = { disableWait: true, remediation: { retries: 1 } };
   const release = (name, ...extra) =>

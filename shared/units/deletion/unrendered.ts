@@ -1,9 +1,10 @@
+import { type ClusterObjects, isObjectError } from "../../cluster/objects.ts";
 import { type Content, identityOf } from "../../model/composite.ts";
 import { digestOf } from "../../model/digest.ts";
 import { InputError } from "../../model/errors.ts";
 import type { Unit } from "../../model/flux-object.ts";
 import { objectAt } from "../../model/json.ts";
-import type { Manifest } from "../../model/manifest.ts";
+import type { Manifest, ObjectRef } from "../../model/manifest.ts";
 import { unitRefOf } from "../../model/unit-id.ts";
 import { resolveInside } from "../../render/build-inputs.ts";
 import { filesInReach } from "../../render/files-in-reach.ts";
@@ -17,7 +18,7 @@ import { sourceIdOf } from "../locating/source-spec.ts";
 import { isApplied, isCurrent, locatedOf, type UnitView } from "../unit-view.ts";
 import type { Unrendered } from "./moves.ts";
 
-type Context = Pick<PassContext, "ledger" | "subscriber" | "ports">;
+type Context = Pick<PassContext, "ledger" | "subscriber" | "ports" | "cluster" | "accessOf">;
 
 interface Facts {
   /** Of the units that stay. */
@@ -74,8 +75,36 @@ function contentsBySource(views: readonly UnitView[]): Map<string, Content> {
   );
 }
 
+/** Whether the cluster serves the object's kind and has its namespace, so that no typo hides which object is meant. */
+async function hasPlace(cluster: ClusterObjects, { apiVersion, kind, namespace }: ObjectRef): Promise<boolean> {
+  try {
+    const resource = await cluster.discovery.findAnyVersion(apiVersion, kind);
+    if (!resource?.namespaced) return resource !== undefined;
+    const home = { apiVersion: "v1", kind: "Namespace", namespace: "", name: namespace };
+    return namespace !== "" && (await cluster.get(home)) !== undefined;
+  } catch (error) {
+    if (!isObjectError(error)) throw error;
+    return false;
+  }
+}
+
+/**
+ * The names of those refused objects that may be meant as others. The rest delay nothing, since they may be refused only
+ * because what they replace still has their port or host. Another cluster is not asked, as it may not answer.
+ */
+async function mistypedAmong(context: Context, unit: string, refused: readonly ObjectRef[]): Promise<Set<string>> {
+  const names = new Set<string>();
+  const { remote } = context.accessOf(unit).rights;
+  for (const alike of Map.groupBy(refused, (ref) => `${ref.apiVersion} ${ref.kind} ${ref.namespace}`).values()) {
+    if (!remote && alike[0] && (await hasPlace(context.cluster, alike[0]))) continue;
+    for (const { name } of alike) names.add(name);
+  }
+  return names;
+}
+
 /** `refused` if all that went wrong is that the cluster refused objects, which the inventory lists. */
-async function progressOf({ ledger }: Context, view: UnitView): Promise<"rendered" | Pick<Unrendered, "refused">> {
+async function progressOf(context: Context, view: UnitView): Promise<"rendered" | Pick<Unrendered, "refused">> {
+  const { ledger } = context;
   const { id, unit, declaration, status } = view;
   const isInvalid = declaration.invalid ?? (unit && ledger.declarations.get(sourceIdOf(unit))?.invalid);
   if (isInvalid !== undefined || !isCurrent(view) || status?.state === "Suspended") return {};
@@ -85,7 +114,7 @@ async function progressOf({ ledger }: Context, view: UnitView): Promise<"rendere
   if (unit?.kind === "HelmRelease") return status.state === "Failed" ? "rendered" : {};
   if (status.state === "Held") return "rendered";
   const refused = (await ledger.inventories.load(id)).entries.filter(({ stale, digest }) => !stale && !digest);
-  return refused.length > 0 ? { refused: new Set(refused.map(({ name }) => name)) } : {};
+  return refused.length > 0 ? { refused: await mistypedAmong(context, id, refused) } : {};
 }
 
 /** What the digests of a unit that has not rendered are made from. */
