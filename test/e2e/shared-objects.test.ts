@@ -11,13 +11,15 @@ const after = (name) => ({ dependsOn: [{ name }] });
 const dataOf = async (name) => (await world.configMap("a", name))?.data;
 const contested = { state: "Failed", message: expect.stringContaining("renders it differently") };
 
-it("tells a unit at once that another has taken its object", async () => {
+it("tells a unit at once that another has taken its object, unless it can take it back by only adding", async () => {
   const pipeline = await world.pipeline({
     ...root(kustomization("early"), kustomization("late", after("early"))),
     "early/all.yaml": yaml(configMap("of-early")),
-    "late/all.yaml": yaml(configMap("taken", { v: "late" })),
+    "late/all.yaml": yaml(configMap("taken", { v: "late", more: "1" })),
   });
   await pipeline.ready(pipeline.repository.first);
+  await pipeline.ready(await pipeline.push({ "early/more.yaml": yaml(configMap("taken", { v: "late" })) }));
+  expect(await dataOf("taken")).toEqual({ v: "late", more: "1" });
   await pipeline.push({ "early/more.yaml": yaml(configMap("taken", { v: "early" })) });
   await pipeline.unitIs("a", "late", contested);
 });

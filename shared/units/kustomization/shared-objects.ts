@@ -1,4 +1,5 @@
 import { appliedDigestOf, isInPlace } from "../../cluster/apply.ts";
+import { onlyAdds } from "../../cluster/only-adds.ts";
 import { digestOf } from "../../model/digest.ts";
 import { InputError } from "../../model/errors.ts";
 import type { Kustomization } from "../../model/flux-object.ts";
@@ -56,6 +57,9 @@ export class SharedObjects {
       this.#leaveTo(keeper);
       return keeper;
     }
+    // The object has passed to a unit that asks for less of it, and which loses nothing if this one keeps it instead.
+    const hasNewKeeper = before?.uid !== undefined && before.keeper !== keeper;
+    if (hasNewKeeper && (await onlyAdds(objects, theirs, live))) return undefined;
     const name = describeObject(refOf(manifest));
     const hasAll = (): Promise<boolean> => isInPlace(objects, theirs, live, BYSTANDER);
     // Taking an object that was left to its keeper as it is rendered now, and lacks nothing, would only remove the keeper's fields.
