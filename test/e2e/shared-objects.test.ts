@@ -87,3 +87,17 @@ it("keeps a lifted unit that is only ever created, when it moves to another pare
   await pipeline.ready(await pipeline.push({ "once/all.yaml": yaml(configMap("of-once", { v: "2" })) }));
   expect(await world.configMap("a", "of-once")).toMatchObject({ metadata: { uid }, data: { v: "2" } });
 });
+
+it("gives an object to a later unit that only adds to it, and has both say so", async () => {
+  const pipeline = await world.pipeline({
+    ...root(kustomization("bare"), kustomization("fuller")),
+    "bare/all.yaml": yaml(configMap("added-to", { v: "1" })),
+    "fuller/all.yaml": yaml(configMap("of-fuller")),
+  });
+  await pipeline.ready(pipeline.repository.first);
+  await pipeline.ready(await pipeline.push({ "fuller/more.yaml": yaml(configMap("added-to", { v: "1", more: "1" })) }));
+  await pipeline.sync();
+  const warnings = [expect.stringMatching(/^ConfigMap default\/added-to: .* renders it differently/)];
+  for (const name of ["bare", "fuller"]) await pipeline.unitIs("a", name, { state: "Ready", warnings });
+  expect(await dataOf("added-to")).toEqual({ v: "1", more: "1" });
+});

@@ -46,7 +46,7 @@ export class SharedObjects {
    * @throws InputError if it is left, and is not as this unit renders it.
    */
   readonly keeperOf = async (manifest: Manifest, live: JsonObject, before?: Entry): Promise<string | undefined> => {
-    const { unit, objects } = this.#run;
+    const { unit, objects, ledger } = this.#run;
     const found = await keeperOf(this.#run, unit.kind, refOf(manifest), live);
     if (found === undefined) return undefined;
     const { keeper, kept } = found;
@@ -57,9 +57,11 @@ export class SharedObjects {
       this.#leaveTo(keeper);
       return keeper;
     }
-    // The object has passed to a unit that asks for less of it, and which loses nothing if this one keeps it instead.
-    const hasNewKeeper = before?.uid !== undefined && before.keeper !== keeper;
-    if (hasNewKeeper && (await onlyAdds(objects, theirs, live))) return undefined;
+    // A keeper that asks for less of the object loses nothing if this unit keeps it instead.
+    if (before?.keeper !== keeper && (await onlyAdds(objects, theirs, live))) {
+      await ledger.inventories.invalidate(keeper);
+      return undefined;
+    }
     const name = describeObject(refOf(manifest));
     const hasAll = (): Promise<boolean> => isInPlace(objects, theirs, live, BYSTANDER);
     // Taking an object that was left to its keeper as it is rendered now, and lacks nothing, would only remove the keeper's fields.
