@@ -78,8 +78,9 @@ export function ownDefinitionIn(
   if (source) decodeOwn(PATH_SOURCE_ID, () => assertNotRefused(source, verified));
   const found = { unit: given, ignore: stringAt(source, "spec", "ignore"), suspension: suspensionOf(declared, source) };
   if (declared === undefined) return found;
-  const { sourceRef: _source, dependsOn: _dependsOn, ...fields } = objectAt(declared, "spec");
-  const own = rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { ...fields, path: given.spec.path });
+  const { sourceRef: _source, dependsOn: _dependsOn, suspend, ...fields } = objectAt(declared, "spec");
+  const spec = { ...fields, ...(suspend === true && { suspend }), path: given.spec.path };
+  const own = rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, spec);
   const unit = decodeOwn(PATH_ROOT_ID, () => decodeFluxObject(own));
   return unit.kind === "Kustomization" ? { ...found, unit, own } : found;
 }
