@@ -157,6 +157,7 @@ export class ClusterPass {
 
   async #takeUpWakeUp(): Promise<void> {
     const { ports, ledger, subscriber, cluster } = this.#context;
+    await this.#deletions.noteBrokenUnits();
     const assignment = (await ports.records.read(assignments.slot(ledger.cluster)))?.value;
     if (
       !assignment ||

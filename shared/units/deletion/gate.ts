@@ -58,6 +58,12 @@ export class DeletionGate implements Deletions {
     this.#around = surroundings;
   }
 
+  /** Call it before a wake-up is taken up, so that units which are broken by now count as older than the next commit. */
+  async noteBrokenUnits(): Promise<void> {
+    const isBroken = this.#around.ledger.statuses.entries().some(([, { state }]) => state === "Failed");
+    if (isBroken) await this.#inTurn(() => this.#reviewed());
+  }
+
   /** Call it after each wake-up, which may bring a commit or an approval. */
   refresh(): void {
     void this.#inTurn(() => {
