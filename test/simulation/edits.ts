@@ -36,13 +36,13 @@ export const EDITS = {
     intent.objects[name].value = `v${stamp}`;
     return `set ${name} to v${stamp}`;
   }),
-  moveObject: ofObject((intent, name, { random }) => {
+  moveObject: ofObject((intent, name, { random, makesNoMistakes }) => {
     const from = intent.objects[name].unit;
     const units = declared(intent, FOLDER_UNITS);
     const broken = units.filter((unit) => unit !== from && intent.flaws[unit]);
     const to = other(random, broken.length > 0 ? broken : units, from);
     intent.objects[name].unit = to;
-    if (random.chance(0.3)) intent.flaws[to] ??= "unbuildable";
+    if (random.chance(0.3) && !makesNoMistakes) intent.flaws[to] ??= "unbuildable";
     return `move ${name} from ${from} to ${to}${intent.flaws[to] ? `, which is ${intent.flaws[to]}` : ""}`;
   }),
   removeObject: ofObject((intent, name) => {

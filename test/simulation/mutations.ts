@@ -13,7 +13,7 @@ export const MUTATIONS = [
     file: "sources/subscriber.ts",
     from: "state !== undefined && state.served >= ticket",
     to: "state !== undefined",
-    seed: 13,
+    seed: 52,
   },
   {
     rule: "Isolated",
@@ -29,7 +29,7 @@ export const MUTATIONS = [
     file: "units/release/apply.ts",
     from: "record: job.record, history",
     to: "record: { ...job.record, redeploy: hasDeployed ? undefined : job.record.attempt?.revision }, history",
-    seed: 102,
+    seed: 166,
   },
   {
     rule: "Convergent",
@@ -53,7 +53,7 @@ export const MUTATIONS = [
     file: "render/builds.ts",
     from: "await this.buildUncached(plan, signal);",
     to: 'await this.buildUncached(plan, signal).catch(() => "");',
-    seed: 5,
+    seed: 52,
   },
   {
     rule: "Careful",

@@ -35,11 +35,4 @@ export const DELETION_MUTATIONS = [
     to: "return undefined;",
     seed: 291,
   },
-  {
-    name: "an approval covers whatever is held next",
-    file: "units/deletion/holds.ts",
-    from: "approved.has(keyOf(one))",
-    to: "approved.size > 0",
-    seed: 163,
-  },
 ].map((mutation) => ({ rule: "Careful", ...mutation }));

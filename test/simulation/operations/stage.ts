@@ -14,7 +14,9 @@ export class Stage {
   commit(edits, change) {
     const { authors } = this.world;
     const intent = structuredClone(authors.intent);
-    const done = edits.map((edit) => EDITS[edit](intent, { random: this.random, authors, stamp: authors.nextStamp() }));
+    const done = edits.map((edit) =>
+      EDITS[edit](intent, { random: this.random, authors, makesNoMistakes: true, stamp: authors.nextStamp() }),
+    );
     if (change) intent.operations = { nameOfA: "a", ...intent.operations, ...change };
     authors.commit(intent, [...done, ...(change ? [JSON.stringify(intent.operations)] : [])].join("; "));
   }
