@@ -39,6 +39,7 @@ it("points at the line of each fault in the fleet path and under its roots", asy
     "broken/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n\tname: a\n",
     "config/all.yaml": yaml(
       cluster("one", { path: "./root", vars: { region: "eu" } }),
+      cluster("two", { vars: { region: "us", zone: "a" } }),
       placement("addon"),
       placement("nowhere"),
       placement("unused", { clusterSelector: { matchLabels: { env: "none" } } }),

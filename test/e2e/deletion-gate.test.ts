@@ -92,7 +92,7 @@ it("holds what `force` would recreate in a unit that is on its way to a parent w
     "new-parent/typo.yaml": TYPO,
   });
   await pipeline.unitIs("a", "flux-system", waitingFor("flux-system/new-parent"));
-  await pipeline.push({ "forced/all.yaml": yaml(claim("forced", {}, { storageClassName: "other" })) });
+  await pipeline.push({ "forced/all.yaml": yaml(claim("forced", {}, { accessModes: ["ReadWriteMany"] })) });
   await pipeline.unitIs("a", "forced", { state: "Held" });
   const { metadata } = await world.get("a", `${CLAIMS}/forced`);
   expect([metadata.uid, metadata.deletionTimestamp]).toEqual([uid, undefined]);

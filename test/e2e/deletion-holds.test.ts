@@ -53,6 +53,8 @@ it("holds a whole removal that would destroy data, and an approval covers only t
   expect(await pipeline.cli("approve", "a", "--id", second.id)).toMatchObject({ code: 0 });
   await pipeline.ready(commit);
   expect(await deletes()).toEqual([...list, "later", "empty", "harmless"].sort());
+  // The list is dropped at the end of the pass.
+  await pipeline.sync();
   await expect(approveDeletions(pipeline.target.ports, "a")).rejects.toThrow("no deletion is held on a");
 });
 

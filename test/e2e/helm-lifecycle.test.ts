@@ -185,11 +185,12 @@ it("remediates as the spec says, then rests until its inputs change", async () =
   // The first upgrades back fail before Helm stores them, while the revision of those inputs is still called deployed.
   await world.kubectl("a", "create", "configmap", "closed");
   await pipeline.push(root(false, { text: "fixed" }));
-  for (const name of healing) await pipeline.unitIs("a", name, { state: "Ready" });
+  for (const name of ["unready", "stranded"]) await pipeline.unitIs("a", name, { state: "Ready" });
   await pipeline.unitIs("a", "reverted", { state: "Failed", message: expect.stringContaining("not now") });
+  await pipeline.unitIs("a", "hooked", { message: expect.stringMatching(/^waiting to prune until .*reverted/) });
   await world.kubectl("a", "delete", "configmap", "closed");
   await pipeline.sync();
-  await pipeline.unitIs("a", "reverted", { state: "Ready" });
+  for (const name of [...healing, "reverted"]) await pipeline.unitIs("a", name, { state: "Ready" });
   expect(await releases.history("reverted")).toEqual(["superseded", "failed", "deployed"]);
   expect(await releases.secret("reverted")).toEqual(secret);
   expect(await releases.history("unready")).toHaveLength(5);

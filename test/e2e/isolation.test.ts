@@ -146,10 +146,9 @@ it("reads the root's own fields from each revision, so that no commit locks out 
     "root/gotk-sync.yaml": yaml(
       gitRepository("flux-system", "ssh://git@elsewhere.invalid/fleet", {
         ref: { branch: "other" },
-        suspend: true,
         ...source,
       }),
-      kustomization("flux-system", { path: "./nowhere", suspend: true, ...spec }),
+      kustomization("flux-system", { path: "./nowhere", ...spec }),
     ),
     "root/map.yaml": yaml(configMap("own", { v: "${v}" })),
   });

@@ -92,11 +92,11 @@ it("applies the rest beside a refused object, and prunes that half when its file
   await pipeline.ready(pipeline.repository.first);
   await pipeline.push({
     "half/old.yaml": null,
-    "half/new.yaml": yaml(configMap("half-applied"), { ...configMap("half-refused"), dta: {} }),
+    "half/new.yaml": yaml(configMap("half-applied"), configMap("half-refused", { "not a key": "" })),
   });
   await pipeline.unitIs("a", "half", {
     state: "Failed",
-    message: expect.stringMatching(/^ConfigMap default\/half-refused: .*dta/),
+    message: expect.stringMatching(/^ConfigMap default\/half-refused: .*not a key/),
   });
   expect(await map("half-applied")).toBeDefined();
   expect(await map("half-old")).toBeDefined();

@@ -67,7 +67,7 @@ it("reaches two clusters while the first is down, and that one later; only Recon
     const all = yaml(cluster("b"), selected("c"), resourceSet("set", payloads));
     return { "fleet/all.yaml": all, "fleet/payloads.yaml": yaml(...payloads) };
   };
-  await pipeline.push(replaced({ ...configMap("first"), dta: {} }, kustomization("x", { prune: 1 })));
+  await pipeline.push(replaced(configMap("first", { "not a key": "" }), kustomization("x", { prune: 1 })));
   await expect.poll(async () => (await pipeline.cluster("c")).units.map(({ name }) => name)).toEqual(["set", "lifted"]);
   expect(await versions("c")).toEqual(["1", "2", "2"]);
 
@@ -75,7 +75,7 @@ it("reaches two clusters while the first is down, and that one later; only Recon
   await pipeline.unitIs("c", "set", {
     state: "Failed",
     message: expect.stringMatching(
-      /^ConfigMap first: ConfigMap default\/first: .*dta.*flux-system\/x: spec.prune is 1/,
+      /^ConfigMap first: ConfigMap default\/first: .*not a key.*flux-system\/x: spec.prune is 1/,
     ),
     resources: [{ applied: false }, { applied: true }],
   });
