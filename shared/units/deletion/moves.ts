@@ -10,6 +10,7 @@ export interface Unrendered {
   readonly refused?: ReadonlySet<string> | undefined;
   /** Nothing is wrong, and it is about to render. */
   readonly soon: boolean;
+  readonly parent?: string | undefined;
 }
 
 /** What one unit may lose. */
@@ -59,19 +60,23 @@ export function nextMoves(
 
 /**
  * Answers, for something that a unit is about to delete, the unit that may be taking it over: one that changed when it
- * left or later, and has not rendered. One that is broken comes before one that is merely slow.
+ * left or later, and has not rendered. One that is broken comes before one that is merely slow, and first
+ * of those the unit's own child, as after a rename.
  */
 export function successorsIn(
   moves: Moves,
   unrenderedUnits: ReadonlyMap<string, Unrendered>,
 ): (unit: string, what: { readonly id: string; readonly name?: string }) => string | undefined {
   const changed = [...unrenderedUnits]
-    .map(([id, { refused, soon }]) => ({ id, refused, soon, round: moves.unrendered[id]?.round ?? 0 }))
+    .map(([id, { refused, soon, parent }]) => ({ id, refused, soon, parent, round: moves.unrendered[id]?.round ?? 0 }))
     .filter(({ round }) => round > 0)
     .sort((a, b) => Number(a.soon) - Number(b.soon));
   return (unit, { id, name = "" }) => {
     const left = moves.dropped[unit]?.[id] ?? moves.dropped[unit]?.[EVERYTHING];
     if (left === undefined) return undefined;
-    return changed.find((other) => other.id !== unit && other.round >= left && other.refused?.has(name) !== false)?.id;
+    const takers = changed.filter(
+      (other) => other.id !== unit && other.round >= left && other.refused?.has(name) !== false,
+    );
+    return (takers.find(({ parent, soon }) => parent === unit && !soon) ?? takers[0])?.id;
   };
 }

@@ -118,7 +118,7 @@ async function progressOf(context: Context, view: UnitView): Promise<"rendered" 
 }
 
 /** What the digests of a unit that has not rendered are made from. */
-interface Subject extends Pick<Unrendered, "refused" | "soon"> {
+interface Subject extends Pick<Unrendered, "refused" | "soon" | "parent"> {
   /** All of its inputs but files. */
   readonly stated: unknown;
   readonly content: Content | undefined;
@@ -152,7 +152,7 @@ async function subjectsAmong(context: Context, { views, steps }: Facts): Promise
     const progress = await progressOf(context, view);
     if (progress === "rendered") continue;
     const soon = steps.isAboutToChange(view) || (isCurrent(view) && view.status?.state === "Progressing");
-    subjects.set(view.id, { ...subjectOf(context, view, shown), ...progress, soon });
+    subjects.set(view.id, { ...subjectOf(context, view, shown), ...progress, soon, parent: view.declaration.parent });
   }
   return subjects;
 }
