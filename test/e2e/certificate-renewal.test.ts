@@ -57,8 +57,10 @@ type: example.com/immutable
     warnings: expect.arrayContaining([expect.stringMatching(/expires on .* not renewed/)]),
   };
   await pipeline.unitIs("a", "stuck", warned);
-  await pipeline.unitIs("a", "manual", warned);
   await pipeline.unitIs("a", "broken", { state: "Failed", message: expect.stringContaining("rolled back") });
+  // No renewal is due for this one, so its warning comes with its next check.
+  await pipeline.sync();
+  await pipeline.unitIs("a", "manual", warned);
 
   await pipeline.push(root({ name: "renamed" }));
   await expect.poll(() => releases.secret("renamed")).toEqual(renewed);

@@ -60,7 +60,8 @@ it("deploys into a VPC through osls, remembers its flags, and takes over what a 
   expect(await cfnLint(join(folder, "template.json"))).toEqual([]);
 
   const remembered = deployParams({}, await readStackOutputs("prod"));
-  expect(Object.values(remembered).sort()).toEqual([...Object.values(flags), "vpc"].sort());
+  expect(Object.values(remembered).sort()).toEqual([...Object.values(flags), "13", "vpc"].sort());
+  expect(remembered.retryConcurrency).toBe("13");
 
   propertiesOf("Table").TableName = process.env.FAIRLEAD_TABLE;
   Object.assign(aws, { left: true, template: undefined });

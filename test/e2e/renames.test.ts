@@ -51,11 +51,12 @@ it("keeps a unit that two parents render until both have dropped it", async () =
     "second/shared.yaml": shared("second"),
     "shared/map.yaml": yaml(configMap("shared", { v: "${v}" })),
   });
-  await pipeline.ready(pipeline.repository.first);
+  await pipeline.unitIs("a", "second", { state: "Failed", message: expect.stringContaining("renders it differently") });
+  await expect.poll(() => metadataOf("shared")).toBeDefined();
   const { uid } = await metadataOf("shared");
 
-  await pipeline.ready(await pipeline.push({ "second/kustomization.yaml": "resources: []" }));
-  expect(await world.configMap("a", "shared")).toMatchObject({ metadata: { uid }, data: { v: "first" } });
   await pipeline.ready(await pipeline.push({ "first/kustomization.yaml": "resources: []" }));
+  await expect.poll(() => world.configMap("a", "shared")).toMatchObject({ metadata: { uid }, data: { v: "second" } });
+  await pipeline.ready(await pipeline.push({ "second/kustomization.yaml": "resources: []" }));
   expect(await metadataOf("shared")).toBeUndefined();
 });

@@ -207,6 +207,18 @@ it("keeps a template that has given way to a content name until its last clone i
 });
 
 // Last, since it changes the CRD.
+it("tells of Machines that were made after its record", async () => {
+  const group = await openGroup({ replicas: 1, version: "1.34.3" });
+  await group.settle();
+  const backup = group.known;
+  await group.settle({ version: "1.34.4" });
+  await group.settle({ version: "1.34.5" });
+  expect(group.unknown).toEqual([]);
+  group.known = backup;
+  await group.advance();
+  expect(group.unknown).toEqual(["g-2"]);
+});
+
 it("writes v1beta1 Machines where no later version is served", async () => {
   const versions = [true, false].flatMap((value, index) =>
     ["served", "storage"].map((field) => ({ op: "replace", path: `/spec/versions/${index}/${field}`, value })),
@@ -232,16 +244,4 @@ it("writes v1beta1 Machines where no later version is served", async () => {
   const conditions = [{ type: "Ready", status: "True", lastTransitionTime: new Date() }];
   await capi.world.clusters.get("a").request("PATCH", `${url}/status`, { status: { conditions } });
   expect(await group.advance()).toEqual({ kind: "complete" });
-});
-
-it("tells of Machines that were made after its record", async () => {
-  const group = await openGroup({ replicas: 1, version: "1.34.3" });
-  await group.settle();
-  const backup = group.known;
-  await group.settle({ version: "1.34.4" });
-  await group.settle({ version: "1.34.5" });
-  expect(group.unknown).toEqual([]);
-  group.known = backup;
-  await group.advance();
-  expect(group.unknown).toEqual(["g-2"]);
 });

@@ -77,7 +77,8 @@ export async function finishRollouts(apiServer) {
 
 /** Skips to the cluster's next drift check, and answers that invocation of `apply`. */
 export async function idlePass(stage, name) {
-  stage.skipTo(new Sweeps(name, 0).endAfter(stage.now(), DRIFT_MS));
+  const sweeps = new Sweeps({ cluster: name, status: { sweptAt: 0 } });
+  stage.skipTo(sweeps.endAfter(stage.now(), DRIFT_MS));
   const passes = (await stage.tick()).filter(({ key }) => key === `cluster/${name}`);
   if (passes.length !== 1) throw new Error(`The drift check took ${passes.length} invocations`);
   return passes[0];
