@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Entry } from "../model/inventory.ts";
 import { type JsonObject, stringAt } from "../model/json.ts";
 import {
@@ -56,6 +57,32 @@ export interface PruneOptions {
   readonly unrestricted: ClusterObjects;
 }
 
+function readToPrune(
+  objects: ClusterObjects,
+  unrestricted: ClusterObjects,
+  entry: Entry,
+): Promise<JsonObject | undefined> {
+  return objects.get(entry).catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 403) return unrestricted.get(entry);
+    throw error;
+  });
+}
+
+/** The entries, less those that were never applied and whose objects the cluster does not have. */
+export async function withoutNeverCreated(
+  objects: ClusterObjects,
+  entries: readonly Entry[],
+  { unrestricted }: Pick<PruneOptions, "unrestricted">,
+): Promise<Entry[]> {
+  const mayExist = (entry: Entry): boolean | Promise<boolean> =>
+    entry.uid !== undefined ||
+    readToPrune(objects, unrestricted, entry).then(Boolean, (error: unknown) =>
+      objects.faultOf(error).then(() => true),
+    );
+  const answers = await pMap(entries, mayExist, { concurrency: OBJECT_CONCURRENCY });
+  return entries.filter((_, index) => answers[index]);
+}
+
 export async function pruneObjects(
   objects: ClusterObjects,
   entries: readonly Entry[],
@@ -65,10 +92,7 @@ export async function pruneObjects(
   const result: PruneResult = { kept: [], deleted: [], terminating: [], failures: [] };
   const pruneOne = async (entry: Entry): Promise<void> => {
     try {
-      const live = await objects.get(entry).catch((error: unknown) => {
-        if (error instanceof ApiError && error.status === 403) return unrestricted.get(entry);
-        throw error;
-      });
+      const live = await readToPrune(objects, unrestricted, entry);
       const verdict = judgePrune(entry, live, guards);
       if (verdict === "Delete") {
         await objects.delete(entry, uidOf(live ?? {}) ?? "");

@@ -1,4 +1,4 @@
-import { type PruneResult, pruneObjects } from "../../cluster/prune.ts";
+import { type PruneResult, pruneObjects, withoutNeverCreated } from "../../cluster/prune.ts";
 import { templatesInUse } from "../../machines/retired-templates.ts";
 import type { Kustomization } from "../../model/flux-object.ts";
 import { objectIdOf } from "../../model/manifest.ts";
@@ -44,10 +44,14 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
   const cleared = await clearToPrune(run);
   if ("kind" in cleared) return cleared;
 
-  const { waiting = [], unwanted = [] } = Object.groupBy(
+  const { doubtful = [], unwanted = [] } = Object.groupBy(
     inventory.entries.filter(({ stale }) => stale || removed),
-    (entry) => (cleared.kept.has(objectIdOf(entry)) ? "waiting" : "unwanted"),
+    (entry) => (cleared.kept.has(objectIdOf(entry)) ? "doubtful" : "unwanted"),
   );
+  const unrestricted = run.rights.remote ? objects : run.cluster;
+  // What was never created cannot have moved to another unit.
+  const waiting = await withoutNeverCreated(objects, doubtful, { unrestricted });
+  const wait = waiting.length + cleared.children.length > 0 ? cleared.wait : undefined;
   const inUse = await templatesInUse(objects, { stale: unwanted, wanted }, ports.clock.now());
   const doomed = unwanted.filter((entry) => !inUse.has(entry));
   if (doomed.length > 0)
@@ -56,11 +60,11 @@ export async function pruneKustomization(run: PruneRun<Kustomization>): Promise<
   const awaitTermination = removed && unit.spec.deletionPolicy === "WaitForTermination";
   const { kept, deleted, terminating, failures } = await pruneObjects(objects, doomed, guards, {
     awaitTermination,
-    unrestricted: run.rights.remote ? objects : run.cluster,
+    unrestricted,
   });
   if (deleted.length > 0) ports.log.info("pruned", { cluster: ledger.cluster, unit: id, objects: summarise(deleted) });
   const rest = { staleChildren: cleared.children, entries: [...wanted, ...waiting, ...kept, ...inUse.keys()] };
-  const outcome = outcomeOf({ failures, terminating }, [...inUse.values()], cleared.wait);
+  const outcome = outcomeOf({ failures, terminating }, [...inUse.values()], wait);
   if (!removed) await ledger.inventories.save(id, { ...inventory, ...rest });
   else if (outcome.kind !== "done") await ledger.inventories.save(id, { children: [], ...rest });
   return outcome;
