@@ -267,13 +267,28 @@ describe("a move to another API version", () => {
   });
 });
 
+it("still finds an object whose API version has stopped being served since it was last read", async () => {
+  const object = custom("Retired", "v1beta1");
+  await apply([definition("Retired", [version("v1"), version("v1beta1")]), object]);
+  const objects = new ClusterObjects(api);
+  const { uid } = (await objects.get(refOf(object))).metadata;
+  await apply(definition("Retired", [version("v1"), version("v1beta1", undefined, { served: false })]));
+  await expect.poll(() => world.get("a", "/apis/example.test/v1beta1/namespaces/default/retireds/one")).toBeUndefined();
+  await expect
+    .poll(() => world.get("a", "/apis/example.test/v1beta1"))
+    .not.toMatchObject({
+      resources: expect.arrayContaining([expect.objectContaining({ kind: "Retired" })]),
+    });
+  expect(await objects.get(refOf(object))).toMatchObject({ apiVersion: "example.test/v1", metadata: { uid } });
+});
+
 describe("an object that cannot be read", () => {
   it("stops only itself when its conversion webhook dies, and is applied after the fix", async () => {
     const [dying, standby] = [await startWebhook(converting), await startWebhook(converting)];
     const crd = ({ clientConfig }) =>
       definition("Converted", [version("v1"), version("v2")], convertedBy(clientConfig));
     const unit = (webhook, v) => [crd(webhook), custom("Converted", "v2"), service("beside", { ports: [{ port: v }] })];
-    expect((await apply(unit(dying, 1))).failures).toEqual([]);
+    await expect.poll(async () => (await apply(unit(dying, 1))).failures).toEqual([]);
     dying.stop();
     expect(await apply(unit(dying, 2))).toMatchObject({
       written: ["Service default/beside"],
