@@ -133,8 +133,8 @@ export const scenarios = {
   },
 
   async *"one-object-in-two-units"(s) {
-    s.ignore("ConfigMap shared", "data.v");
-    s.ignore("ConfigMap shared", "metadata.kustomization");
+    // Under Flux, chance decides which unit wrote last, and so also whether the one that drops the object deletes it.
+    for (const field of ["data.v", "metadata.kustomization", "metadata.uid"]) s.ignore("ConfigMap shared", field);
     s.render(s.kustomization("one"), s.kustomization("two", after("one")));
     s.renderIn("one", configMap("shared", { v: "one" }), configMap("of-one"));
     s.renderIn("two", configMap("shared", { v: "two" }), configMap("of-two"));
