@@ -15,9 +15,9 @@ beforeAll(async () => {
 });
 afterAll(() => site?.disposeAsync());
 
-async function countIdlePass() {
+async function countIdlePass(invocations = 1) {
   const before = (await apiServer.requests()).length;
-  const pass = await idlePass(stage, "real");
+  const pass = await idlePass(stage, "real", invocations);
   // A pass renews its lease and looks for wake-ups by the clock, so a slow one makes more calls on its key. It
   // also takes other messages while the cluster is slow to answer.
   const calls = awsCallsOf(pass).filter(
@@ -48,11 +48,12 @@ it("makes the same few requests in an idle pass, however many units and objects 
 });
 
 it("asks EKS for the cluster's address after a fault, and after a day", async () => {
-  const asksEks = async () => (await countIdlePass()).aws["eks GET"] === 1;
+  const asksEks = async (invocations) => (await countIdlePass(invocations)).aws["eks GET"] === 1;
   const moved = (known) => ({ ...known, address: { ...known.address, caData: btoa("rotated away") } });
   await stage.ports.records.update(eksAddressSlot("real"), moved);
   await expect(idlePass(stage, "real")).rejects.toThrow("certificate");
-  expect([await asksEks(), await asksEks()]).toEqual([true, false]);
+  // The message for a cluster that has failed is first passed on to the retry queue.
+  expect([await asksEks(2), await asksEks()]).toEqual([true, false]);
   await stage.assertReady(1);
   stage.skipTo(stage.now() + 86_400_000);
   expect([await asksEks(), await asksEks()]).toEqual([true, false]);

@@ -75,13 +75,13 @@ export async function finishRollouts(apiServer) {
   }
 }
 
-/** Skips to the cluster's next drift check, and answers that invocation of `apply`. */
-export async function idlePass(stage, name) {
+/** Skips to the cluster's next drift check, and answers its last invocation of `apply`. */
+export async function idlePass(stage, name, invocations = 1) {
   const sweeps = new Sweeps({ cluster: name, status: { sweptAt: 0 } });
   stage.skipTo(sweeps.endAfter(stage.now(), DRIFT_MS));
   const passes = (await stage.tick()).filter(({ key }) => key === `cluster/${name}`);
-  if (passes.length !== 1) throw new Error(`The drift check took ${passes.length} invocations`);
-  return passes[0];
+  if (passes.length !== invocations) throw new Error(`The drift check took ${passes.length} invocations`);
+  return passes.at(-1);
 }
 
 /** Takes the fleet's one cluster from nothing to Ready, and through its first drift check. */
