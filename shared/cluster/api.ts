@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { type Json, listAt, stringAt } from "../model/json.ts";
+import { type Json, stringAt } from "../model/json.ts";
 
 export const APPLY_PATCH = "application/apply-patch+yaml";
 export const JSON_PATCH = "application/json-patch+json";
@@ -42,12 +42,10 @@ export interface ClusterApi {
 export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly status: number;
-  readonly causes: readonly string[];
 
   constructor(status: number, body: Json) {
     super(stringAt(body, "message") ?? `the API server answered ${status}`);
     this.status = status;
-    this.causes = listAt(body, "details", "causes").flatMap((cause) => stringAt(cause, "message") ?? []);
   }
 }
 
