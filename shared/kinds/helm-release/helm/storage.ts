@@ -76,6 +76,7 @@ function releaseIn(secret: JsonObject) {
     manifest,
     hooks: hooks ?? [],
     serverSide: apply_method === "ssa",
+    payload,
   };
 }
 
