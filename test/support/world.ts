@@ -6,7 +6,10 @@ import { afterAll, beforeAll, expect, onTestFailed, onTestFinished } from "vites
 import { openBackend } from "../../infra/cli/backend.ts";
 import { sendPushWebhook } from "../../infra/demo/push-webhook.ts";
 import { FAIRLEAD_BIN, startUp } from "../../infra/demo/up-process.ts";
-import { readStatus } from "../../shared/operate/status/status.ts";
+import { readClusterStatus, readStatus } from "../../shared/operate/status/status.ts";
+import { syncInOrder } from "../../shared/operate/sync.ts";
+import { planRef } from "../../shared/store/records/fleet.ts";
+import { unlessNewer } from "../../shared/store/table/records.ts";
 import { startSandboxClusters } from "../servers/clusters.ts";
 import { startGitServer } from "../servers/git-server.ts";
 import { asAccount, enterEnvironment, loopbackEnvironment } from "./stage.ts";
@@ -66,9 +69,10 @@ class Pipeline {
     return fairlead(...args, "--data", this.data);
   }
 
-  /** Runs a whole pass over everything, and waits for its end. */
+  /** Runs a whole pass over everything and waits for its end, as `fairlead sync --wait` does, but in this process. */
   async sync() {
-    return JSON.parse((await this.cli("sync", "--wait", "--timeout", "90s", "-o", "json")).stdout);
+    await syncInOrder(this.target.ports, [], Date.now() + 90_000, () => {});
+    return this.status();
   }
 
   status() {
@@ -79,8 +83,8 @@ class Pipeline {
     return (await this.status()).problems.map(({ message }) => message);
   }
 
-  async cluster(name) {
-    return (await this.status()).clusters.find((cluster) => cluster.name === name);
+  cluster(name) {
+    return readClusterStatus(this.target.ports, name);
   }
 
   async unit(cluster, name) {
@@ -94,10 +98,16 @@ class Pipeline {
 
   /** Waits until the clusters are Ready on the fleet repository's commit. */
   async ready(commit, clusters = this.world.names) {
-    const isReady = ({ revision, clusters: all }) =>
-      revision.endsWith(commit) &&
-      clusters.every((name) => all.find((cluster) => cluster.name === name)?.state === "Ready");
-    await expect.poll(() => this.status().then((report) => isReady(report) || report)).toBe(true);
+    // It stops at the first thing that is amiss, since each read takes the CPU from the pipeline.
+    const findAmiss = async () => {
+      const plan = await unlessNewer(this.target.ports.records.get(planRef));
+      if (!plan?.revision?.endsWith(commit)) return { plan };
+      for (const name of clusters) {
+        const cluster = await this.cluster(name);
+        if (cluster?.state !== "Ready") return { name, cluster };
+      }
+    };
+    await expect.poll(findAmiss).toBeUndefined();
   }
 
   async log(message) {
