@@ -99,11 +99,11 @@ export function dynamoKeys(
   async function update(
     key: Key,
     UpdateExpression: string,
-    condition: string | undefined,
+    cases: readonly string[],
     values: ExpressionValues,
     ReturnValues: "ALL_NEW" | "ALL_OLD" = "ALL_NEW",
   ): Promise<KeyItem | undefined> {
-    const change = { UpdateExpression, ...unlessFormatIsNewer(condition, values), ReturnValues };
+    const change = { UpdateExpression, ...unlessFormatIsNewer(cases, values), ReturnValues };
     const result = await ifConditionHolds(client.send(new UpdateCommand({ ...itemOf(key), ...change })));
     return result && keyItemSchema.parse(result.Attributes ?? {});
   }
@@ -149,8 +149,11 @@ export function dynamoKeys(
     return { ...before, wakes: after?.wakes ?? now };
   }
 
-  // The second half lets a run end although its counter is damaged.
-  const unwoken = "leaseToken = :token AND (wakes = :handled OR NOT attribute_type(wakes, :number))";
+  // The second case lets a run end although its counter is damaged.
+  const unwoken = [
+    "leaseToken = :token AND wakes = :handled",
+    "leaseToken = :token AND NOT attribute_type(wakes, :number)",
+  ];
 
   return {
     get,
@@ -159,22 +162,26 @@ export function dynamoKeys(
       const before = await update(
         key,
         "SET leaseToken = :token, leaseUntil = :until, dueAt = :until, #format = :own REMOVE retryMessage, missed",
-        "(leaseToken = :token AND leaseUntil = :until) OR (NOT leaseUntil > :now AND (dueAt <= :now OR retryMessage = :message))",
+        [
+          "leaseToken = :token AND leaseUntil = :until",
+          "NOT leaseUntil > :now AND dueAt <= :now",
+          "NOT leaseUntil > :now AND retryMessage = :message",
+        ],
         { ":token": token, ":until": until, ":now": now, ":message": messageId, ":own": KEY_FORMAT },
         "ALL_OLD",
       );
       if (before?.leaseToken === undefined || before.leaseToken === token) return before;
-      return update(key, "SET crashes = :count", "leaseToken = :token", {
+      return update(key, "SET crashes = :count", ["leaseToken = :token"], {
         ":count": before.crashes + 1,
         ":token": token,
       });
     },
     async renew({ key, token }, until) {
-      const extending = "leaseToken = :token AND NOT leaseUntil > :until";
+      const extending = ["leaseToken = :token AND NOT leaseUntil > :until"];
       const values = { ":token": token, ":until": until };
       return (
         (await update(key, "SET leaseUntil = :until, dueAt = :until", extending, values)) ??
-        update(key, "SET leaseToken = :token", "leaseToken = :token", { ":token": token })
+        update(key, "SET leaseToken = :token", ["leaseToken = :token"], { ":token": token })
       );
     },
     async release({ key, token }, { dueAt, handled, failure, hung = false }) {
@@ -192,7 +199,7 @@ export function dynamoKeys(
       return item !== undefined;
     },
     handOver: ({ key, token }, failure) =>
-      update(key, `SET dueAt = :zero${failure ? ", failure = :reason" : ""} ${FREE}`, "leaseToken = :token", {
+      update(key, `SET dueAt = :zero${failure ? ", failure = :reason" : ""} ${FREE}`, ["leaseToken = :token"], {
         ":token": token,
         ":zero": 0,
         ...(failure && { ":reason": failure }),

@@ -51,10 +51,15 @@ export function ifConditionHolds<T>(write: Promise<T>): Promise<T | undefined> {
 
 export type ExpressionValues = Record<string, string | number | boolean>;
 
-/** The condition of every write, so that none can touch what a later version wrote. */
-export function unlessFormatIsNewer(condition: string | undefined, values: ExpressionValues) {
+const NOT_NEWER = "NOT #format > :format";
+
+/**
+ * The condition of every write, so that none can touch what a later version wrote. If there are `cases`, one of them must
+ * hold too. A case has no `OR`, so that no parentheses are needed: each level of those takes the local table many times as long to parse.
+ */
+export function unlessFormatIsNewer(cases: readonly string[], values: ExpressionValues) {
   return {
-    ConditionExpression: `NOT #format > :format${condition === undefined ? "" : ` AND (${condition})`}`,
+    ConditionExpression: cases.map((one) => `${NOT_NEWER} AND ${one}`).join(" OR ") || NOT_NEWER,
     ExpressionAttributeNames: { "#format": "format" },
     ExpressionAttributeValues: { ...values, ":format": FORMAT },
   };
@@ -62,10 +67,10 @@ export function unlessFormatIsNewer(condition: string | undefined, values: Expre
 
 /** The SDK resends after a dropped connection, so a write must accept its own first copy, which `alreadyDone` tells. */
 function conditionOf(precondition: Precondition, alreadyDone: string, values: ExpressionValues = {}) {
-  if (precondition === "none") return unlessFormatIsNewer(undefined, {});
+  if (precondition === "none") return unlessFormatIsNewer([], {});
   const { etag } = precondition;
   const unchanged = etag === undefined ? "NOT attribute_type(etag, :expected)" : "etag = :expected";
-  return unlessFormatIsNewer(`${unchanged} OR ${alreadyDone}`, { ":expected": etag ?? "S", ...values });
+  return unlessFormatIsNewer([unchanged, alreadyDone], { ":expected": etag ?? "S", ...values });
 }
 
 export function dynamoTable(client: DynamoDBDocumentClient, TableName: string): Table {
