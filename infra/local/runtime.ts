@@ -23,6 +23,7 @@ import { accessKeyOf } from "./guard.ts";
 import { keepLogLine } from "./log-file.ts";
 import { createMetrics } from "./metrics.ts";
 import { whyMigrated } from "./migration-mark.ts";
+import { optimiseLater } from "./optimise-later.js";
 import { isCopy, markAsOriginal } from "./origin.ts";
 import { findRuntime, writeRuntimeFile } from "./runtime-file.ts";
 import { startStores } from "./stores.ts";
@@ -154,6 +155,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<{ port: num
     connectEvents(host, pool, definition.events);
   }
   onStop.defer(() => stopping.abort());
+  optimiseLater();
   const started = onStop.move();
   return { port, stop: () => started.disposeAsync() };
 }
