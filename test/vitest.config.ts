@@ -1,3 +1,5 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
@@ -19,7 +21,7 @@ export default defineConfig(({ mode }) => ({
     root: new URL("..", import.meta.url).pathname,
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/prepare.ts",
-    env: { AWS_EC2_METADATA_DISABLED: "true" },
+    env: { AWS_EC2_METADATA_DISABLED: "true", NODE_COMPILE_CACHE: join(tmpdir(), "node-compile-cache") },
     sequence: { sequencer: SlowestFirst },
     // Pipeline tests spend much of their time waiting.
     maxWorkers: 4,
