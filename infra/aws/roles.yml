@@ -232,7 +232,7 @@ Resources:
               - {
                   Effect: Allow,
                   Action: [s3:GetObject, s3:PutObject],
-                  Resource: [{ "Fn::Sub": "${Bucket.Arn}/builds/*" }, { "Fn::Sub": "${Bucket.Arn}/deletions/*" }],
+                  Resource: { "Fn::Sub": "${Bucket.Arn}/builds/*" },
                 }
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]

@@ -6,9 +6,7 @@ import { readStackOutputs } from "../aws/stack-outputs.ts";
 import { stageEnvironment } from "../aws/stage.ts";
 import { checkIsDataFolder, flushTable, writingTo } from "../local/data-folder.ts";
 import { type Migrated, migrateFleet } from "../local/migration.ts";
-import type { Mark } from "../local/migration-mark.ts";
 import { Side } from "../local/migration-side.ts";
-import { isCopy, markAsOriginal } from "../local/origin.ts";
 import { inEnvironment, openFolder } from "../local/stopped-folder.ts";
 import { formatTime, type OutputOptions, printResult, progress } from "./print.ts";
 import { openSecretEditor } from "./secret.ts";
@@ -28,7 +26,6 @@ async function stageSide({ stage, output }: MigrateOptions): Promise<Side> {
     name: `the stage ${stage}`,
     secrets: openSecretEditor({ stage, output }),
     isStage: true,
-    isCopy: false,
   };
   return inEnvironment({ ...environment, FAIRLEAD_BUCKET: bucket }, () => new Side(host));
 }
@@ -56,12 +53,7 @@ async function migrateFolder(options: MigrateOptions): Promise<void> {
     name: `${resolve(data)} on ${hostname()}`,
     secrets: openSecretEditor({ data, output }),
     isStage: false,
-    isCopy: isCopy(data),
-    async afterMark({ state }: Mark): Promise<void> {
-      await flushTable(data);
-      // Whatever table the folder had is being replaced, so it is no copy of an earlier one.
-      if (state === "filling") markAsOriginal(data);
-    },
+    afterMark: () => flushTable(data),
   };
   await using stores = await openFolder(data);
   const folder = inEnvironment(stores.environment, () => new Side(host));

@@ -9,8 +9,6 @@ const markSchema = z.object({
   state: z.enum(["left", "filling", "filled", "arrived"]),
   /** The other side, in words. */
   other: z.string(),
-  /** What arrives may be older than what the clusters run. */
-  isStale: z.boolean().optional(),
 });
 export type Mark = z.output<typeof markSchema>;
 

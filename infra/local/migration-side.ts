@@ -22,10 +22,8 @@ export interface Host {
   readonly secrets: SecretEditor;
   /** Functions run there during the migration. */
   readonly isStage: boolean;
-  /** Its table may be from a backup. */
-  readonly isCopy: boolean;
   /** Called after each change of its mark. */
-  afterMark?(mark: Mark): Promise<void>;
+  afterMark?(): Promise<void>;
 }
 
 /** A migration stops a table's work by holding the lease of every key, under this token and for ever. */
@@ -51,7 +49,7 @@ export class Side {
 
   async mark(mark: Mark): Promise<void> {
     await this.ports.records.overwrite(markRef, mark);
-    await this.host.afterMark?.(mark);
+    await this.host.afterMark?.();
   }
 
   /** All but the mark. */

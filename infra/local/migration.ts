@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { parseKubeconfig } from "../../shared/cluster/connection/kubeconfig.ts";
 import { type Access, accessOf } from "../../shared/cluster/connection/kubeconfig-access.ts";
 import { InputError, messageOf, unlessThrown } from "../../shared/diagnostics/errors.ts";
-import { markRestored } from "../../shared/pass/restores/mark-restored.ts";
 import { FLEET_SECRET } from "../../shared/sources/remote/credentials.ts";
 import { assignments, planRef } from "../../shared/store/records/fleet.ts";
 import { fleetSuspensionRef, interventionsRef } from "../../shared/store/records/interventions.ts";
@@ -92,7 +91,7 @@ async function objectionsTo(
 /** Answers the target's first mark. @throws InputError if the migration is not to begin. */
 async function admit(migration: Migration, here: Mark | undefined, there: Mark | undefined): Promise<Mark> {
   const { source, force } = migration;
-  const { name, isCopy } = source.host;
+  const { name } = source.host;
   if (here?.state === "filling") throw new InputError(`${name} holds only part of the fleet of ${here.other}`);
   if (!holdsFleet(await source.items()))
     throw new InputError(`${name} has deployed nothing, so there is nothing to move; check --to`);
@@ -105,7 +104,7 @@ async function admit(migration: Migration, here: Mark | undefined, there: Mark |
     throw new InputError(
       ["nothing was changed, because", ...objections].join("\n- ").concat("\nGive --force to go on even so"),
     );
-  return { id: randomUUID(), state: "filling", other: name, isStale: hasLeft || isCopy };
+  return { id: randomUUID(), state: "filling", other: name };
 }
 
 /** The target stops before the source does, and starts only when it has everything. Each step is safe to repeat. */
@@ -128,7 +127,6 @@ async function fill({ source, target, say }: Migration, mark: Mark): Promise<voi
   }
   await target.takeSnapshots(source);
   await target.takeItems(source);
-  if (mark.isStale) await markRestored({ ...target.ports, secrets });
 }
 
 /**
@@ -149,7 +147,6 @@ export async function migrateFleet(migration: Migration): Promise<Migrated> {
   const [here, there] = await Promise.all([source, target].map(({ ports }) => ports.records.get(markRef)));
   const paired = there?.id === here?.id ? there : undefined;
   if (paired && here?.state === "filling") {
-    if (here.isStale && paired.state === "left") await markRestored({ ...target.ports, secrets: target.host.secrets });
     return { outcome: "cancelled", startsAt: await start(target, paired) };
   }
   const begun = here?.state === "left" ? paired : undefined;

@@ -4,10 +4,8 @@ import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { InputError } from "../../shared/diagnostics/errors.ts";
 import type { FleetLocation } from "../../shared/fleet/plan-fleet.ts";
-import { markRestored } from "../../shared/pass/restores/mark-restored.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { wakeAll } from "../../shared/scheduling/wake.ts";
-import { folderSecrets } from "../../shared/store/secrets/secrets.ts";
 import { PLAN_KEY } from "../../shared/store/values/key.ts";
 import { listenOnChosenPort } from "../../shared/system/listen.ts";
 import { basePorts, readingPorts } from "../../shared/wiring/base-ports.ts";
@@ -24,7 +22,6 @@ import { keepLogLine } from "./log-file.ts";
 import { createMetrics } from "./metrics.ts";
 import { whyMigrated } from "./migration-mark.ts";
 import { optimiseLater } from "./optimise-later.js";
-import { isCopy, markAsOriginal } from "./origin.ts";
 import { findRuntime, writeRuntimeFile } from "./runtime-file.ts";
 import { startStores } from "./stores.ts";
 
@@ -92,10 +89,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<{ port: num
   onStop.defer(() => gateway.close().closeAllConnections());
   const port = await listenOnChosenPort(gateway, options.port, options.listen);
   const isRestart = existsSync(join(data, "bucket"));
-  const wasCopied = isCopy(data);
   await mkdir(data, { recursive: true, mode: 0o700 });
-  // Before there is a bucket, or a first start that is cut short would leave what looks like a copy.
-  if (!wasCopied) markAsOriginal(data);
   await provideKeys(join(data, "secrets"));
 
   const { url, branch, path } = options.fleet;
@@ -119,11 +113,6 @@ export async function startRuntime(options: RuntimeOptions): Promise<{ port: num
   if (migrated) throw new InputError(migrated);
   stores.guard.enforce(stack.policies, stores.refs, ports.log);
   await mendDueIndex(stores.refs.get("Table") ?? "");
-  if (wasCopied) {
-    await markRestored({ ...ports, secrets: folderSecrets(environment.FAIRLEAD_SECRETS_FOLDER) });
-    ports.log.warn("the data folder is a copy, so no unit writes before its remotes have been checked anew", {});
-    markAsOriginal(data);
-  }
   await resume(ports);
   onStop.defer(await writeRuntimeFile(data, { pid: process.pid, port, environment }));
 

@@ -18,7 +18,6 @@ import type { Stack, StackResource } from "../aws/stack.ts";
 import { checkTable, tableIn } from "./data-folder.ts";
 import "./close-iterators.ts";
 import { Guard } from "./guard.ts";
-import { markAsOriginal } from "./origin.ts";
 
 const dynalite: (options: { path?: string | undefined; createTableMs: number }) => Server = createRequire(
   import.meta.url,
@@ -46,8 +45,6 @@ async function openBucketFolder(data: string): Promise<Serve> {
   await rm(uploads, { recursive: true, force: true });
 
   async function store(file: string, content: Buffer | AsyncIterable<Buffer>, isConditional = false): Promise<Answer> {
-    // The cluster will show nothing of a deletion, so a copy from before it must not pass for the folder itself.
-    if (file.startsWith(join(objects, encodeURIComponent("deletions/")))) markAsOriginal(data);
     const draft = join(uploads, randomUUID());
     try {
       await writeFile(draft, content);

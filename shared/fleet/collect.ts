@@ -68,11 +68,9 @@ export async function pinsInUse({ keys, records }: Ports): Promise<Set<string>> 
 const SNAPSHOT_GRACE_TICKS = 1440;
 /** No record names a build, and one that is still wanted is simply made again. On AWS this is 30 days. */
 const BUILD_LIFE_TICKS = 30 * 1440;
-/** Longer than the 35 days for which DynamoDB can restore a table. A backup ages in days, however short the tick. */
-const DELETION_LIFE_MS = 40 * 86_400_000;
 
 /**
- * Deletes the snapshots that no record uses, and old builds and times of deletions. If a snapshot comes back into use at the very moment, its
+ * Deletes the snapshots that no record uses, and old builds. If a snapshot comes back into use at the very moment, its
  * user finds it missing and has it fetched again.
  */
 export async function collect(ports: Ports & { readonly contents: BucketContents }): Promise<void> {
@@ -80,11 +78,10 @@ export async function collect(ports: Ports & { readonly contents: BucketContents
   // A table that is being restored or rebuilt does not show what is in use.
   if ((await records.get(planRef))?.revision === undefined) return;
   const builds = await contents.olderThan("builds/", clock.now() - BUILD_LIFE_TICKS * timing.tickMs);
-  const deletions = await contents.olderThan("deletions/", clock.now() - DELETION_LIFE_MS);
   const old = await contents.olderThan("snapshots/", clock.now() - SNAPSHOT_GRACE_TICKS * timing.tickMs);
   const pins = await pinsInUse(ports);
   // A snapshot's name ends in the digest of its pin.
   const snapshots = old.filter((name) => !pins.has(posix.basename(name)));
-  await pMap([...snapshots, ...builds, ...deletions], (name) => contents.delete(name), { concurrency: 16 });
+  await pMap([...snapshots, ...builds], (name) => contents.delete(name), { concurrency: 16 });
   log.info("collected", { snapshots: snapshots.length, builds: builds.length });
 }

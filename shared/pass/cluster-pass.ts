@@ -40,6 +40,7 @@ interface Start extends Omit<Reached, "ledger"> {
 export class ClusterPass {
   readonly #context: PassContext;
   readonly #deletions: DeletionGate;
+  readonly #rechecks: Rechecks;
   readonly #scheduler: Scheduler;
   readonly #accesses: Accesses;
   #assignment: Assignment;
@@ -60,13 +61,14 @@ export class ClusterPass {
       readUnits: (now, ids) => readUnits({ ledger, sources: this.#sources, scheduler: this.#scheduler }, now, ids),
     };
     this.#deletions = new DeletionGate(view);
+    this.#rechecks = new Rechecks(view);
     this.#scheduler = new Scheduler({
       ...{ ...view, clock: ports.clock, lease },
       run: (info, prunes) => (prunes ? pruneUnit : reconcileUnit)(this.#context, info),
     });
     this.#context = {
       ...{ ...view, lease, writer, deletions: this.#deletions },
-      rechecks: new Rechecks(ports.clock.now()),
+      rechecks: this.#rechecks,
       rollout: () => this.#rollout,
       hasTimeFor: (id, longestMs) => this.#scheduler.hasTimeFor(id, longestMs),
       isPermitted: (account, permission) => isPermitted(objects.api, account, permission),
@@ -191,6 +193,7 @@ export class ClusterPass {
     const lookAt = await this.#reportToRollout(decisions);
     const midway = decisions.steps.some(({ step }) => step.do === "wait" && endsSoon(step.waiting));
     await this.#deletions.finish({ midway });
+    await this.#rechecks.finish(ledger);
     // A unit that is resumed is checked in any case.
     const waiting = decisions.steps.filter(({ step }) => step.do === "wait" && step.waiting.for !== "resume");
     const mirrors = await subscriber.settle(ledger.status.mirrors);

@@ -19,6 +19,7 @@ import { specDigestOf } from "./deletion/inputs.ts";
 import { recordHistory } from "./history.ts";
 import { noteRemoteUid } from "./identity/overwrites.ts";
 import { asLastRead, locatedOf, timeoutOf, type UnitInfo } from "./order/unit-info.ts";
+import { mayBeRestored } from "./restores/rechecks.ts";
 import { recordOwnWrites } from "./restores/unknown-writes.ts";
 import { maskAbout } from "./secrets/clear-inputs.ts";
 import { Concealment } from "./secrets/concealment.ts";
@@ -64,7 +65,7 @@ function turnOf(context: PassContext, { id, status }: UnitInfo, unit: Unit, cont
 async function deploy(turn: DeployTurn): Promise<Outcome> {
   const { id, kind, ledger, notes, rights } = turn;
   // A unit with nothing to write has its checks too. Or it would still owe them in a later outage, and repair no drift.
-  if (turn.status?.recheck?.copied) await turn.rechecks.beforeWriting(turn, {}, turn.located.target);
+  if (mayBeRestored(ledger, id)) await turn.rechecks.beforeWriting(turn, {}, turn.located.target);
   if (kind.inventory === "ahead" && turn.checksDrift) await recordOwnWrites(turn);
   if (rights.observing && !kind.observe) {
     notes.observation = { count: 0, changes: [], uncompared: true };

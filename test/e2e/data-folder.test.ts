@@ -193,9 +193,6 @@ it("migrates a fleet to a stage and back, with its pins, and with one side at wo
   await home.start();
   await expect.poll(values).toEqual(["1", "4", "3"]);
   expect((await standIn.status()).revision).not.toBe((await home.status()).revision);
-  expect(
-    await home.log("the data folder is a copy, so no unit writes before its remotes have been checked anew"),
-  ).toEqual([]);
   expect(await releasesIn(world).history("web")).toEqual(["deployed"]);
   const secretsOf = (folder) =>
     Promise.all(["sealing-key", "mirror-key", "kubeconfigs/a"].map(folderEditor(join(folder, "secrets")).get));

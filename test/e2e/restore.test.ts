@@ -26,6 +26,15 @@ const version = (v) => ({
   "shrunk/map.yaml": yaml(configMap("stays"), ...(v === "1" ? [configMap("dropped")] : [])),
 });
 
+async function copyFolderOf(pipeline) {
+  await pipeline.sync();
+  await pipeline.up.stop();
+  const copy = `${pipeline.data}-copy`;
+  await cp(pipeline.data, copy, { recursive: true });
+  await pipeline.start();
+  return copy;
+}
+
 it("rolls nothing back when an older table is restored while the fleet repository is down", async () => {
   const files = { ...fleetOf("a"), ...under("app", chart), "same/map.yaml": yaml(configMap("same", { v: "Git's" })) };
   const pipeline = await world.pipeline({ ...files, ...version("1") }, { tick: "1h" });
@@ -106,11 +115,7 @@ it("repairs drift and rolls back after a kill while Git is down, and rolls nothi
   };
   const pipeline = await world.pipeline(filesAt("1", configMap("Not_A_Name")), { tick: "1h" });
   await pipeline.unitIs("a", "copied-set", { state: "Failed" });
-  await pipeline.sync();
-  await pipeline.up.stop();
-  const copy = `${pipeline.data}-copy`;
-  await cp(pipeline.data, copy, { recursive: true });
-  await pipeline.start();
+  const copy = await copyFolderOf(pipeline);
   await pipeline.ready(await pipeline.push(filesAt("2")));
   await pipeline.sync();
 
@@ -141,7 +146,7 @@ it("repairs drift and rolls back after a kill while Git is down, and rolls nothi
   }
 });
 
-it("undoes no deletion and no set's change from a copy of the data folder, although no unit shows a later write", async () => {
+it("undoes no deletion and no set's change on returning to a folder whose copy has run, although no unit shows a later write", async () => {
   const filesAt = (v, ...more) => {
     const payload = configMap("whole-payload", { objects: yaml(configMap("whole-of-set", { v }), ...more) });
     const set = clusterResourceSet("whole-set", [payload], { strategy: "Reconcile" });
@@ -152,10 +157,12 @@ it("undoes no deletion and no set's change from a copy of the data folder, altho
   };
   const pipeline = await world.pipeline(filesAt("1", configMap("Not_A_Name")), { tick: "1h" });
   await pipeline.unitIs("a", "whole-set", { state: "Failed" });
-  await pipeline.sync();
+  const copy = await copyFolderOf(pipeline);
+  // The folder that returns is the original itself, as after a disk snapshot is put back.
+  const original = `${pipeline.data}-original`;
   await pipeline.up.stop();
-  const copy = `${pipeline.data}-copy`;
-  await cp(pipeline.data, copy, { recursive: true, preserveTimestamps: true });
+  await rename(pipeline.data, original);
+  await rename(copy, pipeline.data);
   await pipeline.start();
   const second = await pipeline.push(filesAt("2"));
   await pipeline.ready(second);
@@ -165,8 +172,7 @@ it("undoes no deletion and no set's change from a copy of the data folder, altho
   await pipeline.up.stop();
   const writes = (await world.writes("a")).length;
   await rm(pipeline.data, { recursive: true });
-  await rename(copy, pipeline.data);
-  // The folder is still taken for a copy after a further restart.
+  await rename(original, pipeline.data);
   await pipeline.start();
   await pipeline.restart("SIGKILL");
   await pipeline.sync();

@@ -11,7 +11,6 @@ import type { StatefulKind } from "../../store/records/kind-state.ts";
 import type { Entry } from "../../store/values/inventory-entry.ts";
 import type { PruneRun, UnitRun } from "./context.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
-import type { Discrepancy } from "./questions.ts";
 
 export const USUAL_BUDGET_MS = 120_000;
 export const MIN_TIMEOUT_MS = 30_000;
@@ -61,8 +60,6 @@ export interface Kind<U extends Unit = Unit, S extends object = object> extends 
   afterRequest?(state: Partial<S>, force: boolean): Partial<S>;
   /** Its state with every text that may come from outside passed through `change`, which hides what is secret. */
   withTexts?(state: Partial<S>, change: (text: string) => string): Partial<S>;
-  /** How the cluster differs from its state, if that and not its inventory says what it has written. */
-  compare?(of: { id: string; state: Partial<S>; objects: ClusterObjects }): Promise<Discrepancy>;
 
   /**
    * Deletes what the unit no longer renders or, if it is removed, all that it owns. A kind whose inventory is `ahead` needs

@@ -9,7 +9,7 @@ import { pruneRelease } from "./deletions.ts";
 import { goesWithRelease } from "./helm/release-objects.ts";
 import { ReleaseStorage } from "./helm/storage.ts";
 import { renderRelease } from "./render.ts";
-import { afterRequest, compareRelease, factsOfRelease, historyOf, type State, stateSchema } from "./state.ts";
+import { afterRequest, factsOfRelease, historyOf, type State, stateSchema } from "./state.ts";
 
 const TIMEOUTS = ["timeout", ...["install", "upgrade", "test", "rollback", "uninstall"].map((one) => `${one}.timeout`)];
 
@@ -40,7 +40,6 @@ export const helmRelease: Kind<HelmRelease, State> = {
   factsOf: factsOfRelease,
   afterRequest,
   withTexts,
-  compare: compareRelease,
   warningsOf: (manifest) =>
     warningsAbout(
       manifest,

@@ -23,13 +23,21 @@ const LEASE_WAIT_MS = 10_000;
 const LEASE_POLL_MS = 100;
 
 /** Under a new UID it is another cluster, where nothing can be assumed to be in place. */
-async function noteUid(records: Records, ledger: Ledger, uid: string | undefined): Promise<void> {
+async function noteUid({ records, clock }: ApplyPorts, ledger: Ledger, uid: string | undefined): Promise<void> {
   const { status } = ledger;
   if (uid === status.uid) return;
   await forgetHold(records, ledger);
   const former = status.formerUid ?? status.uid;
   const unheld = { overwrites: undefined, unitOverwrites: undefined };
-  await ledger.updateStatus({ uid, formerUid: former === uid ? undefined : former, ...unheld, driftCheckedAt: 0 });
+  // What was deleted before the records began cannot show them to be out of date.
+  const begun = former === undefined && { deletedAt: clock.now() };
+  await ledger.updateStatus({
+    uid,
+    formerUid: former === uid ? undefined : former,
+    ...unheld,
+    ...begun,
+    driftCheckedAt: 0,
+  });
 }
 
 /** Whether the other Cluster, which may have been removed, last reached this same cluster. */
@@ -147,7 +155,7 @@ async function claim(ports: ApplyPorts, visit: Reached): Promise<boolean> {
  */
 export async function identify(ports: ApplyPorts, visit: Reached, uid: string | undefined): Promise<boolean> {
   const { ledger } = visit;
-  await noteUid(ports.records, ledger, uid);
+  await noteUid(ports, ledger, uid);
   const isKnown = await claim(ports, visit).catch((error: unknown) => {
     if (error instanceof ConflictError) return false;
     throw error;

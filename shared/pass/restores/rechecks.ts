@@ -1,20 +1,15 @@
-import pMap from "p-map";
 import { describeUnit } from "../../api/unit-id.ts";
-import { digestOf } from "../../formats/digest.ts";
 import type { Discrepancy } from "../../kinds/common/questions.ts";
-import { KINDS } from "../../kinds/registry.ts";
-import type { Access } from "../../resolve/tenancy/access.ts";
 import { lineageOf } from "../../resolve/tenancy/lineage.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
 import type { UnitStatus } from "../../store/records/cluster.ts";
-import { kindStateOf } from "../../store/records/kind-state.ts";
 import { waitsBriefly } from "../../store/records/unit-report.ts";
 import { endsSoon, longestOf, type Waiting, waitingForUnit } from "../../store/values/waiting.ts";
-import type { PassContext } from "../context/pass-context.ts";
+import type { PassContext, PassView } from "../context/pass-context.ts";
 import { maskAbout } from "../secrets/clear-inputs.ts";
 import type { Recheck } from "../sources/remote-sources.ts";
 import { UnitSources } from "../sources/unit-sources.ts";
-import { compareObjects } from "./unknown-writes.ts";
+import { DeletionTime } from "./deletion-time.ts";
 
 type Pending = NonNullable<UnitStatus["recheck"]>;
 
@@ -25,45 +20,26 @@ type Asker = PassContext & { readonly id: string };
 
 const BEHIND: Obstacle = { for: "assignment", message: "about to take up a newer revision", behind: true };
 
-const UNIT_CONCURRENCY = 8;
-
-/**
- * A deletion leaves no trace in a cluster, and some kinds leave none that they could recognise. So the time of a unit's
- * last such change is stored in its status, and under this name in the bucket, which a restore does not take back.
- */
-function deletionTimeOf(ledger: Ledger, id: string): string {
-  return `deletions/${digestOf([ledger.status.uid ?? ledger.cluster, id])}`;
-}
-
-async function hasUnknownDeletion({ id, ledger, ports }: Asker): Promise<boolean> {
-  const status = ledger.statuses.get(id);
-  const stored = status?.target === undefined ? undefined : await ports.bucket.get(deletionTimeOf(ledger, id));
-  return stored !== undefined && Number(stored.toString()) > (status?.knownUntil ?? 0);
-}
-
-/** The table comes first, so that a run which dies in between does not look like a restore. */
-async function noteDeletion({ id, ledger, ports }: Asker): Promise<void> {
-  const knownUntil = Math.max(ports.clock.now(), (ledger.statuses.get(id)?.knownUntil ?? 0) + 1);
-  await ledger.statuses.update(id, (status) => status && { ...status, knownUntil });
-  await ports.bucket.put(deletionTimeOf(ledger, id), Buffer.from(String(knownUntil)));
+/** Whether the cluster has shown a deletion that the unit's records may not know, and the unit has had no checks since. */
+export function mayBeRestored({ status, statuses }: Ledger, id: string): boolean {
+  return (statuses.get(id)?.knownUntil ?? 0) < (status.unknownDeletionAt ?? 0);
 }
 
 /**
  * Keeps a table that was restored from a backup from rolling a cluster back. A unit whose objects show a write that the
- * table does not know writes nothing until the fleet repository, its own sources and those of the units above it have
+ * table does not know, or whose cluster shows such a deletion, writes nothing until the fleet repository, its own sources and those of the units above it have
  * been checked anew, and it has been declared from what they hold. Where there is only a suspicion, it waits for those
  * checks while they are under way, but not for a remote that fails.
  */
 export class Rechecks {
-  /** The units that may have written in this pass, and whose inventories may therefore lag. */
-  readonly #writers = new Set<string>();
-  /** Those that have had their checks in this pass, and may now write over whatever they find. */
+  /** The units that have had their checks in this pass, and may now write over whatever they find. */
   readonly #checked = new Set<string>();
   readonly #startedAt: number;
-  #unknownElsewhere: Promise<string | undefined> | undefined;
+  readonly #deletionTime: DeletionTime;
 
-  constructor(startedAt: number) {
-    this.#startedAt = startedAt;
+  constructor(pass: PassView) {
+    this.#startedAt = pass.ports.clock.now();
+    this.#deletionTime = new DeletionTime(pass);
   }
 
   /**
@@ -71,21 +47,28 @@ export class Rechecks {
    * If a wait is answered, the unit must end its run with that.
    */
   async beforeWriting(turn: Asker, found: Discrepancy, target?: string): Promise<Waiting | undefined> {
-    const { id, ports } = turn;
+    const { id, ledger, ports } = turn;
     const recheck = this.#checked.has(id) ? undefined : await this.#waitOf(turn, found);
     if (recheck) {
       const obstacle = await obstacleTo(turn, recheck, target);
       await turn.writer.status(id, (status) => {
         const before = status ?? (obstacle && { state: "Waiting" as const, message: "", failures: 0 });
-        const caughtUp = !obstacle && recheck.object ? { knownUntil: ports.clock.now() } : undefined;
+        const knownUntil = Math.max(ports.clock.now(), ledger.status.deletedAt ?? 0);
+        const caughtUp = !obstacle && recheck.object ? { knownUntil } : undefined;
         return before && { ...before, ...caughtUp, recheck: obstacle && recheck };
       });
       if (obstacle) return waitingOn(obstacle, recheck);
       if (recheck.object) this.#checked.add(id);
     }
-    this.#writers.add(id);
-    if (target === undefined || found.leavesNoTrace) await noteDeletion(turn);
+    if (target === undefined || found.leavesNoTrace) await this.#deletionTime.note();
     return undefined;
+  }
+
+  /** Call it at the end of a pass. Once all units have had their checks, a new one needs none. */
+  async finish(ledger: Ledger): Promise<void> {
+    if (ledger.status.owesDeletionTime && !ledger.status.restraint) await this.#deletionTime.note();
+    if (!ledger.statuses.entries().some(([id]) => mayBeRestored(ledger, id)))
+      await ledger.updateStatus({ unknownDeletionAt: undefined });
   }
 
   async #waitOf(
@@ -98,29 +81,12 @@ export class Rechecks {
     if (begun?.object) return begun;
     // Passes come far more often than this, unless the table is from a backup or the cluster was out of reach.
     const isOld = this.#startedAt - driftCheckedAt > 2 * ports.timing.checkMs;
-    const mayHaveDeleted = !unknown && (missing || isPartial || leavesNoTrace);
-    const hasDeleted = mayHaveDeleted && (await hasUnknownDeletion(turn));
-    const own = hasDeleted ? `an object of ${describeUnit(id)}` : unknown;
-    const object = own ?? (mayHaveDeleted ? await this.#findElsewhere(turn) : undefined);
-    if (object) return { since: this.#startedAt, object: maskAbout(ledger, id, object) };
+    if (unknown) return { since: this.#startedAt, object: maskAbout(ledger, id, unknown) };
+    await this.#deletionTime.compare();
+    const mayHaveDeleted = missing || isPartial || leavesNoTrace;
+    if (mayBeRestored(ledger, id) || (mayHaveDeleted && !(await this.#deletionTime.isKept())))
+      return { since: this.#startedAt, object: "any object", unproven: true };
     return begun ?? (driftCheckedAt > 0 && (missing || isOld) ? { since: this.#startedAt } : undefined);
-  }
-
-  /** The bucket may be as old as the table, as after a disk snapshot is put back. Another unit may yet show that both are behind. */
-  #findElsewhere({ ledger, accessOf, lease }: PassContext): Promise<string | undefined> {
-    const look = async (id: string): Promise<string | undefined> => {
-      if (this.#writers.has(id)) return undefined;
-      const { recheck } = ledger.statuses.get(id) ?? {};
-      const noted = recheck?.copied ? undefined : recheck?.object;
-      // What keeps a unit's objects from being read is for its own run to report.
-      const found = noted ?? (await compareUnit(ledger, id, accessOf(id)).catch((): Discrepancy => ({}))).unknown;
-      lease.signal.throwIfAborted();
-      return found === undefined || this.#writers.has(id) ? undefined : maskAbout(ledger, id, found);
-    };
-    this.#unknownElsewhere ??= pMap(ledger.inventories.ids(), look, { concurrency: UNIT_CONCURRENCY }).then((all) =>
-      all.find(Boolean),
-    );
-    return this.#unknownElsewhere;
   }
 }
 
@@ -181,17 +147,9 @@ function untilRendered(ledger: Ledger, id: string, target: string | undefined): 
   return { ...waitingForUnit(id, !isStuck, message), behind: !isStuck };
 }
 
-function waitingOn({ behind, leaving: _, ...waiting }: Obstacle, { object, copied }: Pending): Waiting {
-  const was = copied ? "may have been" : "was";
+function waitingOn({ behind, leaving: _, ...waiting }: Obstacle, { object, unproven }: Pending): Waiting {
+  const was = unproven ? "may have been" : "was";
   const cause = object ? `${object} ${was} changed later than Fairlead's records say, as after a restore: ` : "";
   const message = cause + waiting.message;
   return behind ? { for: "nextRun", message } : { ...waiting, message };
-}
-
-/** For a unit that is not running. */
-async function compareUnit(ledger: Ledger, id: string, access: Access): Promise<Discrepancy> {
-  const kind = KINDS.ofId(id);
-  const state = kindStateOf(kind?.state, ledger.statuses.get(id));
-  if (kind?.compare) return kind.compare({ id, state, objects: access.objects });
-  return compareObjects({ ...access, ledger, id }, (await ledger.inventories.load(id)).entries);
 }

@@ -81,8 +81,8 @@ export function statusAfter(
   const { health, awaits, dueAt } = outcome;
   const unhealthySince = before.unhealthySince ?? delays.now;
   const pruning = hasStale ? (sameTarget && before.pruning) || PRUNING : undefined;
-  // Not every run looks at the objects, and nothing else would show again that the records are a copy.
-  const applied = { ...base, artifact, pruning, recheck: before.recheck?.copied ? before.recheck : undefined };
+  // A run with nothing to write does not wait for its checks, and a later run must find them served.
+  const applied = { ...base, artifact, pruning, recheck: before.recheck?.unproven ? before.recheck : undefined };
   if (health.state === "Ready") {
     const nextAt = dueAt === undefined ? undefined : Math.max(dueAt, delays.now + FIRST_POLL_MS);
     return {

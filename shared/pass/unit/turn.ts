@@ -42,7 +42,7 @@ export const NOT_STARTED: UnitStatus = { state: "Progressing", message: "", fail
 
 /** Records that the unit is about to change the cluster, with this change to its kind's state. */
 export async function begin(turn: DeployTurn, change?: object): Promise<void> {
-  const { id, ledger, located, notes, ports } = turn;
+  const { id, ledger, located, notes } = turn;
   const { target, artifact } = located;
   const kindState = { ...ledger.statuses.get(id)?.kindState, ...change };
   const fields = await turn.concealment.forStatus(change ? { kindState } : {});
@@ -52,9 +52,7 @@ export async function begin(turn: DeployTurn, change?: object): Promise<void> {
       return { ...before, ...fields, ...(change && { unhealthySince: undefined }) };
     }
     const started = { target, spec: notes.spec, reached: "started" as const, message: `applying ${artifact.revision}` };
-    // The deletions of an earlier unit of this name are past.
-    const isNew = before?.target === undefined && { knownUntil: ports.clock.now() };
     const cleared = { unhealthySince: undefined, waitingToRun: undefined };
-    return { ...before, ...isNew, ...NOT_STARTED, ...started, ...fields, ...cleared };
+    return { ...before, ...NOT_STARTED, ...started, ...fields, ...cleared };
   });
 }

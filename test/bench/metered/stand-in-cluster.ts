@@ -12,6 +12,7 @@ export class StandInCluster {
   answer(method, url, body) {
     const [path, query = ""] = url.split("?");
     if (path === "/api/v1/namespaces/kube-system") return { status: 200, body: { metadata: { uid: this.#uid } } };
+    if (path === "/api/v1/namespaces/default") return { status: 200, body: {} };
     if (path === "/api/v1") return { status: 200, body: RESOURCES };
     if (path === "/apis/apps/v1/deployments") return { status: 200, body: { items: [] } };
     if (path === "/api/v1/configmaps") return { status: 200, body: { items: [...this.configMaps.values()] } };

@@ -23,10 +23,10 @@ const mirror = { kind: "git", url: "http://127.0.0.1/a.git" };
 const head = (value) => ({ revision: value, pin: { by: "commit", value }, since: 1 });
 const artifact = (value) => ({ ...head(value), mirror });
 
-function collectAfter(days, tickMs = 60_000) {
+function collectAfter(days) {
   return asFunction(local.stores, "collect", () => {
     const clock = { ...systemClock, now: () => Date.now() + days * DAY_MS };
-    return collect({ ...readingPorts("test"), clock, timing: timingOf(tickMs), contents: s3Bucket("bucket") });
+    return collect({ ...readingPorts("test"), clock, timing: timingOf(60_000), contents: s3Bucket("bucket") });
   });
 }
 
@@ -74,12 +74,6 @@ it("deletes only old snapshots that no record uses, and nothing while the table 
   await collectAfter(31);
   expect(await stored()).toEqual(used);
   expect(await bucket.get("builds/1/a")).toBeUndefined();
-
-  await bucket.put("deletions/a", Buffer.from("1"));
-  await collectAfter(39, 2000);
-  expect(await bucket.get("deletions/a")).toBeDefined();
-  await collectAfter(41, 2000);
-  expect(await bucket.get("deletions/a")).toBeUndefined();
 });
 
 it("counts failing clusters, dead letters and the fleet's problems with the schedule's role", async () => {

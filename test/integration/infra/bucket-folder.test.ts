@@ -23,8 +23,8 @@ it("keeps whole objects across a restart, and nothing of an upload that was cut 
   {
     await using first = await start();
     await first.bucket.put("snapshots/a/large", large);
-    await first.bucket.put("deletions/a", Buffer.from("1"));
-    await first.bucket.put("deletions/a", Buffer.from("2"));
+    await first.bucket.put("builds/a", Buffer.from("1"));
+    await first.bucket.put("builds/a", Buffer.from("2"));
     const [client, object] = [new S3Client(), { Bucket: "bucket", Key: "snapshots/a/half" }];
     const { UploadId } = await client.send(new CreateMultipartUploadCommand(object));
     await client.send(new UploadPartCommand({ ...object, UploadId, PartNumber: 1, Body: Buffer.from("half") }));
@@ -32,7 +32,7 @@ it("keeps whole objects across a restart, and nothing of an upload that was cut 
   }
   await using second = await start();
   expect((await second.bucket.get("snapshots/a/large")).equals(large)).toBe(true);
-  expect(String(await second.bucket.get("deletions/a"))).toBe("2");
+  expect(String(await second.bucket.get("builds/a"))).toBe("2");
   expect(await second.bucket.get("snapshots/a/half")).toBeUndefined();
   expect(await readdir(join(data, "bucket", "uploads"))).toEqual([]);
 });

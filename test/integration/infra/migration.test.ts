@@ -25,7 +25,7 @@ const DAY_MS = 86_400_000;
 async function sideOf(name, why) {
   const { refs, environment, stop } = await startStores(stack);
   onTestFinished(stop);
-  const host = { name, secrets: folderEditor(await folderOf({})), isStage: true, isCopy: false };
+  const host = { name, secrets: folderEditor(await folderOf({})), isStage: true };
   const side = inEnvironment({ ...resolveEnvironment(stack.provider.environment, refs), ...environment }, () =>
     Object.assign(new Side(host), { bucket: s3Bucket(refs.get("Bucket")), client: createDocumentClient() }),
   );

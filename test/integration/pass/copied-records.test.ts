@@ -1,7 +1,6 @@
 import { expect, it } from "vitest";
 import { rollback, unpin } from "../../../shared/operate/rollback.ts";
 import { requestSync } from "../../../shared/operate/sync.ts";
-import { markRestored } from "../../../shared/pass/restores/mark-restored.ts";
 import { MINUTE } from "../../simulation/virtual-clock.ts";
 import { configMap, kustomization } from "../../support/manifests.ts";
 import { mapIn, play } from "../../support/simulated-cluster.ts";
@@ -19,7 +18,7 @@ const WAVE = {
 const extra = (name) => ({ [`${name}/extra.yaml`]: configMap(`extra-of-${name}`, {}, NAMESPACE) });
 
 /** Copies the table and the bucket, and answers how to put both back. */
-function copyOf({ table, keys, bucket, lambda }, ports) {
+function copyOf({ table, keys, bucket, lambda }) {
   const copy = { records: table.all(), keys: keys.all() };
   const { get, put } = bucket;
   const later = new Set();
@@ -30,7 +29,6 @@ function copyOf({ table, keys, bucket, lambda }, ports) {
     keys.restore(copy.keys);
     bucket.get = async (name) => (later.has(name) ? undefined : get(name));
     bucket.put = (name, content) => put(name, content, later.delete(name));
-    await markRestored(ports);
   };
 }
 
@@ -53,7 +51,7 @@ it.each([
         await push("far 2", { ...mapIn("far"), ...extra("far") }, "apps");
         await syncWith();
         expect([...objects.keys()].filter((id) => id.includes("extra"))).toHaveLength(2);
-        const putBack = copyOf(world, ports);
+        const putBack = copyOf(world);
         await push("less", {});
         await push("far 3", mapIn("far"), "apps");
         await syncWith();
@@ -94,7 +92,7 @@ it.each([
     });
     const revision = await rollback(ports, scope, undefined, BY);
     await sync();
-    const putBack = copyOf(world, ports);
+    const putBack = copyOf(world);
     await unpin(ports, scope, BY);
     await sync();
 
@@ -116,11 +114,60 @@ it("a restored pin on the cluster does not pass for a new one because another so
     await push("second", { "root/far.yaml": kustomization("far", { path: "./next", sourceRef }) });
     await rollback(ports, { cluster: "a" }, undefined, BY);
     await rest();
-    const putBack = copyOf(world, ports);
+    const putBack = copyOf(world);
     await unpin(ports, { cluster: "a" }, BY);
     await push("far 3", filesAt("3"), "apps");
 
     await putBack();
     await sync();
     expect(world.clusters.a.objects.get("configmaps/far").data.value).toBe("3");
+  }));
+
+/** Runs the story with a way to sync while some remotes are down. */
+const playOutage = (story) =>
+  play(2, (run) => {
+    const { world, ports } = run;
+    const syncWith = async (...down) => {
+      for (const name of ["fleet", "apps"]) world.remotes[name].isDown = down.includes(name);
+      await requestSync(ports, []);
+      await world.clock.sleep(15 * MINUTE);
+    };
+    return story({ ...run, syncWith, cluster: world.clusters.a });
+  });
+
+it.each([
+  ["always refuses to note a deletion", true],
+  ["refused to note a deletion for a while", false],
+])("a cluster that %s is pruned, and a copy brings nothing back", (_, goesOn) =>
+  playOutage(async ({ world, push, syncWith, cluster }) => {
+    await push("more", extra("app-0"));
+    const putBack = copyOf(world);
+    cluster.refusesConditions = true;
+    await push("less", {});
+    expect(cluster.objects.has("configmaps/extra-of-app-0")).toBe(false);
+    cluster.refusesConditions = goesOn;
+    await syncWith();
+
+    await putBack();
+    await syncWith("fleet", "apps");
+    expect(cluster.objects.has("configmaps/extra-of-app-0")).toBe(false);
+  }),
+);
+
+it("a copy does not deploy a unit that was waiting then, and has come and gone since", () =>
+  playOutage(async ({ world, push, syncWith, cluster }) => {
+    const late = { "apps/late.yaml": kustomization("late", { dependsOn: [{ name: "app-0" }] }), ...mapIn("late") };
+    await push("waits", { ...late, "app-0/bad.yaml": configMap("bad", { refused: "for now" }, NAMESPACE) });
+    expect(cluster.objects.has("configmaps/late")).toBe(false);
+    const putBack = copyOf(world);
+    await push("comes", late);
+    expect(cluster.objects.has("configmaps/late")).toBe(true);
+    await push("goes", {});
+
+    const changes = [];
+    world.on("change", ({ id }) => changes.push(id));
+    await putBack();
+    await syncWith("fleet", "apps");
+    await syncWith();
+    expect(changes).toEqual([]);
   }));

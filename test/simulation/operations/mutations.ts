@@ -20,8 +20,8 @@ export const OPERATION_MUTATIONS = [
     rule: "Fresh",
     name: "what was deleted comes back after a restore",
     file: "pass/restores/rechecks.ts",
-    from: "return stored !== undefined &&",
-    to: "return false &&",
+    from: "< (status.unknownDeletionAt ?? 0)",
+    to: "< 0",
     seed: 117,
   },
   {

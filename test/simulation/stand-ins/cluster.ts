@@ -36,6 +36,7 @@ function patched(live, operations) {
  */
 export class MemoryCluster {
   isDown = false;
+  refusesConditions = false;
   /** By `PLURAL/NAME`. */
   objects = new Map();
   #count = 0;
@@ -57,6 +58,8 @@ export class MemoryCluster {
   answer({ method, path, body, accept }, caller) {
     if (path === "/api/v1") return { resources: RESOURCES };
     const [route, search] = path.split("?");
+    if (route.startsWith("/api/v1/namespaces/default") && [undefined, "status"].includes(route.split("/")[5]))
+      return this.#defaultNamespace(body, search);
     const [, namespace, plural, name = body?.metadata?.name] = PATH.exec(route) ?? [];
     if (plural === undefined) throw refusal(404, `${route} is not served`);
     if (name === undefined)
@@ -72,6 +75,14 @@ export class MemoryCluster {
     const query = new URLSearchParams(search);
     const options = { isDryRun: query.has("dryRun"), manager: isApply && query.get("fieldManager") };
     return copyOf(this.#write(id, wanted, options, caller));
+  }
+
+  /** Only its status can be written. It is kept on `kube-system`, to go with the objects when the cluster is rebuilt. */
+  #defaultNamespace(body, search) {
+    const system = this.objects.get("namespaces/kube-system");
+    if (body && this.refusesConditions) throw refusal(403, "namespaces/status is forbidden");
+    if (body && !search.includes("dryRun")) system.status = copyOf(body.status);
+    return copyOf({ metadata: { name: "default" }, status: system.status });
   }
 
   #list(plural, namespace, selector, accept) {

@@ -36,7 +36,6 @@ it.each([
   ["read notices", onTable("Query", "recipient/a"), ["plan", "apply", "notify"]],
   ["store a snapshot", onObject("PutObject", "snapshots/a/b"), ["fetch"]],
   ["store a build", onObject("PutObject", "builds/1/a"), ["apply"]],
-  ["note a deletion", onObject("PutObject", "deletions/a"), ["apply"]],
   ["delete a snapshot", onObject("DeleteObject", "snapshots/a/b"), ["collect"]],
   ["scan the table", onTable("Scan", "fleet"), []],
 ])("limits who may %s", (_, may, functions) => {
