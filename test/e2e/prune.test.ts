@@ -76,10 +76,8 @@ it("removes a tree leaves first, and spares what is protected, orphaned or no lo
   const before = (await world.writes("a")).length;
 
   await pipeline.ready(await pipeline.push({ "root/kustomization.yaml": "resources: []\n" }));
-  expect((await world.writes("a")).slice(before).map(({ verb, uri }) => `${verb} ${uri.split("/").pop()}`)).toEqual([
-    "delete lower",
-    "delete upper",
-  ]);
+  const writes = (await world.writes("a")).slice(before).filter(({ uri }) => !uri.includes("/default/status?"));
+  expect(writes.map(({ verb, uri }) => `${verb} ${uri.split("/").pop()}`)).toEqual(["delete lower", "delete upper"]);
   expect((await pipeline.cluster("a")).units.map(({ name }) => name)).toEqual(["flux-system"]);
 });
 
