@@ -38,7 +38,7 @@ export async function intervene(type: Incident, given: Scope, options: IncidentO
   if ((given.cluster === undefined) !== (options.fleet === true))
     throw new InputError("give either a cluster, or --fleet for all of them");
   const ports = await openBackend(options);
-  const scope = await resolveScope(ports, given);
+  const scope = await resolveScope(ports, given, { orSource: type === "resume" });
   const by = { who: await operatorOf(options), why: options.reason };
   const onCluster = { ...scope, cluster: scope.cluster ?? "" };
   let revision: string | undefined;

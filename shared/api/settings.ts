@@ -13,6 +13,8 @@ export const settingsSchema = z.strictObject({
   ecrAccess: z.array(ecrGrantSchema).default([]),
   /** Whether a change that would destroy data, or most of a cluster, waits for an approval. */
   deletionHolds: z.boolean().default(true),
+  /** Whether Flux's objects are kept in a cluster, with their status: where it serves their CRDs, always, or never. */
+  statusObjects: z.enum(["Auto", "Always", "Never"]).default("Auto"),
   /** Flux's controller flags. In an assignment, those of its Cluster lie over them. */
   flags: statedFlagsSchema.default({}),
 });

@@ -116,7 +116,7 @@ export async function suspend(ports: Ports, given: Scope, by: By): Promise<void>
  * @throws InputError if it has none.
  */
 export async function resume(ports: Ports, given: Scope, by: By): Promise<void> {
-  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given)];
+  const [act, scope] = [actOf(ports, by), await resolveScope(ports, given, { orSource: true })];
   const [nearest] = await suspensionsOver(ports, scope);
   if (nearest === undefined) {
     const hint = scope.unit === undefined ? "`fairlead status` lists what is" : "spec.suspend is changed in Git";

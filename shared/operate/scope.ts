@@ -5,6 +5,7 @@ import { KINDS } from "../kinds/registry.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { declarationsOf } from "../store/records/cluster.ts";
 import { type Assignment, assignments, readAssignment } from "../store/records/fleet.ts";
+import { interventionsRef } from "../store/records/interventions.ts";
 import type { Records } from "../store/table/records.ts";
 
 /** One unit of a cluster, by its id; a whole cluster; or, with neither, the fleet. */
@@ -63,10 +64,14 @@ export async function requireAssignment(records: Records, cluster: string): Prom
 }
 
 /**
- * The scope with its unit as an id.
+ * The scope with its unit as an id. With `orSource`, a text that names no unit may name a source that was suspended by hand.
  * @throws InputError for a cluster or a unit that does not exist.
  */
-export async function resolveScope<S extends Scope>({ records }: Ports, given: S): Promise<Pick<S, "cluster"> & Scope> {
+export async function resolveScope<S extends Scope>(
+  { records }: Ports,
+  given: S,
+  { orSource = false } = {},
+): Promise<Pick<S, "cluster"> & Scope> {
   const { cluster, unit } = given;
   if (cluster === undefined) {
     if (unit !== undefined) throw new InputError(`name the cluster that "${unit}" is on`);
@@ -76,7 +81,9 @@ export async function resolveScope<S extends Scope>({ records }: Ports, given: S
   if (unit === undefined) return { cluster };
   const ids = [...(await records.values(declarationsOf(cluster))).keys()];
   const units = ids.filter((id) => KINDS.has(unitRefOf(id).kind));
-  return { cluster, unit: chooseUnit(unit, units, cluster) };
+  const mayBeSource = orSource && !units.some((id) => namesUnit(unit, id));
+  const suspended = mayBeSource ? Object.keys((await records.get(interventionsRef(cluster)))?.units ?? {}) : [];
+  return { cluster, unit: chooseUnit(unit, [...new Set([...units, ...suspended])], cluster) };
 }
 
 /** As commands take it: `prod-eu Kustomization/flux-system/apps`, or `--fleet`. */

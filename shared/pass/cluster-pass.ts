@@ -26,6 +26,7 @@ import { healthForRollout } from "./rollout-health.ts";
 import { pruneUnit, readersOf, reconcileUnit, recordWait } from "./run-unit.ts";
 import { UnitSources } from "./sources/unit-sources.ts";
 import type { SummarisingWriter } from "./status/summary.ts";
+import { StatusObjects } from "./status-objects/status-objects.ts";
 
 const WAKE_POLL_MS = 500;
 /** Longer than a parent takes to build and apply, since all of its children wait for that. */
@@ -43,6 +44,7 @@ export class ClusterPass {
   readonly #rechecks: Rechecks;
   readonly #scheduler: Scheduler;
   readonly #accesses: Accesses;
+  readonly #statusObjects: StatusObjects;
   #assignment: Assignment;
   #sources: UnitSources;
   #rollout: ClusterRollout | undefined;
@@ -66,10 +68,19 @@ export class ClusterPass {
       ...{ ...view, clock: ports.clock, lease },
       run: (info, prunes) => (prunes ? pruneUnit : reconcileUnit)(this.#context, info),
     });
+    const site = { ...view, lease, writer, rollout: () => this.#rollout };
+    this.#statusObjects = new StatusObjects(site, {
+      makeDue: (id) => this.#scheduler.driftChecks.makeDue(id),
+      runningSince: (id) => this.#scheduler.running.get(id)?.since,
+      relocate: () => this.#sources.forget(),
+      resultsOf: (id) => this.#sources.resultsOf(id),
+    });
     this.#context = {
-      ...{ ...view, lease, writer, deletions: this.#deletions },
-      rechecks: this.#rechecks,
-      rollout: () => this.#rollout,
+      ...{ ...site, deletions: this.#deletions, fluxObjects: this.#statusObjects },
+      rechecks: {
+        beforeWriting: async (turn, ...rest) =>
+          (await this.#statusObjects.beforeWriting(turn.id)) ?? this.#rechecks.beforeWriting(turn, ...rest),
+      },
       hasTimeFor: (id, longestMs) => this.#scheduler.hasTimeFor(id, longestMs),
       isPermitted: (account, permission) => isPermitted(objects.api, account, permission),
       noticeWritten: (refs) => {
@@ -90,6 +101,7 @@ export class ClusterPass {
       this.#requestChecks((await ledger.asOpened(syncRequestRef(ledger.cluster)))?.value.id);
       await dateEarlierRecords(this.#context);
       await declareRoots(this.#context, this.#assignment);
+      await this.#statusObjects.open(this.#synced !== ledger.status.synced);
       const startedAt = clock.now();
       let pollAt = startedAt + WAKE_POLL_MS;
       for (;;) {
@@ -106,13 +118,17 @@ export class ClusterPass {
         await this.#scheduler.workThrough(decisions.queue, pollAt);
         if (clock.now() < pollAt) continue;
         pollAt = clock.now() + WAKE_POLL_MS;
-        if (clock.now() - startedAt >= UNRECORDED_WAIT_MS) await this.#recordWaits(decisions);
+        if (clock.now() - startedAt >= UNRECORDED_WAIT_MS) {
+          await this.#recordWaits(decisions);
+          await this.#statusObjects.showMidway();
+        }
         await this.#rollout?.reportMidway();
         if (await this.#context.lease.takeWakeUps()) await this.#takeUpWakeUp();
       }
     } finally {
       // The lease must outlast every unit that it covers.
       await this.#scheduler.untilAllEnd();
+      this.#statusObjects.close();
       this.#accesses.close();
     }
   }
@@ -127,12 +143,13 @@ export class ClusterPass {
     }
   }
 
-  /** Only a new pass may go on if the cluster's connection or restraint has changed, or it has left the fleet. */
+  /** Only a new pass may go on if the cluster's connection, restraint or `statusObjects` has changed, or it has left the fleet. */
   async #nextAssignment(): Promise<Assignment | undefined> {
     const { ports, ledger, cluster } = this.#context;
     const next = await ports.records.get(assignments.ref(ledger.cluster));
     if (!next || "removed" in next || next.membership?.withheld) return undefined;
     if (digestOf(next.connection) !== digestOf(this.#assignment.connection)) return undefined;
+    if (next.settings.statusObjects !== this.#assignment.settings.statusObjects) return undefined;
     const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects: cluster }, next);
     return restraint === ledger.status.restraint ? next : undefined;
   }
@@ -158,6 +175,7 @@ export class ClusterPass {
     this.#accesses.refresh();
     this.#deletions.refresh();
     this.#requestChecks((await ports.records.get(syncRequestRef(ledger.cluster)))?.id);
+    await this.#statusObjects.look();
   }
 
   /** Most waits end within moments, so they are written only when the pass ends or has waited a while. */
@@ -196,6 +214,7 @@ export class ClusterPass {
     await this.#rechecks.finish(ledger);
     // A unit that is resumed is checked in any case.
     const waiting = decisions.steps.filter(({ step }) => step.do === "wait" && step.waiting.for !== "resume");
+    await this.#statusObjects.checkSources();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await writer.cluster({
       mirrors,
@@ -205,7 +224,8 @@ export class ClusterPass {
       assignment: digestOf(this.#assignment),
       intervened: ledger.interventions.areInForce || undefined,
     });
-    return { dueAt: Math.min(this.#nextDueTime(decisions), lookAt ?? Number.POSITIVE_INFINITY) };
+    const sooner = [lookAt, await this.#statusObjects.finish()].filter((time) => time !== undefined);
+    return { dueAt: Math.min(this.#nextDueTime(decisions), ...sooner) };
   }
 
   #nextDueTime({ at, steps }: Decisions): number {

@@ -77,6 +77,8 @@ async function deploy(turn: DeployTurn): Promise<Outcome> {
 }
 
 async function prune(turn: PruneTurn): Promise<PruneOutcome> {
+  const suspension = await turn.fluxObjects.beforeWriting(turn.id);
+  if (suspension) return suspension;
   if (turn.removed && !deletionPolicyOf(turn.kind, turn.unit).deletesOnRemoval) return { kind: "done" };
   if (turn.rights.observing) return pruneObserved(turn);
   if (turn.kind.prune) return turn.kind.prune(pruneRunOf(turn));

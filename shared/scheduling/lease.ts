@@ -115,6 +115,11 @@ export class Lease {
     return woken;
   }
 
+  /** The same, but the wake-up is left for the next run. */
+  async isWoken(): Promise<boolean> {
+    return ((await this.#ports.keys.get(this.key))?.wakes ?? this.wakes) !== this.wakes;
+  }
+
   /** Whether the lease is still held. Extends it if so. */
   async renew(): Promise<boolean> {
     const { keys, clock, timing } = this.#ports;

@@ -40,6 +40,12 @@ export async function fluxWritersOf(objects: ClusterObjects): Promise<FluxContro
   return (deployments ?? []).map(controllerOf).filter(({ writes }) => writes);
 }
 
+/** It may run without the others, for a controller that is not Flux's. */
+export async function isSourceControllerRunning(objects: ClusterObjects): Promise<boolean> {
+  const deployments = await unless([403], objects.list(DEPLOYMENTS, { labelSelector: FLUX }));
+  return (deployments ?? []).some((one) => isOneOf(one, "source-controller") && controllerOf(one).replicas > 0);
+}
+
 /**
  * What a takeover stops, flux-operator first, since it would start the rest again. Image automation writes only to Git.
  * @throws if we may not look, which must not pass for a Flux that has stopped.

@@ -40,6 +40,8 @@ export interface WriteOptions {
   readonly manager?: string;
   /** Turns off the cluster's strict validation of fields. */
   readonly lenient?: boolean;
+  /** Of a patch. */
+  readonly subresource?: "status";
   /** Hears of the paths of the unknown fields that an apply leaves out. */
   readonly onUnknownFields?: (paths: string[]) => void;
 }
@@ -191,7 +193,8 @@ export class ClusterObjects {
   }
 
   async patch(ref: ObjectRef, operations: Json[], options: WriteOptions = {}): Promise<JsonObject> {
-    const path = `${await this.#pathOf(ref)}?${queryOf({ ...options, lenient: true })}`;
+    const part = options.subresource ? `/${options.subresource}` : "";
+    const path = `${await this.#pathOf(ref)}${part}?${queryOf({ ...options, lenient: true })}`;
     return objectAt(await this.api.request({ method: "PATCH", path, body: operations, contentType: JSON_PATCH }));
   }
 

@@ -9,6 +9,7 @@ import type { Lookups } from "../../resolve/lookups.ts";
 import type { Renderer } from "../../resolve/renderer.ts";
 import type { StatefulKind } from "../../store/records/kind-state.ts";
 import type { Entry } from "../../store/values/inventory-entry.ts";
+import type { AsFlux } from "./as-flux.ts";
 import type { PruneRun, UnitRun } from "./context.ts";
 import type { Outcome, PruneOutcome } from "./outcome.ts";
 
@@ -47,6 +48,9 @@ export interface Kind<U extends Unit = Unit, S extends object = object> extends 
    * can be rolled back. `never`: it lists none.
    */
   readonly inventory?: "ahead" | "behind" | "never";
+
+  /** For a kind that Flux has too: its part of the object that is kept in the cluster. */
+  readonly asFlux?: AsFlux<U, S>;
 
   timesOf?(unit: U): Partial<Times>;
   /** Whether its spec has it read secret text other than from the Secrets that `reads` names. */

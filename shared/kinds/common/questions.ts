@@ -62,6 +62,8 @@ export interface LiftedHealth {
 export interface Questions extends Lookups {
   /** Ask before writing. After a restore of the table, the unit may have to wait for a check of its remotes. */
   toWrite(found: Discrepancy): Promise<Waiting | undefined>;
+  /** Whether a person has suspended the unit since its run began. `toWrite` asks that too. */
+  isSuspended(): Promise<boolean>;
   /** Ask before writing these other than by `write`. On a cluster that has taken the place of another, they may be held. */
   toOverwrite(refs: readonly ObjectRef[], options?: OverwriteOptions): Promise<Waiting | undefined>;
   /** The gate. Ask before deleting: about the proposal or, without one, about the unit's pruning. */

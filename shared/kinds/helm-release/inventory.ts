@@ -97,7 +97,7 @@ async function checkDrift(release: Release, entry: Entry, stored: Manifest, repo
   if (mode !== "enabled")
     report.warnings.push(keeper ? `${name}: ${keptElsewhere(keeper)}` : `${name} has drifted from the release`);
   else if (keeper) report.failures.push(`${name}: ${keptElsewhere(keeper)}`);
-  else {
+  else if (!(await ask.isSuspended())) {
     const repaired = await objects.apply(wanted, AS_HELM);
     report.repaired.push(name);
     wakeReaders(release, [entry]);

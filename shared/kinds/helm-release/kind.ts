@@ -4,6 +4,7 @@ import { type ClusterObjects, unlessObjectError } from "../../cluster/objects/ob
 import { formatDuration, parseDuration } from "../../formats/duration.ts";
 import type { Kind } from "../common/kind.ts";
 import { reconcileRelease } from "./apply.ts";
+import { asFlux } from "./as-flux.ts";
 import { budgetOf, timeoutOf } from "./command.ts";
 import { pruneRelease } from "./deletions.ts";
 import { goesWithRelease } from "./helm/release-objects.ts";
@@ -35,6 +36,7 @@ export const helmRelease: Kind<HelmRelease, State> = {
   ...HELM_RELEASE,
   group: "helm.toolkit.fluxcd.io",
   inventory: "behind",
+  asFlux,
 
   state: stateSchema,
   factsOf: factsOfRelease,
@@ -64,7 +66,6 @@ export const helmRelease: Kind<HelmRelease, State> = {
   render: renderRelease,
   needsValues: true,
   inertFields: {
-    "chart.metadata": "no HelmChart object is made",
     persistentClient: "each run of Helm is a process of its own",
     "install.replace": "a release is always installed over the history that an uninstall kept",
     "rollback.recreate": "Helm 4 has dropped it",

@@ -4,6 +4,7 @@ import { planBuild } from "../../render/kustomize/plan.ts";
 import { referencesOf } from "../../render/references.ts";
 import { type Kind, MIN_TIMEOUT_MS } from "../common/kind.ts";
 import { reconcileKustomization } from "./apply.ts";
+import { asFlux } from "./as-flux.ts";
 import { liftedToJudge } from "./health.ts";
 import { renderKustomization } from "./render.ts";
 import { type State, stateSchema } from "./state.ts";
@@ -17,6 +18,7 @@ export const kustomization: Kind<Kustomization, State> = {
   ...KUSTOMIZATION,
   group: "kustomize.toolkit.fluxcd.io",
   inventory: "ahead",
+  asFlux,
   state: stateSchema,
   factsOf: ({ own, bases }) => ({ own, bases }),
   timesOf: ({ spec: { interval, retryInterval, timeout } }) => ({

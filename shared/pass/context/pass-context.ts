@@ -6,6 +6,7 @@ import { diagnosticsOf, messageOf, UnreachableError } from "../../diagnostics/er
 import type { JsonObject } from "../../formats/json.ts";
 import type { ApplyPorts } from "../../kinds/common/ports.ts";
 import type { Discrepancy, Proposal, Verdict } from "../../kinds/common/questions.ts";
+import type { Lifted } from "../../render/flux/lift.ts";
 import type { Access } from "../../resolve/tenancy/access.ts";
 import type { ClusterRollout } from "../../rollout/cluster/cluster-rollout.ts";
 import type { Lease } from "../../scheduling/lease.ts";
@@ -25,6 +26,9 @@ export type PassView = Pick<
   "ports" | "ledger" | "cluster" | "subscriber" | "assigned" | "accessOf" | "readUnits"
 >;
 
+/** The same, with what it takes to store what is found. */
+export type PassSite = PassView & Pick<PassContext, "lease" | "writer" | "rollout">;
+
 /** The gate before every deletion. */
 export interface Deletions {
   /** About the proposal or, without one, about the unit's pruning. */
@@ -39,6 +43,14 @@ export interface WriteCheck {
   beforeWriting(unit: PassContext & { id: string }, found: Discrepancy, target?: string): Promise<Waiting | undefined>;
 }
 
+/** Flux's objects in the cluster, where they are kept. */
+export interface FluxObjects {
+  /** Writes those of a unit's children with the unit's rights. Answers, by id, why the cluster has refused any. */
+  admit(parent: string, children: readonly Lifted[]): Promise<Map<string, string>>;
+  /** Reads the objects of a unit and of its sources. Answers a wait if a person has suspended one since the run began. */
+  beforeWriting(id: string): Promise<Waiting | undefined>;
+}
+
 /** What the units of one pass over a cluster share. */
 export interface PassContext {
   readonly ports: ApplyPorts;
@@ -51,6 +63,7 @@ export interface PassContext {
   readonly subscriber: Subscriber;
   /** Ask before writing. */
   readonly rechecks: WriteCheck;
+  readonly fluxObjects: FluxObjects;
   /** Ask before deleting. */
   readonly deletions: Deletions;
   /** As of now, since a wake-up may bring another. */

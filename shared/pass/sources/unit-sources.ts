@@ -20,6 +20,7 @@ import { identityOf, type Part, partsOf, type Recipe } from "../../store/values/
 import type { Artifact } from "../../store/values/mirror.ts";
 import { longestOf, type Waiting } from "../../store/values/waiting.ts";
 import { fromAssignment, locateBase, type Recheck, remoteSourceOf, type SourceContext } from "./remote-sources.ts";
+import { routeOf, type SourceResult } from "./source-results.ts";
 import { WatchedDeclarations } from "./watched-declarations.ts";
 
 /** `checked`: a source spec has changed and awaits a fresh check. It holds the digests of those that have not. */
@@ -38,6 +39,7 @@ interface Search extends Subject {
   readonly watched: WatchedDeclarations;
   /** What the unit takes from its source. */
   readonly files: WantedFiles;
+  readonly results: SourceResult[];
   readonly leaves: { sourceSpec: string; checked: boolean; assigned: boolean }[];
 }
 
@@ -64,7 +66,8 @@ export class UnitSources {
   readonly #ledger: Ledger;
   readonly #context: SourceContext;
   readonly #assignment: Assignment;
-  readonly #known = new WeakMap<Declaration, { watched: WatchedDeclarations; rights: Rights; location: Location }>();
+  readonly #results = new Map<string, SourceResult[]>();
+  #known = new WeakMap<Declaration, { watched: WatchedDeclarations; rights: Rights; location: Location }>();
 
   constructor(context: PassParts, assignment: Assignment, recheck?: Recheck) {
     const [{ ports, ledger, subscriber }, rollout] = [context, context.rollout()];
@@ -83,19 +86,32 @@ export class UnitSources {
       : undefined;
   }
 
+  /** What each of the unit's remotes gave it when it was last located. */
+  resultsOf(id: string): readonly SourceResult[] {
+    return this.#results.get(id) ?? [];
+  }
+
+  /** Has every unit located anew, since a source was suspended or resumed. */
+  forget(): void {
+    this.#known = new WeakMap();
+  }
+
   async locate({ unit, ...declared }: Subject): Promise<void> {
     if (sourceIdOf(unit) === "") return;
+    const known = this.#known;
+    const results: SourceResult[] = [];
     if (!this.#context.recheck) this.#context.rollout?.forget(declared.id);
     const watched = new WatchedDeclarations(this.#ledger);
     const rights = this.#rightsOf(declared.id, unit);
     const version = this.#ledger.interventions.versionOf(declared.id);
     // A pinned unit goes on asking for what Git says, so that a Rollout holds its state against that source.
     const subject = (version && this.#inGit(declared.id)) ?? { ...declared, unit };
-    const found = await this.#locate(subject, watched, rights).catch((error: unknown) =>
+    const found = await this.#locate({ ...subject, results }, watched, rights).catch((error: unknown) =>
       waitingAfter(error, sourceIdOf(unit), this.#ledger),
     );
     const location = version ? pinnedTo(version, rights) : found;
-    this.#known.set(declared.declaration, { watched, rights, location });
+    known.set(declared.declaration, { watched, rights, location });
+    this.#results.set(declared.id, results);
   }
 
   /** Why the assignment may be behind the fleet repository, as of the recheck. */
@@ -122,7 +138,11 @@ export class UnitSources {
     return { artifact, ignore: undefined, sourceSpec: "", assigned: false, target };
   }
 
-  async #locate(subject: Subject, watched: WatchedDeclarations, rights: Rights): Promise<Location> {
+  async #locate(
+    subject: Subject & Pick<Search, "results">,
+    watched: WatchedDeclarations,
+    rights: Rights,
+  ): Promise<Location> {
     const { id, declaration, unit } = subject;
     const { manifest, parent } = declaration;
     const resolution = resolveUnit({ ...subject, rights, assignment: this.#assignment, ledger: this.#ledger }, watched);
@@ -158,8 +178,17 @@ export class UnitSources {
 
   /** It goes on past a part that is absent, so that every remote is asked at once, and the rollout sees them all. */
   async #find(search: Search, tree: SourceTree, recipes: readonly Recipe[]): Promise<Part | Waiting> {
-    if (!("parts" in tree))
-      return this.#findLeaf(search, tree, recipes).catch((error) => waitingAfter(error, tree.id, this.#ledger));
+    if (!("parts" in tree)) {
+      const part = await this.#findLeaf(search, tree, recipes).catch((error) =>
+        waitingAfter(error, tree.id, this.#ledger),
+      );
+      search.results.push({
+        leaf: tree,
+        route: routeOf(search.unit, tree),
+        found: "for" in part ? part : part.content,
+      });
+      return part;
+    }
     const { recipe, ignore } = tree;
     const parts: Record<string, Part> = {};
     const waits: Waiting[] = [];
@@ -183,7 +212,8 @@ export class UnitSources {
     const sourceSpec = digestOf({ ...wanted, recipes: recipes.length > 0 ? recipes : undefined });
     const checked = this.#ledger.statuses.get(id)?.sourceSpec?.includes(sourceSpec) === true;
     const deployed = this.#deployed(id, sourceSpec, checked);
-    const suspended = source.spec.suspend ? leaf.id : leaf.suspendedBy;
+    const byHand = routeOf(search.unit, leaf).find((at) => this.#ledger.interventions.suspensionOn(at));
+    const suspended = source.spec.suspend ? leaf.id : (leaf.suspendedBy ?? byHand);
     search.leaves.push({ sourceSpec, checked, assigned: assigned && suspended === undefined });
     const partOf = (found: Artifact | Waiting): Part | Waiting =>
       "for" in found ? found : { content: found, ignore: leaf.ignore, sourceSpec };

@@ -90,6 +90,7 @@ function questionsOf(turn: Turn, target: string | undefined): Questions {
   return {
     ...lookupsOf(turn),
     toWrite: (found) => turn.rechecks.beforeWriting(turn, found, target),
+    isSuspended: async () => (await turn.fluxObjects.beforeWriting(id)) !== undefined,
     toOverwrite: (refs, options) => holdOverwrites(turn, refs, target, options),
     toDelete: (proposal) => turn.deletions.ask(id, proposal),
     risksOf: (refs, before) => {

@@ -44,10 +44,10 @@ async function childrenOf(turn: Turn, lifted: readonly Lifted[]): Promise<Childr
 
 /**
  * Declares children that have been admitted. A unit with no inventory could never mend or remove an invalid one, so it
- * declares none, and what is wrong with those is the answer.
+ * declares none. The answer is what is wrong with those, and with the children whose objects the cluster refuses.
  */
 export async function declareAdmitted(
-  { id, kind, ledger, writer, declaration, located, assignment, rights, concealment }: DeployTurn,
+  { id, kind, ledger, writer, declaration, located, assignment, rights, concealment, fluxObjects }: DeployTurn,
   children: readonly Lifted[],
   { isInGit, onlyCreate }: Pick<Writing, "isInGit" | "onlyCreate">,
 ): Promise<string[]> {
@@ -55,7 +55,9 @@ export async function declareAdmitted(
   const isTaken = (child: Lifted): boolean =>
     ledger.inventories.header(ledger.declarations.get(child.id)?.parent ?? "")?.children.includes(child.id) === true;
   const wanted = children.filter((child) => (isListed || "manifest" in child) && !(onlyCreate && isTaken(child)));
-  await declareChildren({ ledger, writer }, wanted, {
+  const refusals = await fluxObjects.admit(id, wanted);
+  const accepted = wanted.filter((child) => !refusals.has(child.id));
+  await declareChildren({ ledger, writer }, accepted, {
     parent: id,
     tenants: [...rights.accounts],
     change: liftingChangeOf(declaration, located.artifact, assignment),
@@ -65,9 +67,10 @@ export async function declareAdmitted(
     ...(isListed && { secrets: concealment.secrets }),
     ...(isInGit && { isInGit }),
   });
-  return children.flatMap((child) =>
+  const invalid = children.flatMap((child) =>
     !isListed && "invalid" in child && !isNotifier(child.id) ? [`${describeUnit(child.id)}: ${child.invalid}`] : [],
   );
+  return [...[...refusals.values()].sort(), ...invalid];
 }
 
 function labelled(turn: DeployTurn, manifests: readonly Manifest[]): readonly Manifest[] {

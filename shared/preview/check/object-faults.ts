@@ -6,7 +6,7 @@ import { KINDS } from "../../kinds/registry.ts";
 import { faultsAmong, lift } from "../../render/flux/lift.ts";
 
 const OF_REMOTES = { timeout: "a remote may be silent for 30 seconds" };
-const NO_ARTIFACT_OBJECT = "no ExternalArtifact object is made";
+const NO_ARTIFACT_OBJECT = "an ExternalArtifact object has only a name and a revision";
 
 /** The fields of Flux that are accepted and have no effect, by kind, each with what holds instead. */
 export const INERT_FIELDS: Readonly<Record<string, Readonly<Record<string, string>>>> = {
@@ -50,12 +50,14 @@ function whyItNeedsFlux(manifest: Manifest): string | undefined {
   if (group === "fluxcd.controlplane.io")
     return "only the Flux Operator acts on it, and what that makes needs Flux's controllers";
   if (POLICY_GROUP.test(group) && (mentions(FLUX_API) || mentions(FLUX_KIND)))
-    return "it is a policy on Flux's kinds, which never reach the cluster, so it guards nothing";
+    return "it is a policy on Flux's kinds, so it guards only a cluster that serves their CRDs; see statusObjects";
   if (FLUX_KIND.test(stringAt(manifest, "spec", "sourceRef", "kind") ?? ""))
-    return "its controller reads a source of Flux, which never reaches the cluster";
+    return "its controller reads a source of Flux, whose files nothing serves";
   if (mentions(/\bgotk_[a-z_]+/)) return "it uses Flux's metrics";
   if (mentions(CONTROLLER)) return "it refers to Flux's controllers, which are not installed";
-  return mentions(/\bfluxcd\/flux-cli[:@]/) ? "it runs the flux command, which finds no objects of Flux" : undefined;
+  return mentions(/\bfluxcd\/flux-cli[:@]/)
+    ? "it runs the flux command, which needs Flux's CRDs; see statusObjects"
+    : undefined;
 }
 
 /** Reading stops at the first field that is not supported, so that field is taken out and the rest is read again. */

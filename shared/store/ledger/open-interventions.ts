@@ -72,6 +72,33 @@ export class OpenInterventions {
     return (this.#own.units[id]?.suspended ?? this.#own.units[id]?.pinned) !== undefined;
   }
 
+  /** The suspension of this very unit or source. */
+  suspensionOn(id: string): Act | undefined {
+    return this.#own.units[id]?.suspended;
+  }
+
+  /** The ids of those that have one. */
+  get suspended(): string[] {
+    return Object.keys(this.#own.units).filter((id) => this.suspensionOn(id));
+  }
+
+  /** Suspends or resumes a unit or a source, unless a command has changed its suspension since that was read. */
+  async setSuspension(id: string, suspended: Act | undefined): Promise<void> {
+    const seen = this.suspensionOn(id);
+    let inForce = suspended;
+    await updateInterventions(this.#records, this.#cluster, (now) => {
+      const stored = now.units[id]?.suspended;
+      inForce = stored && stored.at !== seen?.at ? stored : suspended;
+      return withUnits(now, [id], { suspended: inForce });
+    });
+    this.#own = withUnits(this.#own, [id], { suspended: inForce });
+  }
+
+  async request(id: string, request: { id: string; force: boolean }): Promise<void> {
+    await updateInterventions(this.#records, this.#cluster, (now) => withUnits(now, [id], { request }));
+    this.#own = withUnits(this.#own, [id], { request });
+  }
+
   /** Why the unit must be left alone. A pin also keeps what has left Git since from being deleted. */
   suspensionOf(id: string, { removed, parent }: Declaration): string | undefined {
     const act = this.#own.units[id]?.suspended ?? this.#own.suspended ?? this.#fleet;
@@ -111,6 +138,7 @@ export class OpenInterventions {
       const same = ids.filter((id) => now.units[id]?.request?.id === seen.units[id]?.request?.id);
       return withUnits(now, same, { request: undefined });
     });
-    if (this.#own === seen) this.#own = withUnits(seen, ids, { request: undefined });
+    const settled = ids.filter((id) => this.#own.units[id]?.request?.id === seen.units[id]?.request?.id);
+    this.#own = withUnits(this.#own, settled, { request: undefined });
   }
 }

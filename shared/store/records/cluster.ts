@@ -96,6 +96,8 @@ const unitStatusSchema = attemptSchema.extend({
   readSecrets: z.boolean().optional(),
   /** The target for which what was left of an invocation was too short. It then waits for a new one. */
   cutShort: z.string().optional(),
+  /** The last request of `flux reconcile --force` or `--reset` that was taken up. */
+  forcedBy: z.string().optional(),
   /** What only its kind can read. */
   kindState: z.record(z.string(), z.unknown()).optional(),
   observation: observationSchema.optional(),
@@ -136,6 +138,8 @@ export const clusterStatusSchema = z.object({
   unitOverwrites: z.array(overwritesSchema.extend({ unit: z.string(), target: z.string().optional() })).optional(),
   /** Why the last pass only observed. */
   restraint: restraintSchema.optional(),
+  /** Whether it serves Flux's kinds, and may hold objects that Fairlead keeps. Absent until that has been asked. */
+  hasFluxKinds: z.boolean().optional(),
   /** The digest of the assignment that the last whole pass worked from. */
   assignment: z.string().optional(),
   /** That pass obeyed a suspension or a pin, so the cluster may be behind that assignment. */
