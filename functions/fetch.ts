@@ -7,9 +7,9 @@ import { sourcePorts } from "../shared/wiring/source-ports.ts";
 const sources = sourcePorts("fetch");
 const ports: FetchPorts = {
   ...sources,
-  async checkRemote(mirror, ...rest) {
+  async checkRemote(mirror, selectors, signal, cache, secrets) {
     if (mirror.awsRole) requireAwsRole("provider: aws", "give the source a secretRef");
-    return checkRemote(sources.secrets, mirror, ...rest);
+    return checkRemote(secrets, mirror, selectors, signal, cache);
   },
 };
 

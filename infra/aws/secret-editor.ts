@@ -1,5 +1,6 @@
 import {
   CreateSecretCommand,
+  DeleteSecretCommand,
   DescribeSecretCommand,
   PutSecretValueCommand,
   RestoreSecretCommand,
@@ -14,6 +15,8 @@ import { systemClock } from "../../shared/system/clock.ts";
 /** An operator's side of the secret store. The functions only read. */
 export interface SecretEditor extends Secrets {
   set(name: string, value: string): Promise<void>;
+  /** The secret must exist. */
+  delete(name: string): Promise<void>;
   list(): Promise<{ name: string; changedAt: Date | undefined }[]>;
 }
 
@@ -37,6 +40,9 @@ export function secretsManagerEditor(prefix: string): SecretEditor {
       }
       if (found) await client.send(new PutSecretValueCommand({ SecretId, SecretString }));
       else await client.send(new CreateSecretCommand({ Name: SecretId, SecretString }));
+    },
+    async delete(name) {
+      await client.send(new DeleteSecretCommand({ SecretId: prefix + name }));
     },
     list: async () =>
       Array.from(await listSecrets(client, prefix), ([name, { LastChangedDate }]) => ({

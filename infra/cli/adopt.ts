@@ -4,7 +4,6 @@ import { InputError } from "../../shared/diagnostics/errors.ts";
 import { formatDuration } from "../../shared/formats/duration.ts";
 import { valueAt } from "../../shared/formats/json.ts";
 import { importInventories, obstacleToAdopting, stopControllers } from "../../shared/operate/handover/adopt.ts";
-import { importCredentials } from "../../shared/operate/handover/credentials.ts";
 import { leftoversAmong, readFluxObjects, stripFinalizers } from "../../shared/operate/handover/flux-objects.ts";
 import type { ClusterReport } from "../../shared/operate/status/reports.ts";
 import { readClusterStatus } from "../../shared/operate/status/status.ts";
@@ -13,12 +12,10 @@ import type { Ports } from "../../shared/scheduling/ports.ts";
 import { declarationsOf } from "../../shared/store/records/cluster.ts";
 import { assignments } from "../../shared/store/records/fleet.ts";
 import { handoverRef } from "../../shared/store/records/handover.ts";
-import { ABSENCE_MS } from "../../shared/store/secrets/secrets.ts";
 import { pollUntil } from "../../shared/system/clock.ts";
 import { openBackend } from "./backend.ts";
 import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
 import { confirm, formatSection, oneLine, printJson, progress } from "./print.ts";
-import { openSecretEditor } from "./secret.ts";
 import { formatChanges } from "./status.ts";
 
 export interface AdoptOptions extends AccessOptions {
@@ -55,12 +52,9 @@ async function importAll(adoption: Adoption, fluxObjects: readonly Manifest[]): 
   await importInventories(adoption.ports.records, { ...adoption, declared }, fluxObjects);
 }
 
-/** Writes to Fairlead's own state alone. Sources need their credentials, and deletions Flux's inventories, to show. */
+/** Writes to Fairlead's own state alone. Deletions need Flux's inventories to show. */
 async function compare(adoption: Adoption): Promise<Comparison> {
   const fluxObjects = await readFluxObjects(adoption.objects);
-  const stored = await importCredentials(openSecretEditor(adoption.options), adoption, fluxObjects);
-  for (const name of stored) progress(`Stored ${name}.`);
-  if (stored.length > 0 && adoption.options.data === undefined) await adoption.ports.clock.sleep(ABSENCE_MS);
   if ((await settle(adoption))?.restraint) await importAll(adoption, fluxObjects);
   const report = await settle(adoption);
   if (report === undefined || ["Invalid", "Unreachable"].includes(report.state)) {

@@ -153,6 +153,9 @@ stateCommand(
   .option("--generate", "for webhook: make up the value, and print it")
   .option("--keep-current", "for webhook: leave the current values valid too")
   .action(async (name, options) => (await import("./secret.ts")).set(name, options));
+stateCommand(secret, "delete <name>", "delete a secret", "secret delete sources/web/git --stage prod").action(
+  async (name, options) => (await import("./secret.ts")).remove(name, options),
+);
 stateCommand(secret, "list", "show the names of the secrets", "secret list --stage prod").action(async (options) =>
   (await import("./secret.ts")).list(options),
 );

@@ -5,13 +5,14 @@ import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { nameSchema } from "../../shared/api/names.ts";
 import { FLEET_KEYS, NO_FLEET_KEYS } from "../../shared/api/verify.ts";
-import { codeOf, InputError } from "../../shared/diagnostics/errors.ts";
+import { codeOf, InputError, messageOf } from "../../shared/diagnostics/errors.ts";
 import { textOf } from "../../shared/formats/text.ts";
 import { githubAppOf } from "../../shared/sources/git/github-app.ts";
-import { parseSecret, readCredentials } from "../../shared/sources/remote/credentials.ts";
+import { FLEET_SECRET, parseSecret, readCredentials } from "../../shared/sources/remote/credentials.ts";
 import { webhookSecretsOf } from "../../shared/sources/webhook/proof.ts";
 import { WEBHOOK_SECRET } from "../../shared/sources/webhook/receive.ts";
 import { GENERATED_KEYS } from "../../shared/store/secrets/sealing.ts";
+import { MAX_SECRET_BYTES } from "../../shared/store/secrets/secrets.ts";
 import { type SecretEditor, secretsManagerEditor } from "../aws/secret-editor.ts";
 import { readStack, resolveEnvironment } from "../aws/stack.ts";
 import { folderEditor } from "../local/folder-editor.ts";
@@ -27,9 +28,6 @@ const FORMS = [
   WEBHOOK_SECRET,
   ...GENERATED_KEYS,
 ];
-
-/** Secrets Manager's limit. A folder is held to it too, so that what works locally can be deployed. */
-const MAX_BYTES = 65_536;
 
 const kubeconfigSchema = z.object({
   clusters: z.array(z.object({ cluster: z.looseObject({ server: z.string() }) })).min(1),
@@ -58,7 +56,7 @@ function checkKubeconfig(name: string, value: string): void {
 /** @throws InputError, which never quotes the value, if the functions could not use it. */
 export async function checkSecretValue(name: string, value: string): Promise<void> {
   if (value.trim() === "") throw new InputError(`the value of ${name} is empty; nothing was stored`);
-  if (Buffer.byteLength(value) > MAX_BYTES) throw new InputError(`the value of ${name} is larger than 64 KiB`);
+  if (Buffer.byteLength(value) > MAX_SECRET_BYTES) throw new InputError(`the value of ${name} is larger than 64 KiB`);
   if (name.startsWith("kubeconfigs/")) checkKubeconfig(name, value);
   if (name === FLEET_KEYS && value.trim() === NO_FLEET_KEYS) return;
   // The keys for `verify` may be one public key as it is.
@@ -124,6 +122,17 @@ async function readValue(name: string, { fromFile = [], fromLiteral = [], genera
   return textOf(await buffer(process.stdin));
 }
 
+/** The entries of single clusters that come before a shared one. */
+async function entriesBefore(editor: SecretEditor, name: string): Promise<string[]> {
+  const [, ref] = /^sources\/([^/]+\/[^/]+)$/.exec(name) ?? [];
+  if (ref === undefined) return [];
+  const all = await editor.list().catch((error: unknown) => {
+    progress(`Whether a cluster has an entry of its own, which would come first, is not known: ${messageOf(error)}`);
+    return [];
+  });
+  return all.flatMap((one) => (/^sources\/[^/]+\/(.+)$/.exec(one.name)?.[1] === ref ? [one.name] : [])).sort();
+}
+
 export async function set(name: string, options: SetOptions): Promise<void> {
   checkSecretName(name);
   if ((options.generate || options.keepCurrent) && name !== WEBHOOK_SECRET) {
@@ -138,10 +147,39 @@ export async function set(name: string, options: SetOptions): Promise<void> {
   const current = options.keepCurrent ? await editor.get(name) : undefined;
   await editor.set(name, current ? [...new Set(webhookSecretsOf(`${value}\n${current}`))].join("\n") : value);
 
-  if (options.output === "json") return printJson({ name, generated: options.generate ? value : undefined });
+  const before = await entriesBefore(editor, name);
+  const shadowedBy = before.length > 0 ? before : undefined;
+  if (options.output === "json")
+    return printJson({ name, generated: options.generate ? value : undefined, shadowedBy });
   const when = options.data === undefined ? "within three minutes" : "at its next use";
   progress(`Stored ${name}. It takes effect ${when}.`);
+  const backend = options.data === undefined ? `--stage ${options.stage}` : `--data ${options.data}`;
+  for (const own of before) {
+    const fix = `to end that, run \`fairlead secret delete ${own} ${backend}\``;
+    progress(`The cluster ${own.split("/")[1]} goes on using ${own}, which comes first; ${fix}.`);
+  }
   if (options.generate) console.log(value);
+}
+
+export async function remove(name: string, options: BackendOptions): Promise<void> {
+  checkSecretName(name);
+  if (GENERATED_KEYS.includes(name)) {
+    throw new InputError(`what ${name} has sealed would be lost with it; nothing was deleted`);
+  }
+  const editor = openSecretEditor(options);
+  const value = await editor.get(name);
+  if (value === undefined) throw new InputError(`the secret store has no ${name}; see \`fairlead secret list\``);
+  if (name === FLEET_KEYS && value.trim() !== NO_FLEET_KEYS) {
+    const fix = `to end the checks, set it to "${NO_FLEET_KEYS}"`;
+    throw new InputError(`without ${name}, no commit would be deployed; ${fix}; nothing was deleted`);
+  }
+  await editor.delete(name);
+
+  if (options.output === "json") return printJson({ name });
+  const when = options.data === undefined ? "within three minutes, at each cluster's next pass" : "at its next use";
+  progress(`Deleted ${name}. That takes effect ${when}.`);
+  if (name === FLEET_SECRET)
+    progress("The fleet repository is now read without credentials: no cluster's Secret stands in.");
 }
 
 export async function list(options: BackendOptions): Promise<void> {

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { glob, mkdir, rename, stat, writeFile } from "node:fs/promises";
+import { glob, mkdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { GENERATED_KEYS } from "../../shared/store/secrets/sealing.ts";
 import { folderSecrets, secretFile } from "../../shared/store/secrets/secrets.ts";
@@ -16,6 +16,7 @@ export function folderEditor(directory: string): SecretEditor {
       await writeFile(draft, value, { mode: 0o600, flush: true });
       await rename(draft, file);
     },
+    delete: (name) => rm(secretFile(directory, name)),
     list: () =>
       Array.fromAsync(glob(secretFile("**", "*"), { cwd: directory }), async (path) => {
         const name = path.slice(0, path.lastIndexOf("."));

@@ -66,6 +66,7 @@ export type Bucket = OfKind<"Bucket">;
 export type HelmChart = OfKind<"HelmChart">;
 export type ArtifactGenerator = OfKind<"ArtifactGenerator">;
 export type Alert = OfKind<"Alert">;
+export type Provider = OfKind<"Provider">;
 export type Source = OfKind<"GitRepository" | "HelmRepository" | "OCIRepository" | "Bucket">;
 
 /** Whether it has a remote. A HelmChart and an ArtifactGenerator only refer to sources. */

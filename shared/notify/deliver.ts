@@ -8,6 +8,7 @@ import type { NextRun } from "../scheduling/run-key.ts";
 import { githubAppOf, installationToken } from "../sources/git/github-app.ts";
 import { remoteHttp, tlsOptionsOf } from "../sources/remote/http.ts";
 import { type Notice, noticesFor } from "../store/records/notices.ts";
+import { describeSecret } from "../store/secrets/carried.ts";
 import type { Secrets } from "../store/secrets/secrets.ts";
 import { ConflictError } from "../store/table/records.ts";
 import { subjectOf } from "../store/values/key.ts";
@@ -151,6 +152,7 @@ export async function deliverNotices(ports: NotifyPorts, lease: Holder): Promise
     return await sendAll(ports, lease, endpoint, waiting);
   } catch (error) {
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
-    throw new UnreachableError(`${describeUnit(recipient.provider)}: ${error.message}`);
+    const secret = recipient.secret === undefined ? "" : ` (with ${describeSecret(recipient.secret)})`;
+    throw new UnreachableError(`${describeUnit(recipient.provider)}: ${error.message}${secret}`);
   }
 }

@@ -4,6 +4,8 @@ import { InputError } from "../diagnostics/errors.ts";
 import { parseYaml } from "../formats/yaml/read.ts";
 import { githubAppOf } from "../sources/git/github-app.ts";
 import { type Credentials, parseSecret, readCredentials } from "../sources/remote/credentials.ts";
+import { LOGIN, type SecretUse } from "../sources/remote/secret-uses.ts";
+import { describeSecret, withCarried } from "../store/secrets/carried.ts";
 import type { Secrets } from "../store/secrets/secrets.ts";
 import type { Recipient } from "./recipient.ts";
 
@@ -30,9 +32,15 @@ const secretSchema = z
   })
   .partial();
 
+/** A Provider's `secretRef` and `certSecretRef`. */
+export const PROVIDER: SecretUse = {
+  name: "provider",
+  needs: (key, value) => Object.hasOwn(secretSchema.shape, key) || LOGIN.needs(key, value),
+};
+
 async function readSecret(secrets: Secrets, name: string | undefined): Promise<z.output<typeof secretSchema>> {
   if (name === undefined) return {};
-  const refusal = `in the secret ${name}, address and token must be strings, and headers a map of HTTP headers`;
+  const refusal = `in ${describeSecret(name)}, address and token must be strings, and headers a map of HTTP headers`;
   return parseSecret(secretSchema, (await secrets.get(name)) ?? "", refusal);
 }
 
@@ -52,7 +60,8 @@ function lackOf({ type, token, channel, credentials }: Endpoint): string | undef
 }
 
 /** @throws InputError, which never quotes the address or a secret, if nothing could be sent. */
-export async function endpointOf(secrets: Secrets, recipient: Recipient): Promise<Endpoint> {
+export async function endpointOf(store: Secrets, recipient: Recipient): Promise<Endpoint> {
+  const secrets = withCarried(store, recipient.carried);
   const credentials = await readCredentials(secrets, recipient.secret, recipient.certSecret);
   const { address, token, proxy, headers = {} } = await readSecret(secrets, recipient.secret);
   if (proxy) throw new InputError("its secret names a proxy, which is not supported");

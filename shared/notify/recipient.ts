@@ -2,6 +2,7 @@ import { z } from "zod";
 import { providerTypeSchema } from "../api/notification.ts";
 import { InputError } from "../diagnostics/errors.ts";
 import { digestOf } from "../formats/digest.ts";
+import { carriedSchema } from "../store/secrets/carried.ts";
 import { MIRROR_KEY, seal, unseal } from "../store/secrets/sealing.ts";
 import type { Secrets } from "../store/secrets/secrets.ts";
 
@@ -16,9 +17,10 @@ const recipientSchema = z.object({
   channel: z.string().optional(),
   username: z.string().optional(),
   timeoutMs: z.number(),
-  /** Names in the secret store. */
+  /** Names in the secret store, or in `carried`. */
   secret: z.string().optional(),
   certSecret: z.string().optional(),
+  carried: carriedSchema.optional(),
 });
 export type Recipient = z.output<typeof recipientSchema>;
 

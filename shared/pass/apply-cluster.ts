@@ -10,6 +10,7 @@ import { type Assignment, assignments } from "../store/records/fleet.ts";
 import { summaryRef } from "../store/records/summaries.ts";
 import { PLAN_KEY, subjectOf } from "../store/values/key.ts";
 import { runAlerts } from "./alerts/alerts.ts";
+import { readProviderSecrets } from "./alerts/provider-secrets.ts";
 import { ClusterPass } from "./cluster-pass.ts";
 import { addressBookOf } from "./eks-address.ts";
 import { ClusterHeldError, identify } from "./identity/identify.ts";
@@ -45,12 +46,14 @@ async function visit(
       await rollout?.reportIdle();
       return { dueAt: ports.clock.now() + ports.timing.checkMs };
     }
-    return await new ClusterPass(ports, lease, { writer, objects, assignment, rollout })
+    const next = await new ClusterPass(ports, lease, { writer, objects, assignment, rollout })
       .run()
       .catch(async (error: unknown) => {
         if (rollout && error instanceof UnreachableError) await reportFault(ports, ledger.cluster, error, true);
         throw error;
       });
+    const lookAt = await readProviderSecrets(ports, ledger, objects);
+    return typeof next === "object" ? { dueAt: Math.min(next.dueAt, lookAt) } : next;
   } finally {
     objects.api.close();
   }

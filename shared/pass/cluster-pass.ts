@@ -24,6 +24,7 @@ import { Rechecks } from "./restores/rechecks.ts";
 import { restraintOn } from "./restraint.ts";
 import { healthForRollout } from "./rollout-health.ts";
 import { pruneUnit, readersOf, reconcileUnit, recordWait } from "./run-unit.ts";
+import { ClusterSecrets, nextLookAtSecrets } from "./sources/cluster-secrets.ts";
 import { UnitSources } from "./sources/unit-sources.ts";
 import type { SummarisingWriter } from "./status/summary.ts";
 import { StatusObjects } from "./status-objects/status-objects.ts";
@@ -52,9 +53,10 @@ export class ClusterPass {
 
   constructor(ports: ApplyPorts, lease: Lease, { writer, objects, assignment, rollout }: Start) {
     const { ledger } = writer;
-    const subscriber = new Subscriber(ports, lease.key, (mirrorId) =>
-      ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() }),
-    );
+    const secrets = new ClusterSecrets(ports.secrets, ledger.cluster, objects);
+    const noteMirror = (mirrorId: string): Promise<void> =>
+      ledger.updateStatus({ mirrors: [...new Set([...ledger.status.mirrors, mirrorId])].sort() });
+    const subscriber = new Subscriber(ports, lease.key, noteMirror, secrets);
     this.#accesses = new Accesses(ports, objects, lease.signal);
     const view: PassView = {
       ...{ ports, ledger, cluster: objects, subscriber },
@@ -76,7 +78,7 @@ export class ClusterPass {
       resultsOf: (id) => this.#sources.resultsOf(id),
     });
     this.#context = {
-      ...{ ...site, deletions: this.#deletions, fluxObjects: this.#statusObjects },
+      ...{ ...site, secrets, deletions: this.#deletions, fluxObjects: this.#statusObjects },
       rechecks: {
         beforeWriting: async (turn, ...rest) =>
           (await this.#statusObjects.beforeWriting(turn.id)) ?? this.#rechecks.beforeWriting(turn, ...rest),
@@ -85,6 +87,7 @@ export class ClusterPass {
       isPermitted: (account, permission) => isPermitted(objects.api, account, permission),
       noticeWritten: (refs) => {
         this.#accesses.noticeWritten(refs);
+        secrets.noticeWritten(refs);
         for (const id of readersOf(ledger, refs)) this.#scheduler.driftChecks.makeDue(id);
       },
     };
@@ -105,6 +108,7 @@ export class ClusterPass {
       const startedAt = clock.now();
       let pollAt = startedAt + WAKE_POLL_MS;
       for (;;) {
+        if (this.#context.secrets.isOutdated && !this.#scheduler.isStopped) await this.#takeUpWakeUp();
         await takeUpRequests(this.#context, this.#scheduler);
         const now = clock.now();
         const units = this.#context.readUnits(now);
@@ -165,6 +169,7 @@ export class ClusterPass {
     }
     this.#rollout = await ClusterRollout.open(ports, ledger.cluster, assignment);
     await subscriber.refresh();
+    this.#context.secrets.refresh();
     await ledger.interventions.read();
     await declareRoots(this.#context, assignment);
     // The units that are running go on seeing the others as they were, until all have been located anew.
@@ -201,7 +206,7 @@ export class ClusterPass {
   }
 
   async #finish(decisions: Decisions): Promise<NextRun> {
-    const { ledger, writer, subscriber } = this.#context;
+    const { ports, ledger, writer, subscriber, secrets } = this.#context;
     if (this.#scheduler.isStopped || decisions.outOfTime) {
       const driftUnchecked = this.#scheduler.driftChecks.toResume(decisions.steps.map(({ info }) => info));
       await writer.cluster({ driftCheckedAt: decisions.at, driftUnchecked, synced: this.#synced });
@@ -216,8 +221,12 @@ export class ClusterPass {
     const waiting = decisions.steps.filter(({ step }) => step.do === "wait" && step.waiting.for !== "resume");
     await this.#statusObjects.checkSources();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
+    await this.#sources.notes.store(writer);
+    const awaitsSecret = secrets.isLacking || subscriber.failsWithCarried;
+    const awaitsSecretSince = awaitsSecret ? (ledger.status.awaitsSecretSince ?? decisions.at) : undefined;
     await writer.cluster({
       mirrors,
+      awaitsSecretSince,
       driftCheckedAt: decisions.at,
       driftUnchecked: this.#scheduler.driftChecks.toResume(waiting.map(({ info }) => info)),
       synced: this.#synced,
@@ -225,7 +234,7 @@ export class ClusterPass {
       intervened: ledger.interventions.areInForce || undefined,
     });
     const sooner = [lookAt, await this.#statusObjects.finish()].filter((time) => time !== undefined);
-    return { dueAt: Math.min(this.#nextDueTime(decisions), ...sooner) };
+    return { dueAt: Math.min(this.#nextDueTime(decisions), nextLookAtSecrets(ports, awaitsSecretSince), ...sooner) };
   }
 
   #nextDueTime({ at, steps }: Decisions): number {

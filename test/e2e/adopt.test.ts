@@ -157,7 +157,7 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   expect((await byHand()).metadata.finalizers).toBeUndefined();
   for (const step of steps) await world.kubectl("a", ...step.split(" ").slice(1));
   expect(await byHand()).toBeUndefined();
-  expect(await readFile(inWorld("out/secrets.yaml"), "utf8")).toContain(btoa("s3cret"));
+  expect((await pipeline.cli("secret", "list")).stdout).not.toContain("login");
   expect((await inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/apps")).status.inventory.entries).toEqual([
     { id: "default_settings__ConfigMap", v: "v1" },
     { id: "default_web_apps_Deployment", v: "v1" },

@@ -18,6 +18,8 @@ export interface GitServer {
   readonly requests: GitRequest[];
   /** While a repository is down, every request for it gets 503. */
   setDown(repository: string, down: boolean): void;
+  /** From now on, requests for the repository must carry this header, and no other. */
+  setAuthorization(repository: string, authorization: string): void;
   /** Drops open connections. Safe to repeat. */
   stop(): Promise<void>;
 }
@@ -75,6 +77,11 @@ export async function startGitServer({ directory }: { readonly directory: string
       const served = repositories.get(repository);
       if (served === undefined) throw new Error(`There is no repository "${repository}"`);
       served.down = down;
+    },
+    setAuthorization(repository: string, authorization: string): void {
+      const served = repositories.get(repository);
+      if (served === undefined) throw new Error(`There is no repository "${repository}"`);
+      repositories.set(repository, { ...served, authorization });
     },
     async stop(): Promise<void> {
       stopping.abort();

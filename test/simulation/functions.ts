@@ -52,9 +52,11 @@ function portsOf(world, worker, onDamage) {
   };
 }
 
-async function checkRemote(world, worker, { url, secret }, signal) {
+async function checkRemote(world, worker, { url, secret }, signal, secrets) {
   const remote = Object.values(world.remotes).find((one) => one.url === url);
   world.emit("login", remote.name, secret);
+  if (remote.passwords && !remote.passwords.includes(secret && JSON.parse(await secrets.get(secret)).password))
+    throw new UnreachableError(`${url} answered 401`);
   const options = { signal, errorOf: () => new UnreachableError(`${url} hung up`) };
   if (await timesOut(remote, worker, { isFirstCall: true, idleMs: 30_000, signal })) throw options.errorOf();
   const resolve = await worker.call(`${remote.name} list`, () => remote.list(), options);
@@ -131,7 +133,7 @@ export const FUNCTIONS = {
   fetch(world, worker) {
     const ports = {
       ...portsOf(world, worker),
-      checkRemote: (mirror, _, signal) => checkRemote(world, worker, mirror, signal),
+      checkRemote: (mirror, _, signal, _cache, secrets) => checkRemote(world, worker, mirror, signal, secrets),
     };
     return queueHandler(ports, "fetch", (lease) => fetchMirror(ports, lease));
   },

@@ -45,8 +45,8 @@ function filesOf({ remotes }, count, more) {
 }
 
 /** Runs `story` against the whole engine, in the simulation's world with no faults, once the first commit is deployed. */
-export async function play(count, story, extra = {}) {
-  const world = new World(1, stack, ["a"]);
+export async function play(count, story, extra = {}, clusters = ["a"]) {
+  const world = new World(1, stack, clusters);
   world.faults.stop();
   const ports = world.operator();
   const commits = new Map();

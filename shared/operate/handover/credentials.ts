@@ -1,14 +1,12 @@
-import { z } from "zod";
-import { dataOf, type Manifest, type ObjectRef, objectIdOf, refOf } from "../../api/manifest.ts";
-import type { ClusterObjects } from "../../cluster/objects/objects.ts";
+import { type Manifest, type ObjectRef, objectIdOf, refOf } from "../../api/manifest.ts";
 import { stringAt } from "../../formats/json.ts";
-import { parseSecret, secretNamesOf } from "../../sources/remote/credentials.ts";
-import { bareKeyIn } from "../../sources/remote/signers.ts";
+import { secretNamesOf } from "../../sources/remote/credentials.ts";
+import { asSecretData } from "../../sources/remote/secret-uses.ts";
 import type { Secrets } from "../../store/secrets/secrets.ts";
 
 const REFERENCES = ["secretRef", "certSecretRef", "verify.secretRef", "chart.spec.verify.secretRef"];
 
-/** The Secrets that Flux reads from the cluster, and that Fairlead reads from its secret store instead. */
+/** The Secrets that Flux reads from the cluster, and that an entry of the secret store may stand in for. */
 function credentialsOf(fluxObjects: readonly Manifest[]): ObjectRef[] {
   const refs = fluxObjects
     .filter(({ kind }) => kind !== "Receiver")
@@ -27,23 +25,6 @@ async function storedNameOf(secrets: Secrets, cluster: string, ref: ObjectRef): 
   return undefined;
 }
 
-/** Stores each credential that the store lacks, for this cluster alone. Answers the names that it stored. */
-export async function importCredentials(
-  store: Secrets & { set(name: string, value: string): Promise<void> },
-  { cluster, objects }: { cluster: string; objects: ClusterObjects },
-  fluxObjects: readonly Manifest[],
-): Promise<string[]> {
-  const stored: string[] = [];
-  for (const ref of credentialsOf(fluxObjects)) {
-    const secret = (await storedNameOf(store, cluster, ref)) === undefined ? await objects.get(ref) : undefined;
-    if (secret === undefined) continue;
-    const [name] = secretNamesOf(cluster, ref.namespace, ref.name);
-    await store.set(name, JSON.stringify(dataOf(secret)));
-    stored.push(name);
-  }
-  return stored;
-}
-
 /** The credentials of these objects as the Secrets that Flux expects. */
 export async function exportCredentials(
   secrets: Secrets,
@@ -56,12 +37,8 @@ export async function exportCredentials(
     const text = file && (await secrets.get(file));
     if (!file || !text) continue;
     const refusal = `the secret ${file} must be a JSON or YAML map; store it again with \`fairlead secret set\``;
-    const entries = bareKeyIn(text) ?? parseSecret(z.record(z.string(), z.json()), text, refusal);
-    const keyed = "auths" in entries ? { ".dockerconfigjson": entries } : entries;
-    const data = Object.entries(keyed).map(([key, value]) => [
-      key,
-      Buffer.from(typeof value === "string" ? value : JSON.stringify(value)).toString("base64"),
-    ]);
+    const keyed = asSecretData(text, refusal);
+    const data = Object.entries(keyed).map(([key, value]) => [key, Buffer.from(value).toString("base64")]);
     exported.push({
       apiVersion: "v1",
       kind: "Secret",

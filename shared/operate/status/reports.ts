@@ -1,5 +1,12 @@
 import type { ResourceReport } from "../../api/cluster-resource-set.ts";
-import { type ClusterState, describeUnit, type UnitRef, unitIdOf, unitRefOf } from "../../api/unit-id.ts";
+import {
+  type ClusterState,
+  describeUnit,
+  PATH_SOURCE_ID,
+  type UnitRef,
+  unitIdOf,
+  unitRefOf,
+} from "../../api/unit-id.ts";
 import { describeEach } from "../../diagnostics/diagnostic.ts";
 import { KINDS } from "../../kinds/registry.ts";
 import type { Declaration, Overwrites, Report, UnitStatus } from "../../store/records/cluster.ts";
@@ -7,7 +14,7 @@ import type { Observation, Restraint } from "../../store/records/handover.ts";
 import { type HeldList, heldListIdOf } from "../../store/records/held-deletions.ts";
 import type { InterventionReport } from "../../store/records/interventions.ts";
 import { factsOf } from "../../store/records/kind-state.ts";
-import { dueToOf, reportOf, type UnitResult } from "../../store/records/unit-report.ts";
+import { dueToOf, isWell, reportOf, type UnitResult } from "../../store/records/unit-report.ts";
 import type { DueTo } from "../../store/values/waiting.ts";
 
 /** The deletions that are held on one cluster, as commands show them. */
@@ -80,7 +87,7 @@ function unitReportOf(
   const ref = unitRefOf(id);
   const ofSpec = declaration.manifest ? describeEach(KINDS.warningsOf(declaration.manifest)) : declaration.warnings;
   const warnings = [...(ofSpec ?? []), ...(status?.warnings ?? []), ...ofOthers];
-  const isWellSource = !KINDS.has(ref.kind) && declaration.invalid === undefined;
+  const isWellSource = !KINDS.has(ref.kind) && isWell(declaration, status);
   if (isWellSource && warnings.length === 0) return undefined;
   const { state, message } = isWellSource ? { state: "Ready" as const, message: "" } : reportOf(declaration, status);
   const dueTo = dueToOf(declaration, status);
@@ -90,12 +97,18 @@ function unitReportOf(
   return { ...ref, state, message, revision: artifact?.revision ?? "", warnings, ...details };
 }
 
+const UNDECLARED: Declaration = { change: "", viaFleet: true };
+
 export function unitReportsOf(
   declarations: ReadonlyMap<string, Declaration>,
   statuses: ReadonlyMap<string, UnitStatus>,
 ): UnitReport[] {
   const ofOthers = keeperWarningsOf(statuses);
-  return [...declarations].flatMap(([id, one]) => unitReportOf(id, one, statuses.get(id), ofOthers.get(id)) ?? []);
+  // The source of a Cluster's own path needs no declaration, and may have warnings all the same.
+  const all = declarations.has(PATH_SOURCE_ID)
+    ? declarations
+    : [...declarations, [PATH_SOURCE_ID, UNDECLARED] as const];
+  return [...all].flatMap(([id, one]) => unitReportOf(id, one, statuses.get(id), ofOthers.get(id)) ?? []);
 }
 
 export function resultsOf(units: readonly UnitReport[]): UnitResult[] {

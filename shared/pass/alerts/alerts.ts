@@ -10,7 +10,6 @@ import { endpointOf } from "../../notify/endpoint.ts";
 import { type Condition, inDoubt, newsOf } from "../../notify/news.ts";
 import { type Recipient, sealRecipient } from "../../notify/recipient.ts";
 import { wake } from "../../scheduling/wake.ts";
-import { findSecret } from "../../sources/remote/credentials.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
 import type { UnitStatus } from "../../store/records/cluster.ts";
 import type { Assignment } from "../../store/records/fleet.ts";
@@ -21,6 +20,7 @@ import { recipientKey } from "../../store/values/key.ts";
 import { maskAbout } from "../secrets/clear-inputs.ts";
 import { filterOf, providerIdOf, subjectsOf } from "./audience.ts";
 import { conditionOf, metadataOf, usedSourcesOf } from "./conditions.ts";
+import { providerSecretsOf } from "./provider-secrets.ts";
 
 interface Site {
   readonly ports: NotifyPorts;
@@ -41,16 +41,14 @@ async function recipientOf({ ports: { secrets }, ledger }: Site, id: string): Pr
     if (!manifest || provider?.kind !== "Provider") {
       throw new InputError(invalid === undefined ? "it does not exist" : "it is invalid");
     }
-    const { address, channel, username, secretRef, certSecretRef, suspend } = provider.spec;
+    const { address, channel, username, suspend } = provider.spec;
     if (suspend) return undefined;
     const unsupported = unsupportedIn(manifest);
     if (unsupported) throw new InputError(unsupported);
-    const find = (name: string): Promise<string> => findSecret(secrets, ledger.cluster, provider.namespace, name);
     const type = providerTypeSchema.parse(provider.spec.type);
-    const secret = secretRef && (await find(secretRef.name));
-    const certSecret = certSecretRef && (await find(certSecretRef.name));
+    const found = await providerSecretsOf(secrets, ledger, provider);
     const timeoutMs = provider.spec.timeout;
-    const recipient = { provider: id, type, address, channel, username, timeoutMs, secret, certSecret };
+    const recipient = { provider: id, type, address, channel, username, timeoutMs, ...found };
     await endpointOf(secrets, recipient);
     return recipient;
   } catch (error) {

@@ -59,10 +59,12 @@ function unitCondition(ledger: Ledger, id: string): Bare | undefined {
   return { severity: "error", message, revision, version: digestOf([state, revision]) };
 }
 
-/** A source is failing while it is invalid, or while the remote that its units last deployed from cannot be fetched. */
+/** A source is failing while it is invalid or lacks its Secret, or while the remote that its units last deployed from cannot be fetched. */
 async function sourceCondition(records: Records, ledger: Ledger, id: string, users: string[]): Promise<Bare> {
   const invalid = ledger.declarations.get(id)?.invalid;
   if (invalid !== undefined) return { severity: "error", message: invalid, version: "invalid" };
+  const own = ledger.statuses.get(id);
+  if (own?.state === "Failed") return { severity: "error", message: own.message, version: "unreachable" };
   const artifact = users.flatMap((user) => ledger.statuses.get(user)?.artifact ?? []).find((it) => "mirror" in it);
   const error = artifact && (await records.get(mirrorStateRef(mirrorIdOf(artifact.mirror))))?.error;
   if (error) return { severity: "error", message: error, version: "unreachable" };

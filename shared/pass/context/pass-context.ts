@@ -18,6 +18,7 @@ import type { Entry } from "../../store/values/inventory-entry.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { logBugs } from "../../system/log.ts";
 import type { UnitInfo } from "../order/unit-info.ts";
+import type { ClusterSecrets } from "../sources/cluster-secrets.ts";
 import type { SummarisingWriter } from "../status/summary.ts";
 
 /** The part of the context that changes no cluster, and is there before the gate and the scheduler are. */
@@ -61,6 +62,8 @@ export interface PassContext {
   /** The cluster, with all of Fairlead's rights. A unit's own calls go through its access. */
   readonly cluster: ClusterObjects;
   readonly subscriber: Subscriber;
+  /** What the `secretRef` of a source means here. */
+  readonly secrets: ClusterSecrets;
   /** Ask before writing. */
   readonly rechecks: WriteCheck;
   readonly fluxObjects: FluxObjects;

@@ -6,6 +6,7 @@ import {
   mirrorOf,
   type RemoteSelection,
   rewriteRemote,
+  type SecretFinder,
   selectFrom,
   signersFor,
   withAwsRole,
@@ -17,8 +18,11 @@ import type { Subscriber, Want } from "../../sources/mirror/subscriber.ts";
 import type { Base, Declaration } from "../../store/records/cluster.ts";
 import type { Assignment } from "../../store/records/fleet.ts";
 import { type Artifact, gitRefsOf, type Selector } from "../../store/values/mirror.ts";
-import { fleetStreamOf, streamOf } from "../../store/values/stream.ts";
+import { fleetStreamOf, sameContent, streamIdOf, streamOf } from "../../store/values/stream.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
+import { type ClusterSecrets, NoSecretError } from "./cluster-secrets.ts";
+import { changeOfMirror, isRotated, lastGoodOf, type Past } from "./rotation.ts";
+import type { SourceNotes } from "./source-notes.ts";
 
 /** Takes every source from a check that began after `change` was first seen, for the unit with this id. */
 export interface Recheck {
@@ -28,7 +32,8 @@ export interface Recheck {
 
 export interface SourceContext {
   readonly ports: ApplyPorts;
-  readonly cluster: string;
+  readonly secrets: ClusterSecrets;
+  readonly notes: SourceNotes;
   readonly subscriber: Subscriber;
   readonly assignment: Assignment;
   /** A rollback has chosen the assignment's revision, so no later one is to be waited for. */
@@ -39,6 +44,7 @@ export interface SourceContext {
 
 type Asking = Pick<SourceContext, "subscriber" | "rollout" | "recheck">;
 type Request = Omit<RevisionRequest, "stream">;
+type UnitRequest = Request & Past;
 
 /** One source that has a remote. The remote's URL is sealed if it holds secret text. */
 interface RemoteSource extends RemoteSelection {
@@ -46,7 +52,7 @@ interface RemoteSource extends RemoteSelection {
   /** It names the fleet repository, and so resolves to the cluster's assignment. */
   readonly assigned: boolean;
   /** Finds its artifact: by the assignment, the Rollout's pin or the mirror's head. */
-  locate(request: Request): Promise<Artifact | Waiting>;
+  locate(request: UnitRequest): Promise<Artifact | Waiting>;
 }
 
 function namesFleet(assignment: Assignment, { kind, url }: RemoteSelection["remote"], selector: Selector): boolean {
@@ -91,7 +97,7 @@ export async function remoteSourceOf(
   leaf: Leaf,
   declared: Declaration | undefined,
 ): Promise<RemoteSource> {
-  const { ports, cluster, assignment, subscriber } = context;
+  const { ports, assignment, subscriber, rollout, recheck } = context;
   const { urlRewrites } = assignment.settings;
   const source = sourceOf(leaf, assignment);
   const { remote: named, selector, verify } = selectFrom(source, leaf.chart);
@@ -100,14 +106,63 @@ export async function remoteSourceOf(
   const assigned = namesFleet(assignment, unsealed, selector);
   const remote = await sealUrl(ports.secrets, unsealed, declared?.secrets ?? []);
 
+  const note = context.notes.about(leaf.id);
+  const secrets: SecretFinder = {
+    get: (name) => context.secrets.get(name),
+    async find(ref, use) {
+      const found = await context.secrets.find(ref, use);
+      if (found.warning) note.warnings.add(found.warning);
+      return found;
+    },
+  };
+
   async function wantOf(): Promise<Want> {
-    const mirror = await mirrorOf(ports.secrets, cluster, source, remote, verify);
+    const mirror = await mirrorOf(secrets, source, remote, verify);
     const intervalMs = Math.min(source.spec.interval, leaf.chart?.interval ?? Number.POSITIVE_INFINITY);
-    return { mirror: withAwsRole(mirror, source, assignment.settings, unsealed.url), selector, intervalMs };
+    return {
+      mirror: withAwsRole(mirror, source, assignment.settings, unsealed.url),
+      selector,
+      intervalMs,
+      source: leaf.id,
+    };
   }
 
-  async function locate(request: Request): Promise<Artifact | Waiting> {
-    if (!assigned) return headOrPin(context, { ...request, stream: streamOf(remote, selector) }, wantOf);
+  /** Keeps the unit on what it runs, if it may stay there, and reports the fault as the source's. */
+  async function stay(request: UnitRequest, fault: string): Promise<Artifact | undefined> {
+    if (recheck || request.change !== undefined || declared === undefined) return undefined;
+    const kept = lastGoodOf(request, verify && (await signersFor(secrets, source, verify)));
+    // A cluster that stayed behind its pin would vouch for a revision that it has never run.
+    const pin = assignment.membership?.pins[streamIdOf(streamOf(remote, selector))];
+    if (kept === undefined || (rollout && !sameContent(pin, kept))) return undefined;
+    note.fault = fault;
+    return kept;
+  }
+
+  async function followSecrets(request: UnitRequest): Promise<Artifact | Waiting> {
+    const { deployed } = request;
+    const asked = { ...request, stream: streamOf(remote, selector) };
+    if (rollout) {
+      const found = await headOrPin(context, asked, wantOf);
+      if ("for" in found || !deployed || !sameContent(found, deployed)) return found;
+      // The remote may no longer serve the pin, so the snapshot that the earlier credentials fetched stays in use.
+      const isOnlyCopy =
+        isRotated(deployed.mirror, found.mirror) && !(await ports.snapshots.load(found.mirror, found.pin));
+      return isOnlyCopy ? { ...found, mirror: deployed.mirror } : found;
+    }
+    const want = await wantOf();
+    const change = request.change ?? changeOfMirror(want.mirror, request);
+    const found = await headOrPin(context, { ...asked, change }, async () => want);
+    const isRefused = "for" in found && found.for === "remote" && deployed && isRotated(deployed.mirror, want.mirror);
+    return (isRefused && (await stay(request, found.message))) || found;
+  }
+
+  async function locate(request: UnitRequest): Promise<Artifact | Waiting> {
+    if (!assigned) {
+      return followSecrets(request).catch(
+        async (error: unknown) =>
+          (error instanceof NoSecretError && (await stay(request, error.message))) || Promise.reject(error),
+      );
+    }
     // The assignment was fetched with the fleet's credentials, so a tenant's source gets it only if its own would do.
     if (declared?.tenants && assignment.artifact.mirror.secret !== undefined) {
       const own = await subscriber.locate({ ...(await wantOf()), change: request.change });
@@ -116,7 +171,7 @@ export async function remoteSourceOf(
     const found = await fromAssignment(context, request);
     if ("for" in found) return found;
     // The same commit in a mirror of its own, which checks it against other keys, or fetches it with submodules.
-    const signers = verify ? await signersFor(ports.secrets, cluster, source, verify) : found.mirror.signers;
+    const signers = verify ? await signersFor(secrets, source, verify) : found.mirror.signers;
     if (!remote.submodules) return { ...found, mirror: { ...found.mirror, signers } };
     // The fleet's credentials may open other repositories, so only `flux-system` has them for submodules.
     const { mirror } = isBuiltIn(leaf.id) ? found : await wantOf();

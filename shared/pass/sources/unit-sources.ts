@@ -19,7 +19,9 @@ import { NewerFormatError } from "../../store/table/records.ts";
 import { identityOf, type Part, partsOf, type Recipe } from "../../store/values/composite.ts";
 import type { Artifact } from "../../store/values/mirror.ts";
 import { longestOf, type Waiting } from "../../store/values/waiting.ts";
+import { NoSecretError } from "./cluster-secrets.ts";
 import { fromAssignment, locateBase, type Recheck, remoteSourceOf, type SourceContext } from "./remote-sources.ts";
+import { SourceNotes } from "./source-notes.ts";
 import { routeOf, type SourceResult } from "./source-results.ts";
 import { WatchedDeclarations } from "./watched-declarations.ts";
 
@@ -32,7 +34,10 @@ export interface Subject {
   readonly unit: Unit;
 }
 
-type PassParts = Pick<SourceContext, "ports" | "subscriber"> & { ledger: Ledger; rollout(): SourceContext["rollout"] };
+type PassParts = Pick<SourceContext, "ports" | "subscriber" | "secrets"> & {
+  ledger: Ledger;
+  rollout(): SourceContext["rollout"];
+};
 
 /** The locating of one unit, and what has been met on the way. */
 interface Search extends Subject {
@@ -58,11 +63,13 @@ function waitingAfter(error: unknown, sourceId: string, { declarations }: Ledger
   const unit = declarations.get(sourceId) && sourceId;
   if (error instanceof MissingSourceError) return { for: "change", unit, message: error.message };
   const name = describeUnit(sourceId);
-  return { for: "fix", unit, message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}` };
+  const what = error instanceof NoSecretError ? "change" : "fix";
+  return { for: what, unit, message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}` };
 }
 
 /** Finds each unit's artifact under one assignment. Make a new one after each wake-up. */
 export class UnitSources {
+  readonly notes = new SourceNotes();
   readonly #ledger: Ledger;
   readonly #context: SourceContext;
   readonly #assignment: Assignment;
@@ -70,11 +77,11 @@ export class UnitSources {
   #known = new WeakMap<Declaration, { watched: WatchedDeclarations; rights: Rights; location: Location }>();
 
   constructor(context: PassParts, assignment: Assignment, recheck?: Recheck) {
-    const [{ ports, ledger, subscriber }, rollout] = [context, context.rollout()];
+    const [{ ports, ledger, subscriber, secrets }, rollout] = [context, context.rollout()];
     this.#ledger = ledger;
     this.#assignment = ledger.interventions.assignment(assignment);
-    const [cluster, pinned] = [ledger.cluster, ledger.interventions.pinsCluster];
-    this.#context = { ports, cluster, subscriber, assignment: this.#assignment, rollout, pinned, recheck };
+    const [notes, pinned] = [this.notes, ledger.interventions.pinsCluster];
+    this.#context = { ports, secrets, notes, subscriber, assignment: this.#assignment, rollout, pinned, recheck };
   }
 
   /** The answer of `locate`, unless the unit or one of its sources has been declared anew since, or its rights changed. */
@@ -210,7 +217,8 @@ export class UnitSources {
     const { remote, selector, verify, source, assigned, locate } = remoteSource;
     const wanted = { remote, selector, verify, ...files };
     const sourceSpec = digestOf({ ...wanted, recipes: recipes.length > 0 ? recipes : undefined });
-    const checked = this.#ledger.statuses.get(id)?.sourceSpec?.includes(sourceSpec) === true;
+    const status = this.#ledger.statuses.get(id);
+    const checked = status?.sourceSpec?.includes(sourceSpec) === true;
     const deployed = this.#deployed(id, sourceSpec, checked);
     const byHand = routeOf(search.unit, leaf).find((at) => this.#ledger.interventions.suspensionOn(at));
     const suspended = source.spec.suspend ? leaf.id : (leaf.suspendedBy ?? byHand);
@@ -227,7 +235,7 @@ export class UnitSources {
     // A change that the fleet repository itself carried needs no further check: the assignment is the revision that did.
     const fresh = checked || (assigned && origins.every(({ viaFleet }) => viaFleet));
     const changes = [origins.map((origin) => origin.change), this.#assignment.rewritesChange];
-    return partOf(await locate({ id, change: fresh ? undefined : digestOf(changes), deployed }));
+    return partOf(await locate({ id, change: fresh ? undefined : digestOf(changes), deployed, status }));
   }
 
   /** What the unit last deployed under this source spec or, if the spec is new, from whichever source. */

@@ -111,6 +111,8 @@ export class SourceStatuses {
   /** A chart that its repository lacks is no fault of the repository. */
   async #faultOf(id: string): Promise<string | undefined> {
     const { records } = this.#context.ports;
+    const own = this.#context.ledger.statuses.get(id);
+    if (own?.state === "Failed") return own.message;
     const errorOf = async (mirrorId: string) => (await records.get(mirrorStateRef(mirrorId)))?.error;
     for (const { result } of this.#usesOf(id)) {
       const found = result?.found;

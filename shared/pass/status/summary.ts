@@ -13,14 +13,13 @@ import {
   summaryRef,
   tallyOf,
 } from "../../store/records/summaries.ts";
-import { reportOf, type UnitResult, worstOf } from "../../store/records/unit-report.ts";
+import { isWell, reportOf, type UnitResult, worstOf } from "../../store/records/unit-report.ts";
 import type { OpenCollection, Update } from "../../store/table/open-collection.ts";
 import { ConflictError, NewerFormatError, type Records, type Stored } from "../../store/table/records.ts";
 
-/** A source counts only while it is invalid. */
+/** A source counts only while it is invalid, or its credentials fail. */
 function resultOf(id: string, declaration?: Declaration, status?: UnitStatus): UnitResult | undefined {
-  if (declaration === undefined || (!KINDS.has(unitRefOf(id).kind) && declaration.invalid === undefined))
-    return undefined;
+  if (declaration === undefined || (!KINDS.has(unitRefOf(id).kind) && isWell(declaration, status))) return undefined;
   const { state, message } = reportOf(declaration, status);
   return { id, state, message };
 }
@@ -96,8 +95,9 @@ export class SummarisingWriter {
   /** Whether all was well when the last pass ended, and still is. */
   get isQuiet(): boolean {
     const summary = summaryOf(this.ledger);
-    const isWell = !(summary.fault || summary.restraint || summary.worst);
-    return isWell && digestOf(summary) === digestOf(this.#stored?.value);
+    return (
+      !(summary.fault || summary.restraint || summary.worst) && digestOf(summary) === digestOf(this.#stored?.value)
+    );
   }
 
   /** For the end of a pass. A summary that is right already costs no write. */

@@ -1,6 +1,5 @@
-import { FLUX_SYSTEM } from "../../api/unit-id.ts";
+import { FLUX_SYSTEM, unitIdOf } from "../../api/unit-id.ts";
 import { DataAtRisk } from "../../cluster/changes/data-at-risk.ts";
-
 import { readEach } from "../../cluster/objects/objects.ts";
 import { digestOf } from "../../formats/digest.ts";
 import type { Files, Notes, PruneRun, UnitContext, UnitRun } from "../../kinds/common/context.ts";
@@ -20,6 +19,7 @@ import { isStuck } from "../../store/records/unit-report.ts";
 import { PLAN_KEY } from "../../store/values/key.ts";
 import { holdOverwrites } from "../identity/overwrites.ts";
 import { locatedOf, worstAmong } from "../order/unit-info.ts";
+import { NoSecretError } from "../sources/cluster-secrets.ts";
 import { locateBase } from "../sources/remote-sources.ts";
 
 import { keeperOf, withKeeper } from "./keepers.ts";
@@ -64,7 +64,7 @@ function fluxFlagsOf(turn: DeployTurn): UnitRun["fluxFlags"] {
   };
 }
 
-function filesFor({ id, ledger, ports, subscriber, assignment, rollout }: DeployTurn): Files {
+function filesFor({ id, secrets, subscriber, assignment, rollout }: DeployTurn): Files {
   const { settings } = assignment;
   return {
     load: (content) => loadContent(subscriber, content),
@@ -72,7 +72,10 @@ function filesFor({ id, ledger, ports, subscriber, assignment, rollout }: Deploy
     locateBase: (base) => locateBase({ subscriber, rollout: rollout() }, id, base),
     locateChart: async (source, wanted, { revision, since }) => {
       const { remote, selector } = selectFrom(source, wanted);
-      const named = await mirrorOf(ports.secrets, ledger.cluster, source, rewriteRemote(remote, settings.urlRewrites));
+      const named = await mirrorOf(secrets, source, rewriteRemote(remote, settings.urlRewrites)).catch(
+        (error: unknown) => (error instanceof NoSecretError ? error : Promise.reject(error)),
+      );
+      if (named instanceof NoSecretError) return { for: "change", message: named.message };
       // The revision may ask for a version that was published a moment before it.
       const change = digestOf([revision, since, assignment.rewritesChange]);
       return subscriber.locate({
@@ -80,6 +83,7 @@ function filesFor({ id, ledger, ports, subscriber, assignment, rollout }: Deploy
         selector,
         intervalMs: source.spec.interval,
         change,
+        source: unitIdOf(source),
       });
     },
   };

@@ -7,8 +7,9 @@ import { unitIdOf } from "../../api/unit-id.ts";
 import { rewriteAddress, type UrlRewrite, withoutEndSlash } from "../../api/url-rewrite.ts";
 import type { Signers, Verify } from "../../api/verify.ts";
 import { InputError } from "../../diagnostics/errors.ts";
-import { findSecret } from "../../sources/remote/credentials.ts";
+import { LOGIN, PUBLIC_KEYS, type SecretUse } from "../../sources/remote/secret-uses.ts";
 import { signersOf } from "../../sources/remote/signers.ts";
+import type { SecretRef } from "../../store/secrets/carried.ts";
 import type { Secrets } from "../../store/secrets/secrets.ts";
 import { gitSelectorOf, type Mirror, ociSelectorOf, type Selector } from "../../store/values/mirror.ts";
 
@@ -79,32 +80,32 @@ export function rewriteRemote(remote: RemoteSpec, rewrites: readonly UrlRewrite[
     : { ...remote, ...address };
 }
 
+/** The secrets of one cluster. */
+export interface SecretFinder extends Secrets {
+  /** The name that a reference means there, for `get`. @throws InputError if there is none. */
+  find(ref: SecretRef, use: SecretUse): Promise<{ readonly name: string }>;
+}
+
 /** The keys that a source's `verify` means on one cluster. */
-export async function signersFor(
-  secrets: Secrets,
-  cluster: string,
-  { namespace }: Source,
-  verify: Verify,
-): Promise<Signers> {
-  const secret = await findSecret(secrets, cluster, namespace, verify.secretRef.name);
-  const signers = await signersOf(secrets, secret, verify.signed);
-  if (signers === undefined) throw new InputError(`the secret store has no ${secret}; add it`);
+export async function signersFor(secrets: SecretFinder, { namespace }: Source, verify: Verify): Promise<Signers> {
+  const { name } = await secrets.find({ namespace, name: verify.secretRef.name }, PUBLIC_KEYS);
+  const signers = await signersOf(secrets, name, verify.signed);
+  if (signers === undefined) throw new InputError(`the secret store has no ${name}; add it`);
   return signers;
 }
 
-/** The remote with the secrets that the source's references mean on one cluster. */
+/** The remote with the secrets that the source's references mean on one cluster. Only its own namespace is searched. */
 export async function mirrorOf(
-  secrets: Secrets,
-  cluster: string,
+  secrets: SecretFinder,
   source: Source,
   remote: RemoteSpec,
   verify?: Verify,
 ): Promise<Mirror> {
   const find = async (ref: { name: string } | undefined): Promise<string | undefined> =>
-    ref && findSecret(secrets, cluster, source.namespace, ref.name);
+    ref && (await secrets.find({ namespace: source.namespace, name: ref.name }, LOGIN)).name;
   const secret = await find(source.spec.secretRef);
   const certSecret = source.kind === "GitRepository" ? undefined : await find(source.spec.certSecretRef);
-  return { ...remote, secret, certSecret, signers: verify && (await signersFor(secrets, cluster, source, verify)) };
+  return { ...remote, secret, certSecret, signers: verify && (await signersFor(secrets, source, verify)) };
 }
 
 /**

@@ -6,6 +6,7 @@ import { InputError, messageOf, shorten, UnreachableError } from "../../diagnost
 import { LIMITS, overLimit } from "../../diagnostics/limits.ts";
 import { sha256 } from "../../formats/digest.ts";
 import { fileOf, type Snapshot, type SnapshotFile } from "../../formats/snapshot.ts";
+import { describeSecret } from "../../store/secrets/carried.ts";
 import type { Selector } from "../../store/values/mirror.ts";
 import { holding, receiving } from "../../system/download.ts";
 import type { RemoteHttp } from "../remote/http.ts";
@@ -43,7 +44,7 @@ function handlerOf(http: RemoteHttp, origin: string): { handle(request: SdkReque
 function clientOf({ mirror, credentials, http }: RemoteCheck): S3Client {
   const { accesskey = "", secretkey = "" } = credentials;
   if (mirror.secret !== undefined && !(accesskey && secretkey)) {
-    throw new InputError(`the secret ${mirror.secret} needs accesskey and secretkey`);
+    throw new InputError(`${describeSecret(mirror.secret)} needs accesskey and secretkey`);
   }
   const { origin, hostname } = new URL(mirror.url);
   return new S3Client({

@@ -1,6 +1,7 @@
 import type { Key } from "openpgp";
 import type { Signers } from "../../api/verify.ts";
 import { InputError, rawMessageOf } from "../../diagnostics/errors.ts";
+import { describeSecret } from "../../store/secrets/carried.ts";
 import type { PublicKeys } from "../remote/signers.ts";
 import type { RefTip } from "./refs.ts";
 
@@ -29,9 +30,9 @@ function splitTag(text: string): Signed {
 async function keysIn(keys: PublicKeys, secret: string): Promise<Key[]> {
   const { readKeys } = await import("openpgp");
   const blocks = Object.values(keys).flatMap((text) => text.match(KEY_BLOCK) ?? []);
-  if (blocks.length === 0) throw new InputError(`the secret ${secret} holds no armoured PGP public key`);
+  if (blocks.length === 0) throw new InputError(`${describeSecret(secret)} holds no armoured PGP public key`);
   const read = await Promise.all(blocks.map((armoredKeys) => readKeys({ armoredKeys }))).catch(() => {
-    throw new InputError(`the secret ${secret} holds a PGP key that cannot be read`);
+    throw new InputError(`${describeSecret(secret)} holds a PGP key that cannot be read`);
   });
   return read.flat();
 }
@@ -58,7 +59,7 @@ async function assertSigned(name: string, { payload, signature }: Signed, keys: 
   } catch (error) {
     let cause = error;
     while (cause instanceof AggregateError && cause.errors.length > 0) [cause] = cause.errors;
-    throw new InputError(`${name} is not signed by a valid key in the secret ${secret}: ${rawMessageOf(cause)}`);
+    throw new InputError(`${name} is not signed by a valid key in ${describeSecret(secret)}: ${rawMessageOf(cause)}`);
   }
 }
 

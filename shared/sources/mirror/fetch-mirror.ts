@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { describeUnit } from "../../api/unit-id.ts";
 import { isRetryable } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, messageOf, shorten } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
@@ -14,10 +15,13 @@ import {
   mirrorDirectory,
   mirrorStateRef,
   mirrorsOf,
+  NAMED_SOURCES,
   requestsOf,
   type Subscription,
   subscriptionsOf,
 } from "../../store/records/mirrors.ts";
+import { describeSecret, withCarried } from "../../store/secrets/carried.ts";
+import type { Secrets } from "../../store/secrets/secrets.ts";
 import type { Stored } from "../../store/table/records.ts";
 import type { Item } from "../../store/table/table.ts";
 import { keySchema, subjectOf } from "../../store/values/key.ts";
@@ -34,6 +38,8 @@ export interface FetchPorts extends SourcePorts {
     selectors: readonly Selector[],
     signal: AbortSignal,
     cache: Json | undefined,
+    /** The secret store, with the clusters' Secrets that the mirror names. */
+    secrets: Secrets,
   ) => Promise<Remote>;
 }
 
@@ -47,6 +53,19 @@ interface Check {
   /** The wake count as it was before the remote was asked anything. */
   readonly served: number;
   readonly missing: ReadonlySet<string>;
+  readonly subscriptions: readonly Subscription[];
+}
+
+/** A host that refuses a login may answer as if nothing were there, or hang up. So every failure says who asked, and with what. */
+function describeFailure(error: unknown, mirror: Mirror, subscriptions: readonly Subscription[]): string {
+  const message = shorten(messageOf(error), 500);
+  const secrets = [...new Set([mirror.secret, mirror.certSecret])].flatMap((name) =>
+    name ? describeSecret(name) : [],
+  );
+  if (secrets.length === 0) return message;
+  const sources = [...new Set(subscriptions.flatMap(({ sources = [] }) => sources))].sort().slice(0, NAMED_SOURCES);
+  const askers = sources.length > 0 ? `for ${sources.map(describeUnit).join(" and ")}, ` : "";
+  return `${message} (${askers}with ${secrets.join(" and ")})`;
 }
 
 function counted(snapshot: Snapshot | undefined): Snapshot | undefined {
@@ -81,7 +100,8 @@ async function refreshHead(ports: FetchPorts, check: Check, selector: Selector):
     logBugs(log, diagnostics, { url: printableUrl(mirror.url) });
     const passing = diagnostics.some(isRetryable);
     const unusable = passing || error instanceof CorruptDownloadError ? undefined : pinId;
-    return { error: shorten(messageOf(error), 500), passing, unusable };
+    const text = passing ? describeFailure(error, mirror, check.subscriptions) : shorten(messageOf(error), 500);
+    return { error: text, passing, unusable };
   }
 }
 
@@ -96,15 +116,17 @@ async function checkMirror(
   const selectors = [...wanted.values()].map(({ selector }) => selector);
   // The answer of a chart repository is its whole index.
   const isCostly = mirror.kind === "helm";
+  const secrets = withCarried(ports.secrets, subscriptions.find(({ carried }) => carried)?.carried);
   const checked = await checkUnsealed(ports.secrets, mirror, before.memo, (opened, cache) =>
-    lease.awaitAnswer(ports.checkRemote(opened, selectors, lease.signal, cache), { isCostly }),
+    lease.awaitAnswer(ports.checkRemote(opened, selectors, lease.signal, cache, secrets), { isCostly }),
   );
   const remote: Remote = {
     ...checked,
     resolve: (selector) => lease.watch(checked.resolve(selector)),
     download: (...args) => lease.download(() => checked.download(...args)),
   };
-  const check = { mirror, remote, before, served, missing: new Set(subscriptions.flatMap(({ missing }) => missing)) };
+  const missing = new Set(subscriptions.flatMap(({ missing }) => missing));
+  const check = { mirror, remote, before, served, missing, subscriptions };
   const heads = await pMap(
     selectors,
     async (selector): Promise<[string, Head | Miss]> => [digestOf(selector), await refreshHead(ports, check, selector)],
@@ -126,10 +148,16 @@ async function publish(
   if (before && digestOf(before) === digestOf(after)) return;
   const moved = Object.keys(after.heads).filter((id) => digestOf(after.heads[id]) !== digestOf(before?.heads[id]));
   const selectors = [...new Set([...moved, ...(before?.unannounced?.selectors ?? [])])];
-  const written = await records.write(mirrorStateRef(mirrorId), { ...after, unannounced: { selectors } }, stored);
+  // A cluster whose own Secret has stopped working may hold the next one already.
+  const failed = (after.error !== undefined && before?.error === undefined) || before?.unannounced?.failed;
+  const written = await records.write(
+    mirrorStateRef(mirrorId),
+    { ...after, unannounced: { selectors, failed } },
+    stored,
+  );
   // Read again: whoever subscribed during the check either is in this list or has read the new state.
   const concerned = [...(await records.values(subscriptionsOf(mirrorId)))]
-    .filter(([, { waiting, wants }]) => waiting || selectors.some((id) => id in wants))
+    .filter(([, { waiting, wants, carried }]) => waiting || (failed && carried) || selectors.some((id) => id in wants))
     .flatMap(([key]) => keySchema.safeParse(key).data ?? []);
   await wakeAll(ports, concerned);
   await records.write(mirrorStateRef(mirrorId), after, written);
@@ -171,7 +199,12 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
   const after = await checkMirror(ports, lease, subscriptions, { mirror, before }).catch(async (error: unknown) => {
     lease.signal.throwIfAborted();
     const { heads, served, memo } = before;
-    await publish(ports, mirrorId, stored, { heads, served, memo, error: shorten(messageOf(error), 500) });
+    await publish(ports, mirrorId, stored, {
+      heads,
+      served,
+      memo,
+      error: describeFailure(error, mirror, subscriptions),
+    });
     throw error;
   });
   await publish(ports, mirrorId, stored, after);

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { InputError } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
 import { printableUrl } from "../../formats/repository-url.ts";
 import type { Snapshot } from "../../formats/snapshot.ts";
@@ -7,12 +8,14 @@ import { wake } from "../../scheduling/wake.ts";
 import {
   type MirrorState,
   mirrorStateRef,
+  NAMED_SOURCES,
   requestsOf,
   type Subscription,
   subscriptionsOf,
 } from "../../store/records/mirrors.ts";
+import { type Carried, carriedRefOf } from "../../store/secrets/carried.ts";
 import { type Key, mirrorKey } from "../../store/values/key.ts";
-import { type Artifact, type Mirror, mirrorIdOf, type Selector } from "../../store/values/mirror.ts";
+import { type Artifact, type Mirror, mirrorIdOf, type Selector, secretsOf } from "../../store/values/mirror.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import type { SourcePorts } from "./ports.ts";
 
@@ -22,7 +25,19 @@ export interface Want {
   readonly intervalMs: number;
   /** Identifies a change of the source spec. The answer then comes from a check that began after it was first seen. */
   readonly change?: string | undefined;
+  /** The id of the source that asks. */
+  readonly source?: string | undefined;
 }
+
+/** A cluster's part in the secrets of its mirrors. */
+export interface Logins {
+  /** Those of these secrets that are the cluster's own. */
+  carriedOf(names: readonly (string | undefined)[]): Carried | undefined;
+  /** The mirror with what its secrets have become on the cluster. @throws InputError if one is gone. */
+  renew(mirror: Mirror): Promise<Mirror>;
+}
+
+const STORE_ONLY: Logins = { carriedOf: () => undefined, renew: async (mirror) => mirror };
 
 /** What is known of one mirror since the subscriber was last woken. */
 interface KnownMirror {
@@ -51,12 +66,19 @@ export class Subscriber {
   readonly #ports: SourcePorts;
   readonly #key: Key;
   readonly #beforeSubscribing: (mirrorId: string) => Promise<void>;
+  readonly #logins: Logins;
   readonly #known = new Map<string, KnownMirror>();
   readonly #inTurn = pLimit(1);
 
   /** `beforeSubscribing` lets the owner record the mirror first, so that it can always unsubscribe. */
-  constructor(ports: SourcePorts, key: Key, beforeSubscribing: (mirrorId: string) => Promise<void>) {
+  constructor(
+    ports: SourcePorts,
+    key: Key,
+    beforeSubscribing: (mirrorId: string) => Promise<void>,
+    logins = STORE_ONLY,
+  ) {
     this.#ports = ports;
+    this.#logins = logins;
     this.#key = key;
     this.#beforeSubscribing = beforeSubscribing;
   }
@@ -66,11 +88,23 @@ export class Subscriber {
     return this.#inTurn(async () => this.#known.clear());
   }
 
+  /** Whether a remote is failing for a Secret of the cluster, which may be put right there at any moment. */
+  get failsWithCarried(): boolean {
+    return this.#known.values().some(({ used, state }) => {
+      const heads = Object.keys(used.wants).flatMap((id) => state?.heads[id] ?? []);
+      return used.carried && (state?.error !== undefined || heads.some((head) => "error" in head));
+    });
+  }
+
   /** Subscribes, and answers what the selector resolves to. */
-  locate(want: Want): Promise<Artifact | Waiting> {
+  async locate(want: Want): Promise<Artifact | Waiting> {
+    // The mirror of an earlier artifact may name a Secret that the cluster no longer has.
+    const isPast = secretsOf(want.mirror).some((name) => carriedRefOf(name) && !this.#logins.carriedOf([name]));
+    const mirror = isPast ? await this.#renew(want.mirror) : want.mirror;
+    if ("for" in mirror) return mirror;
     return this.#inTurn(async () => {
-      const { mirror, selector, change } = want;
-      const known = await this.#subscribe(want);
+      const { selector, change } = want;
+      const known = await this.#subscribe({ ...want, mirror });
       const ticket = change === undefined ? 0 : await this.#ticket(known, digestOf([change, selector]));
       const current = (): Artifact | Waiting | undefined => answerOf(mirror, known.state, selector, ticket);
       const answer = current() ?? (await this.#wait(known).then(current));
@@ -81,22 +115,18 @@ export class Subscriber {
     });
   }
 
-  /** The artifact's files. If they are missing, asks for exactly that revision to be fetched again. */
+  /**
+   * The artifact's files. If they are missing, asks for exactly that revision to be fetched again, with the secrets as they
+   * are now: those that it was first fetched with may have been rotated, and are not kept.
+   */
   async load({ mirror, pin }: Artifact): Promise<Snapshot | Waiting> {
     const { snapshots } = this.#ports;
-    return (
-      (await snapshots.load(mirror, pin)) ??
-      this.#inTurn(async () => {
-        const known = await this.#subscribe({ mirror, selector: pin, intervalMs: RESTORE_INTERVAL_MS });
-        if (!known.used.missing.includes(digestOf(pin))) known.used.missing.push(digestOf(pin));
-        await this.#wait(known);
-        const answer = answerOf(mirror, known.state, pin, 0);
-        if (answer && "for" in answer)
-          return { for: "remote" as const, mirror: mirrorIdOf(mirror), message: answer.message };
-        await this.#ask(known, pin);
-        return pending(mirror, known.state, "a snapshot to be fetched again from");
-      })
-    );
+    const snapshot = await snapshots.load(mirror, pin);
+    if (snapshot) return snapshot;
+    const renewed = await this.#renew(mirror);
+    if ("for" in renewed) return renewed;
+    const fetched = mirrorIdOf(renewed) === mirrorIdOf(mirror) ? undefined : await snapshots.load(renewed, pin);
+    return fetched ?? this.#inTurn(() => this.#askAgain(renewed, pin));
   }
 
   /** Keeps only what was used since the last refresh. Answers the mirrors that are still subscribed to. */
@@ -110,8 +140,28 @@ export class Subscriber {
     });
   }
 
-  async #subscribe({ mirror, selector, intervalMs }: Want): Promise<KnownMirror> {
+  #renew(mirror: Mirror): Promise<Mirror | Waiting> {
+    return this.#logins.renew(mirror).catch((error: unknown): Waiting => {
+      if (!(error instanceof InputError)) throw error;
+      return { for: "change", message: `${printableUrl(mirror.url)} cannot be fetched again: ${error.message}` };
+    });
+  }
+
+  async #askAgain(mirror: Mirror, pin: Selector): Promise<Waiting> {
+    const known = await this.#subscribe({ mirror, selector: pin, intervalMs: RESTORE_INTERVAL_MS });
+    if (!known.used.missing.includes(digestOf(pin))) known.used.missing.push(digestOf(pin));
+    await this.#wait(known);
+    const answer = answerOf(mirror, known.state, pin, 0);
+    if (answer && "for" in answer) return { for: "remote", mirror: mirrorIdOf(mirror), message: answer.message };
+    await this.#ask(known, pin);
+    return pending(mirror, known.state, "a snapshot to be fetched again from");
+  }
+
+  async #subscribe({ mirror, selector, intervalMs, source }: Want): Promise<KnownMirror> {
     const known = this.#known.get(mirrorIdOf(mirror)) ?? (await this.#open(mirror));
+    // Without a secret, other namespaces share the mirror, and read its errors.
+    if (source && (mirror.secret ?? mirror.certSecret))
+      known.used.sources = [...new Set([source, ...(known.used.sources ?? [])])].sort().slice(0, NAMED_SOURCES);
     const id = digestOf(selector);
     if (intervalMs <= (known.used.wants[id]?.intervalMs ?? intervalMs)) known.used.wants[id] = { selector, intervalMs };
     const storedMs = known.stored?.wants[id]?.intervalMs;
@@ -130,7 +180,8 @@ export class Subscriber {
       records.get(subscriptionsOf(id).ref(this.#key)),
       records.get(mirrorStateRef(id)),
     ]);
-    const used = { mirror, wants: {}, missing: [], waiting: false };
+    const carried = this.#logins.carriedOf(secretsOf(mirror));
+    const used = { mirror, carried, wants: {}, missing: [], waiting: false };
     const known: KnownMirror = { id, stored, used, state, tickets: new Map(), asked: new Set() };
     this.#known.set(id, known);
     return known;

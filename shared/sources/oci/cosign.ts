@@ -2,6 +2,7 @@ import { createPublicKey, type KeyObject, verify } from "node:crypto";
 import { z } from "zod";
 import { InputError, unlessThrown } from "../../diagnostics/errors.ts";
 import { parseJsonAs } from "../../formats/json.ts";
+import { describeSecret } from "../../store/secrets/carried.ts";
 import { CorruptDownloadError } from "../remote/remote.ts";
 import type { PublicKeys } from "../remote/signers.ts";
 import type { RegistryRepository } from "./registry-repository.ts";
@@ -82,12 +83,12 @@ function isSignedBy(key: KeyObject, { signed, signature }: Claim): boolean {
 
 function keysIn(publicKeys: PublicKeys, secret: string): KeyObject[] {
   const named = Object.entries(publicKeys).filter(([name]) => name.endsWith(".pub"));
-  if (named.length === 0) throw new InputError(`the secret ${secret} has no key whose name ends in .pub`);
+  if (named.length === 0) throw new InputError(`${describeSecret(secret)} has no key whose name ends in .pub`);
   return named.map(([name, pem]) => {
     try {
       return createPublicKey(pem);
     } catch {
-      throw new InputError(`${name} in the secret ${secret} is not a public key in PEM form`);
+      throw new InputError(`${name} in ${describeSecret(secret)} is not a public key in PEM form`);
     }
   });
 }
@@ -110,6 +111,6 @@ export async function verifyManifest(
       found = true;
     }
   }
-  const fault = found ? `is not signed by a key in the secret ${secret}` : "has no cosign signature";
+  const fault = found ? `is not signed by a key in ${describeSecret(secret)}` : "has no cosign signature";
   throw new CorruptDownloadError(`${repository.url}@${digest} ${fault}`);
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../../diagnostics/errors.ts";
 import { parseYaml } from "../../formats/yaml/read.ts";
+import { describeSecret, type SecretRef } from "../../store/secrets/carried.ts";
 import type { Secrets } from "../../store/secrets/secrets.ts";
 
 /** YAML reads an id that is not in quotes as a number. */
@@ -35,6 +36,8 @@ const credentialsSchema = z
   .partial();
 export type Credentials = z.output<typeof credentialsSchema>;
 
+export const CREDENTIAL_KEYS: readonly string[] = Object.keys(credentialsSchema.shape);
+
 /** Where the credentials of the fleet repository are kept, if it needs any. */
 export const FLEET_SECRET = "sources/flux-system/flux-system";
 
@@ -43,16 +46,19 @@ export function secretNamesOf(cluster: string, namespace: string, name: string):
   return [`sources/${cluster}/${namespace}/${name}`, `sources/${namespace}/${name}`];
 }
 
-/**
- * The secret that a source's `secretRef` means on one cluster. Only the source's own namespace is searched.
- * @throws InputError if there is none.
- */
-export async function findSecret(secrets: Secrets, cluster: string, namespace: string, name: string): Promise<string> {
-  const candidates = secretNamesOf(cluster, namespace, name);
+/** The reference that a name of `secretNamesOf` stands for. */
+export function storedRefOf(secret: string): SecretRef | undefined {
+  const [, namespace, name] = /^sources\/(?:[^/]+\/)?([^/]+)\/([^/]+)$/.exec(secret) ?? [];
+  return namespace === undefined || name === undefined ? undefined : { namespace, name };
+}
+
+/** The entry of the store that a `secretRef` means on one cluster, if there is one. */
+export async function findStored(secrets: Secrets, cluster: string, ref: SecretRef): Promise<string | undefined> {
+  const candidates = secretNamesOf(cluster, ref.namespace, ref.name);
   // Few clusters have a secret of their own, so one that is not listed is asked for only if the shared one is missing.
   const order = (await secrets.isListed?.(candidates[0])) === false ? candidates.toReversed() : candidates;
   for (const candidate of order) if ((await secrets.get(candidate)) !== undefined) return candidate;
-  throw new InputError(`the secret store has neither ${candidates.join(" nor ")}; add one`);
+  return undefined;
 }
 
 /** Reads a secret's JSON or YAML. @throws InputError with this message alone, since the cause might quote the secret. */
@@ -68,7 +74,7 @@ async function readKeys(secrets: Secrets, name: string | undefined): Promise<Cre
   if (name === undefined) return {};
   const text = await secrets.get(name);
   if (text === undefined) throw new InputError(`the secret store has no ${name}; add it`);
-  const refusal = `the secret ${name} must be a JSON or YAML map of strings, such as username and password`;
+  const refusal = `${describeSecret(name)} must be a JSON or YAML map of strings, such as username and password`;
   return parseSecret(credentialsSchema, text, refusal);
 }
 

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Signers } from "../../api/verify.ts";
 import { InputError } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
+import { describeSecret } from "../../store/secrets/carried.ts";
 import type { Secrets } from "../../store/secrets/secrets.ts";
 import { parseSecret } from "./credentials.ts";
 
@@ -27,8 +28,8 @@ export function bareKeyIn(text: string): PublicKeys | undefined {
 export async function readPublicKeys(secrets: Secrets, { secret, keys }: Signers): Promise<PublicKeys> {
   const text = await secrets.get(secret);
   if (text === undefined || digestOf(text) !== keys) {
-    throw new InputError(`the keys in the secret ${secret} have changed; the next pass takes up the new ones`);
+    throw new InputError(`the keys in ${describeSecret(secret)} have changed; the next pass takes up the new ones`);
   }
-  const refusal = `the secret ${secret} must be a public key, or a JSON or YAML map of names to public keys`;
+  const refusal = `${describeSecret(secret)} must be a public key, or a JSON or YAML map of names to public keys`;
   return bareKeyIn(text) ?? parseSecret(z.record(z.string(), z.string()), text, refusal);
 }

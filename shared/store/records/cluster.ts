@@ -160,6 +160,8 @@ export const clusterStatusSchema = z.object({
   unknownDeletionAt: z.number().optional(),
   /** The last sync request that was carried out. */
   synced: z.string().optional(),
+  /** Since when a source has lacked a Secret of the cluster, or failed with one. */
+  awaitsSecretSince: z.number().optional(),
   /** The mirrors that the cluster may be subscribed to. */
   mirrors: z.array(z.string()),
 });

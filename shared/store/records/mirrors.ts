@@ -3,12 +3,19 @@ import { z } from "zod";
 import { digestOf } from "../../formats/digest.ts";
 import { jsonSchema } from "../../formats/json.ts";
 import { repositoryOf } from "../../formats/repository-url.ts";
+import { carriedSchema } from "../secrets/carried.ts";
 import { Collection, type RecordRef, type Records, unlessNewer } from "../table/records.ts";
 import { mirrorKey } from "../values/key.ts";
 import { headSchema, type Mirror, mirrorIdOf, mirrorSchema, selectorSchema } from "../values/mirror.ts";
 
+export const NAMED_SOURCES = 3;
+
 const subscriptionSchema = z.object({
   mirror: mirrorSchema,
+  /** The cluster's Secrets that the mirror names. They are stored nowhere else, and so go with its last subscriber. */
+  carried: carriedSchema.optional(),
+  /** The first few of the sources that log in with the mirror's secrets, for its errors to name. */
+  sources: z.array(z.string()).optional(),
   /** By the selector's digest. */
   wants: z.record(z.string(), z.object({ selector: selectorSchema, intervalMs: z.number() })),
   /** The digests of the wanted selectors whose snapshots the subscriber found missing. */
@@ -49,7 +56,7 @@ const mirrorStateSchema = z.object({
   /** Why the latest check failed. */
   error: z.string().optional(),
   /** Present until every subscriber that it concerns has been woken. */
-  unannounced: z.object({ selectors: z.array(z.string()) }).optional(),
+  unannounced: z.object({ selectors: z.array(z.string()), failed: z.literal(true).optional() }).optional(),
 });
 export type MirrorState = z.output<typeof mirrorStateSchema>;
 

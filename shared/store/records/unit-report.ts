@@ -20,6 +20,11 @@ function observedReport({ count, uncompared }: Observation): Report {
   return { state: "Ready", message: `observed: ${uncompared ? "this kind is not compared" : found}` };
 }
 
+/** For what is declared and is not a unit, such as a source. */
+export function isWell({ invalid }: Declaration, status: UnitStatus | undefined): boolean {
+  return invalid === undefined && status?.state !== "Failed";
+}
+
 /** A unit's state as users see it. */
 export function reportOf({ invalid, removed }: Declaration, status: UnitStatus | undefined): Report {
   const waiting = status?.waitingToRun;

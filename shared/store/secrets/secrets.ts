@@ -18,6 +18,9 @@ export interface Secrets {
   isListed?(name: string): Promise<boolean>;
 }
 
+/** Secrets Manager's limit. A folder and a cluster's Secrets are held to it too, so that what works in one works in all. */
+export const MAX_SECRET_BYTES = 65_536;
+
 const REFUSALS = ["EACCES", "EISDIR", "AccessDeniedException", "DecryptionFailure"];
 /** Secrets Manager's answer for a secret that is deleted, during the days in which it can still be restored. */
 const DELETED = "InvalidRequestException";

@@ -11,7 +11,7 @@ export const mirrorSchema = z.object({
   url: z.string(),
   /** The real URL, encrypted, where it holds secret text. `url` is then a stand-in. */
   sealed: z.string().optional(),
-  /** Names in the secret store. */
+  /** Names in the secret store, or those that `store/secrets/carried.ts` gives to the content of a cluster's Secret. */
   secret: z.string().optional(),
   certSecret: z.string().optional(),
   /** The login is that of the function's own role. Only `resolve/sources/source-spec.ts` may say so. */
@@ -33,6 +33,10 @@ export type Mirror = z.output<typeof mirrorSchema>;
 
 export function mirrorIdOf(mirror: Mirror): string {
   return digestOf(mirror);
+}
+
+export function secretsOf({ secret, certSecret, signers }: Mirror): (string | undefined)[] {
+  return [secret, certSecret, signers?.secret];
 }
 
 /** Which content of a mirror is wanted. */

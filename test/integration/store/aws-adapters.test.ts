@@ -1,7 +1,7 @@
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { CreateClusterCommand, EKSClient } from "@aws-sdk/client-eks";
-import { CreateSecretCommand, DeleteSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
+import { CreateSecretCommand, SecretsManagerClient } from "@aws-sdk/client-secrets-manager";
 import { AssumeRoleCommand, STSClient } from "@aws-sdk/client-sts";
 import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { secretsManagerEditor } from "../../../infra/aws/secret-editor.ts";
@@ -10,7 +10,7 @@ import { connect } from "../../../shared/cluster/connection/connect.ts";
 import { openEks } from "../../../shared/cluster/connection/eks.ts";
 import { InputError, UnreachableError } from "../../../shared/diagnostics/errors.ts";
 import { credentialsFor } from "../../../shared/sources/mirror/check-remote.ts";
-import { findSecret } from "../../../shared/sources/remote/credentials.ts";
+import { findStored } from "../../../shared/sources/remote/credentials.ts";
 import { ABSENCE_MS, secretsManagerSecrets } from "../../../shared/store/secrets/secrets.ts";
 import { listenOnLoopback } from "../../../shared/system/listen.ts";
 import { createLoopbackCertificate } from "../../servers/certificate.ts";
@@ -65,7 +65,7 @@ describe("Secrets Manager", () => {
     const editor = secretsManagerEditor("deleted/");
     for (const name of ["webhook", "sealing-key"]) {
       await editor.set(name, "old");
-      await new SecretsManagerClient().send(new DeleteSecretCommand({ SecretId: `deleted/${name}` }));
+      await editor.delete(name);
       expect(await editor.get(name)).toBeUndefined();
     }
     await editor.set("webhook", "new");
@@ -80,14 +80,14 @@ describe("Secrets Manager", () => {
     const calls = vi.spyOn(SecretsManagerClient.prototype, "send");
     onTestFinished(() => calls.mockRestore());
     const found = [];
-    for (let at = 0; at < 100; at++) found.push(await findSecret(secrets, `c${at}`, "web", "git"));
+    for (let at = 0; at < 100; at++) found.push(await findStored(secrets, `c${at}`, { namespace: "web", name: "git" }));
     expect(found).toEqual(Array(100).fill("sources/web/git").with(7, "sources/c7/web/git"));
     expect(calls).toHaveBeenCalledTimes(3);
 
     for (const name of ["sources/c1/web/git", "sources/c1/web/only"]) await editor.set(name, "text");
-    expect(await findSecret(secrets, "c1", "web", "only")).toBe("sources/c1/web/only");
+    expect(await findStored(secrets, "c1", { namespace: "web", name: "only" })).toBe("sources/c1/web/only");
     clock.at += 180_000;
-    expect(await findSecret(secrets, "c1", "web", "git")).toBe("sources/c1/web/git");
+    expect(await findStored(secrets, "c1", { namespace: "web", name: "git" })).toBe("sources/c1/web/git");
   });
 });
 

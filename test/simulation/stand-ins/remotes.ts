@@ -5,6 +5,8 @@ import { resolveGitRef } from "../../../shared/sources/git/refs.ts";
 
 class MemoryRemote {
   isDown = false;
+  /** If set, a login must have one of these. */
+  passwords;
   /** Files by commit or version. */
   contents = new Map();
 

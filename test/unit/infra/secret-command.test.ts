@@ -2,7 +2,7 @@ import { mkdtemp, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, it, vi } from "vitest";
-import { checkSecretName, checkSecretValue, list, set } from "../../../infra/cli/secret.ts";
+import { checkSecretName, checkSecretValue, list, remove, set } from "../../../infra/cli/secret.ts";
 import { folderEditor } from "../../../infra/local/folder-editor.ts";
 import { secretFile } from "../../../shared/store/secrets/secrets.ts";
 
@@ -10,7 +10,7 @@ const data = await mkdtemp(join(tmpdir(), "fairlead-test-"));
 const editor = folderEditor(join(data, "secrets"));
 const target = { data, output: "text" };
 const printed = vi.spyOn(console, "log").mockImplementation(() => undefined);
-vi.spyOn(console, "error").mockImplementation(() => undefined);
+const said = vi.spyOn(console, "error").mockImplementation(() => undefined);
 afterAll(() => rm(data, { recursive: true }));
 
 it("builds a source's secret from keys, for its owner's eyes only, and lists no value", async () => {
@@ -32,6 +32,28 @@ it("takes no password from the command line", async () => {
   expect(message).toMatch(/^--from-literal: password is secret, .* --from-file password=FILE/);
   expect(message).not.toContain("marker");
   expect(await editor.get("sources/web/new")).toBeUndefined();
+});
+
+it("says which clusters a shared secret does not reach, until their own entries are deleted", async () => {
+  for (const name of ["sources/edge/shop/git", "sources/edge/other/git"]) await editor.set(name, "username: own");
+  const setShared = () => set("sources/shop/git", { ...target, fromLiteral: ["username=shared"] });
+  await setShared();
+  expect(said).toHaveBeenLastCalledWith(expect.stringContaining(`secret delete sources/edge/shop/git --data ${data}`));
+  await remove("sources/edge/shop/git", target);
+  await setShared();
+  expect(said).toHaveBeenLastCalledWith(expect.stringMatching(/^Stored/));
+  expect(await editor.get("sources/edge/other/git")).toBe("username: own");
+});
+
+it.each([
+  ["sources/shop/absent", undefined, "has no sources/shop/absent"],
+  ["../outside", undefined, "nothing would read"],
+  ["mirror-key", "key", "would be lost"],
+  ["sources/fleet-keys", "keys", 'set it to "none"'],
+])("refuses to delete %s", async (name, value, why) => {
+  if (value) await editor.set(name, value);
+  await expect(remove(name, target)).rejects.toThrow(why);
+  expect(await editor.get(name)).toBe(value);
 });
 
 it("never replaces the sealing key", async () => {

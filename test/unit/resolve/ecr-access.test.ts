@@ -25,7 +25,7 @@ async function mirror(namespace, url, fields = {}, kind = "OCIRepository") {
   const spec = { url, provider: "aws", ...fields };
   const source = KINDS.decode({ apiVersion, kind, metadata: { namespace, name: "app" }, spec });
   const remote = rewriteRemote(selectFrom(source, { chart: "app" }).remote, settings.urlRewrites);
-  return withAwsRole(await mirrorOf({ get: async () => "{}" }, "prod", source, remote), source, settings);
+  return withAwsRole(await mirrorOf({ find: async ({ name }) => ({ name }) }, source, remote), source, settings);
 }
 
 it.each([
