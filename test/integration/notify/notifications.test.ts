@@ -3,10 +3,14 @@ import { expect, it } from "vitest";
 import { refOf } from "../../../shared/api/manifest.ts";
 import { DEFAULT_SETTINGS } from "../../../shared/api/settings.ts";
 import { unitIdOf } from "../../../shared/api/unit-id.ts";
+import { ApiError } from "../../../shared/cluster/connection/api.ts";
+import { ClusterObjects } from "../../../shared/cluster/objects/objects.ts";
 import { KINDS } from "../../../shared/kinds/registry.ts";
 import { deliverNotices } from "../../../shared/notify/deliver.ts";
 import { runAlerts } from "../../../shared/pass/alerts/alerts.ts";
+import { readProviderSecrets } from "../../../shared/pass/alerts/provider-secrets.ts";
 import { Ledger } from "../../../shared/store/ledger/ledger.ts";
+import { MemoryCluster } from "../../simulation/stand-ins/cluster.ts";
 import { kustomization } from "../../support/manifests.ts";
 import { alert, provider, startReceiver } from "../../support/notifications.ts";
 import { useStores } from "../../support/stores.ts";
@@ -32,8 +36,11 @@ async function fleetWith(secrets = () => ({})) {
     const ledger = await Ledger.open(ports, `${name}-${suffix}`, KINDS);
     const declare = (manifest, more) =>
       ledger.declarations.set(unitIdOf(refOf(manifest)), { manifest, change: "", viaFleet: true, ...more });
-    const pass = (through = ports) => {
+    const api = new MemoryCluster(name, () => {});
+    const objects = new ClusterObjects({ request: async (request) => api.answer(request) });
+    const pass = async (through = ports) => {
       now++;
+      if (!api.isDown) await readProviderSecrets(ports, ledger, objects);
       return runAlerts(through, ledger, { mode, settings: { ...DEFAULT_SETTINGS, flags } });
     };
     const set = (state, commit, message = "", id = "Kustomization/flux-system/apps") => {
@@ -44,7 +51,7 @@ async function fleetWith(secrets = () => ({})) {
     const turn = (...status) => set(...status).then(() => pass());
     for (const manifest of [kustomization("apps"), ...manifests]) await declare(manifest);
     await pass();
-    return { name: ledger.cluster, ledger, declare, pass, set, turn };
+    return { name: ledger.cluster, ledger, api, declare, pass, set, turn };
   }
   const run = (key) => deliverNotices(ports, { key, signal: new AbortController().signal, remainingMs: () => 1e6 });
   const errors = [];
@@ -233,4 +240,36 @@ it("logs in as a GitHub App, and passes over a commit that the repository lacks"
     { headers: { authorization: "Bearer issued" }, body: { state: "success" } },
   ]);
   expect(requests.errors).toEqual([]);
+});
+
+it("sends with the cluster's Secret as it was last read, and unsent notices follow its rotation", async () => {
+  const fleet = await fleetWith();
+  const one = await fleet.cluster("a", [alert("a"), provider("a", { secretRef: { name: "hook" } })]);
+  const give = (path) =>
+    one.api.create("secrets/hook", {
+      kind: "Secret",
+      metadata: {},
+      data: { address: btoa(fleet.receiver.url + path) },
+    });
+  const paths = async () => (await fleet.deliver()).map(({ path }) => path);
+  give("/old");
+  await one.turn("Failed", ONE, "first");
+  give("/new");
+  await one.pass();
+  expect(await paths()).toEqual(["/new"]);
+
+  one.api.isDown = true;
+  await one.turn("Failed", TWO, "the cluster is down");
+  expect(await paths()).toEqual(["/new"]);
+
+  one.api.isDown = false;
+  one.api.answer = () => Promise.reject(new ApiError(403, { message: "forbidden" }));
+  await one.turn("Failed", ONE, "the Secret cannot be read");
+  expect(await paths()).toEqual(["/new"]);
+
+  delete one.api.answer;
+  one.api.objects.delete("secrets/hook");
+  await one.turn("Failed", TWO, "the Secret is gone");
+  expect(await paths()).toEqual([]);
+  expect(JSON.stringify(one.ledger.statuses.entries())).not.toContain("carried");
 });

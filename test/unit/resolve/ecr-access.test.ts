@@ -3,6 +3,7 @@ import { ecrRegionOf } from "../../../shared/api/ecr.ts";
 import { settingsSchema } from "../../../shared/api/settings.ts";
 import { KINDS } from "../../../shared/kinds/registry.ts";
 import { remoteSourceOf } from "../../../shared/pass/sources/remote-sources.ts";
+import { SourceNotes } from "../../../shared/pass/sources/source-notes.ts";
 import { mirrorOf, rewriteRemote, selectFrom, withAwsRole } from "../../../shared/resolve/sources/source-spec.ts";
 import { mirrorIdOf } from "../../../shared/store/values/mirror.ts";
 import { ociRepository } from "../../support/releases.ts";
@@ -77,6 +78,7 @@ it("judges a URL that holds secret text as any other, and does not quote it", as
     ports: { secrets: { get: async () => "0".repeat(64) } },
     subscriber: { locate: async (want) => want },
     assignment: { settings },
+    notes: new SourceNotes(),
   };
   const locate = async (namespace) => {
     const source = KINDS.decode(within(namespace, ociRepository("app", `${ECR}/web`, { provider: "aws" })));
