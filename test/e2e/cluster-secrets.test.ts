@@ -73,7 +73,7 @@ it("follows tokens that Git holds under SOPS, with no command, and shows them no
   await expect.poll(() => pipeline.problems()).toEqual([]);
 
   await world.kubectl("a", "delete", "secret", "keys", "--namespace", "flux-system");
-  await pipeline.unitIs("a", "signed", { state: "Waiting", message: expect.stringContaining("flux-system/keys") });
+  await pipeline.unitIs("a", "signed", { message: expect.stringContaining("flux-system/keys is not in the cluster") });
 
   const said = [await readFile(pipeline.logFile, "utf8"), JSON.stringify(await pipeline.status())];
   const texts = [...said, ...receiver.requests.map(({ raw }) => raw), ...(await storedTexts())].join("\n");

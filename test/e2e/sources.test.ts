@@ -105,7 +105,6 @@ it("uses credentials from the secret store and from --repo, and shows them nowhe
   };
   await setSecret("sources/another-namespace/git", { bearerToken: token });
   await pipeline.unitIs("a", "private", {
-    state: "Failed",
     message: expect.stringContaining("nor sources/flux-system/git"),
   });
 

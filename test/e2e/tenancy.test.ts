@@ -95,7 +95,7 @@ it("keeps a tenant, and all that it lifts, to its own files, credentials and rig
     environment: { state: "Ready" },
     "borrows-source": failed("has the credentials of another namespace"),
     "borrows-fleet": failed("has the credentials of another namespace"),
-    "borrows-secret": failed("neither sources/a/red/token nor sources/red/token"),
+    "borrows-secret": { message: expect.stringContaining("the Secret red/token is not in the cluster") },
     "names-fleet": { message: expect.stringContaining("401") },
     trespasses: {
       ...failed("may not write in the namespace flux-system; GitRepository red/red is refused: it is declared outside"),

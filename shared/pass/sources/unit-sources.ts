@@ -11,6 +11,7 @@ import type { Located } from "../../resolve/sources/located.ts";
 import { sourceIdOf, type WantedFiles, wantedFilesOf } from "../../resolve/sources/source-spec.ts";
 import { type Leaf, MissingSourceError, type SourceTree } from "../../resolve/sources/source-tree.ts";
 import { type Rights, rightsDigestOf, rightsOf } from "../../resolve/tenancy/rights.ts";
+import type { Ports } from "../../scheduling/ports.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
 import type { Declaration } from "../../store/records/cluster.ts";
 import type { Assignment } from "../../store/records/fleet.ts";
@@ -57,13 +58,20 @@ function pinnedTo(version: UnitVersion, rights: Rights): Located {
   return { artifact, ignore, chart, sourceSpec, assigned, target: digestOf([version, rightsDigestOf(rights)]) };
 }
 
-function waitingAfter(error: unknown, sourceId: string, { declarations }: Ledger): Waiting {
+function waitingAfter(
+  error: unknown,
+  sourceId: string,
+  { declarations, status }: Ledger,
+  { clock, timing }: Ports,
+): Waiting {
   if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
   // The name of a source that is not declared may be secret text.
   const unit = declarations.get(sourceId) && sourceId;
   if (error instanceof MissingSourceError) return { for: "change", unit, message: error.message };
   const name = describeUnit(sourceId);
-  const what = error instanceof NoSecretError ? "change" : "fix";
+  // An operator in the cluster may be about to write a Secret. One that stays away is a mistake, and must raise alarms.
+  const isOverdue = clock.now() - (status.awaitsSecretSince ?? clock.now()) > timing.slowRetryMs;
+  const what = error instanceof NoSecretError && !isOverdue ? "change" : "fix";
   return { for: what, unit, message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}` };
 }
 
@@ -114,7 +122,7 @@ export class UnitSources {
     // A pinned unit goes on asking for what Git says, so that a Rollout holds its state against that source.
     const subject = (version && this.#inGit(declared.id)) ?? { ...declared, unit };
     const found = await this.#locate({ ...subject, results }, watched, rights).catch((error: unknown) =>
-      waitingAfter(error, sourceIdOf(unit), this.#ledger),
+      waitingAfter(error, sourceIdOf(unit), this.#ledger, this.#context.ports),
     );
     const location = version ? pinnedTo(version, rights) : found;
     known.set(declared.declaration, { watched, rights, location });
@@ -187,7 +195,7 @@ export class UnitSources {
   async #find(search: Search, tree: SourceTree, recipes: readonly Recipe[]): Promise<Part | Waiting> {
     if (!("parts" in tree)) {
       const part = await this.#findLeaf(search, tree, recipes).catch((error) =>
-        waitingAfter(error, tree.id, this.#ledger),
+        waitingAfter(error, tree.id, this.#ledger, this.#context.ports),
       );
       search.results.push({
         leaf: tree,

@@ -66,6 +66,13 @@ it("waits for a Secret that something else writes, and then goes on by itself wi
     expect([valueOn("a"), (await unit("far")).state]).toEqual(["0", "Ready"]);
   }));
 
+it("fails a unit whose Secret stays away, and still takes it up when it comes", () =>
+  withPrivateSource(PRIVATE, async ({ unit, give, valueOn, until }) => {
+    await until(async () => (await unit("far")).state === "Failed");
+    give("a", "one");
+    await until(() => valueOn("a"));
+  }));
+
 it("takes a Secret from a sibling of the same commit, and then makes no write in an idle pass", () =>
   withPrivateSource(
     { ...PRIVATE, "root/logins.yaml": kustomization("logins"), "logins/login.yaml": login("one") },
