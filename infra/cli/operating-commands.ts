@@ -28,6 +28,16 @@ function addEveryday(program: Command): void {
     .option("--reason <text>", `with --force: ${REASON[1]}`)
     .action(async (clusters, options) => (await import("./sync.ts")).sync(clusters, options));
 
+  stateCommand(
+    program,
+    "wait <cluster> [unit]",
+    "wait until a unit or a cluster is Ready on a revision or a later one; exit 1 if it fails there",
+    "wait prod-eu apps --revision 3f9a1c07 --data .fairlead",
+  )
+    .requiredOption("--revision <revision>", "a commit, a tag, a chart's version or a digest")
+    .addOption(durationOption("--timeout", "how long to wait", "5m"))
+    .action(async (cluster, unit, options) => (await import("./wait.ts")).wait({ cluster, unit }, options));
+
   for (const [name, description] of [
     ["why", "follow a state to its first cause, and name the fix; exit 1 if there is one"],
     ["tree", "show units with the units and objects below them"],

@@ -16,7 +16,7 @@ export interface Scope {
 export type OnCluster = Scope & { readonly cluster: string };
 
 /** Whether the text is `NAME`, `NAMESPACE/NAME`, `KIND/NAME` or the whole id. A kind may be in any letter case. */
-function namesUnit(text: string, id: string): boolean {
+export function namesUnit(text: string, id: string): boolean {
   const { kind, namespace, name } = unitRefOf(id);
   const forms = [name, `${namespace}/${name}`, `${kind}/${name}`, id];
   return forms.some((form) => form.toLowerCase() === text.toLowerCase());
@@ -35,7 +35,7 @@ export function chooseUnit(text: string, ids: readonly string[], cluster: string
   return id;
 }
 
-function unknownClusterError(name: string, known: readonly string[]): InputError {
+export function unknownClusterError(name: string, known: readonly string[]): InputError {
   return new InputError(
     `the fleet has no cluster "${name}"${suggestion(name, known)}; \`fairlead status\` lists its clusters`,
   );

@@ -9,7 +9,7 @@ import { ClusterRollout } from "../rollout/cluster/cluster-rollout.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { Subscriber } from "../sources/mirror/subscriber.ts";
-import { syncRequestRef } from "../store/records/cluster.ts";
+import { type SyncRequest, syncRequestRef } from "../store/records/cluster.ts";
 import { type Assignment, assignments } from "../store/records/fleet.ts";
 import { endsSoon, stateOfWaiting } from "../store/values/waiting.ts";
 import type { PassContext, PassView } from "./context/pass-context.ts";
@@ -19,7 +19,7 @@ import type { Reached } from "./identity/overwrites.ts";
 import { type Decisions, Scheduler } from "./order/scheduler.ts";
 import { intervalOf, isCurrent, NOT_LOCATED } from "./order/unit-info.ts";
 import { readUnits, subscribeToSources } from "./read-units.ts";
-import { takeUpRequests } from "./requests.ts";
+import { answerRollCall, takeUpRequests } from "./requests.ts";
 import { Rechecks } from "./restores/rechecks.ts";
 import { restraintOn } from "./restraint.ts";
 import { healthForRollout } from "./rollout-health.ts";
@@ -50,6 +50,7 @@ export class ClusterPass {
   #sources: UnitSources;
   #rollout: ClusterRollout | undefined;
   #synced: string | undefined;
+  #rollCall: string | undefined;
 
   constructor(ports: ApplyPorts, lease: Lease, { writer, objects, assignment, rollout }: Start) {
     const { ledger } = writer;
@@ -101,7 +102,7 @@ export class ClusterPass {
     const { ports, ledger } = this.#context;
     const { clock } = ports;
     try {
-      this.#requestChecks((await ledger.asOpened(syncRequestRef(ledger.cluster)))?.value.id);
+      this.#requestChecks((await ledger.asOpened(syncRequestRef(ledger.cluster)))?.value);
       await dateEarlierRecords(this.#context);
       await declareRoots(this.#context, this.#assignment);
       await this.#statusObjects.open(this.#synced !== ledger.status.synced);
@@ -138,9 +139,10 @@ export class ClusterPass {
   }
 
   /** Makes due what a `sync`, the end of a suspension, or deletion holds being switched off asks to have checked. */
-  #requestChecks(syncRequest: string | undefined): void {
+  #requestChecks({ id: syncRequest, rollCall }: SyncRequest = {}): void {
     if (syncRequest !== this.#synced) this.#scheduler.driftChecks.makeAllDue();
     this.#synced = syncRequest;
+    this.#rollCall = rollCall;
     for (const [id, { state, waitingToRun }] of this.#context.ledger.statuses.entries()) {
       const isHoldOver = state === "Held" && !this.#assignment.settings.deletionHolds;
       if (isHoldOver || waitingToRun?.for === "resume") this.#scheduler.driftChecks.makeDue(id);
@@ -179,7 +181,7 @@ export class ClusterPass {
     this.#scheduler.noteWakeUp();
     this.#accesses.refresh();
     this.#deletions.refresh();
-    this.#requestChecks((await ports.records.get(syncRequestRef(ledger.cluster)))?.id);
+    this.#requestChecks(await ports.records.get(syncRequestRef(ledger.cluster)));
     await this.#statusObjects.look();
   }
 
@@ -194,6 +196,7 @@ export class ClusterPass {
     };
     await pMap(steps, record, { concurrency: 16 });
     await this.#context.writer.flush();
+    if (this.#rollCall !== undefined) await answerRollCall(this.#context, this.#rollCall, steps);
   }
 
   /** A revision that a cluster only observes has proved nothing there. */

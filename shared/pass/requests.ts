@@ -1,10 +1,11 @@
+import { digestOf } from "../formats/digest.ts";
 import type { Kind } from "../kinds/common/kind.ts";
 import { KINDS } from "../kinds/registry.ts";
 import type { Ledger } from "../store/ledger/ledger.ts";
-import type { UnitStatus } from "../store/records/cluster.ts";
+import { shortIdOf, type UnitStatus } from "../store/records/cluster.ts";
 import { answerOr, kindStateOf } from "../store/records/kind-state.ts";
 import type { PassContext } from "./context/pass-context.ts";
-import type { Scheduler } from "./order/scheduler.ts";
+import type { Decisions, Scheduler } from "./order/scheduler.ts";
 
 /** The status of a unit that is due now, and whose failures no longer count against it. */
 function afterRequest(kind: Kind | undefined, status: UnitStatus, force: boolean, now: number): UnitStatus {
@@ -39,4 +40,17 @@ export async function takeUpRequests({ ledger, writer, ports }: PassContext, sch
     scheduler.driftChecks.makeDue(id);
   }
   if (requests.length > 0) await ledger.interventions.settle(requests.map(({ id }) => id));
+}
+
+/**
+ * Tells `fairlead wait` which units have work left, until none has. A unit's own record cannot say that: it shows the last
+ * result until the next run has something to write. Call it once the other units' waits are stored.
+ */
+export async function answerRollCall(pass: PassContext, id: string, steps: Decisions["steps"]): Promise<void> {
+  const last = pass.ledger.status.rollCall;
+  if (last?.id === id && last.busy.length === 0) return;
+  const busy = steps.flatMap(({ info, step }) =>
+    step.do === "nothing" || step.do === "wait" ? [] : shortIdOf(info.id),
+  );
+  await pass.ledger.updateStatus({ rollCall: { id, assignment: digestOf(pass.assigned()), busy } });
 }

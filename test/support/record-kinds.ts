@@ -12,7 +12,13 @@ import { historiesOf } from "../../shared/store/records/history.ts";
 import { kubeconfigsOf, listings, membersOf } from "../../shared/store/records/imports.ts";
 import { fleetSuspensionRef, interventionsRef } from "../../shared/store/records/interventions.ts";
 import { inventoriesOf } from "../../shared/store/records/inventories.ts";
-import { mirrorDirectory, mirrorStateRef, requestsOf, subscriptionsOf } from "../../shared/store/records/mirrors.ts";
+import {
+  mirrorDirectory,
+  mirrorStateRef,
+  questionsOf,
+  requestsOf,
+  subscriptionsOf,
+} from "../../shared/store/records/mirrors.ts";
 import { noticesFor } from "../../shared/store/records/notices.ts";
 import { revisionsOn } from "../../shared/store/records/revisions.ts";
 import { clusterProgresses, progresses, rolloutControls } from "../../shared/store/records/rollouts.ts";
@@ -50,6 +56,7 @@ export const RECORD_KINDS = {
   "migration-mark migration": markRef,
   "mirrors subscriber": subscriptionsOf,
   "mirrors request": requestsOf,
+  "mirrors question": questionsOf,
   "mirrors state": mirrorStateRef,
   "mirrors mirror": mirrorDirectory,
   "notices notice": noticesFor,

@@ -1,9 +1,7 @@
 import { sha256 } from "../../formats/digest.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
+import { shortIdOf } from "../../store/records/cluster.ts";
 import { isCurrent, type UnitInfo } from "./unit-info.ts";
-
-/** Short, so that those of all a cluster's units fit one record. Two units that share one are both checked. */
-const shortIdOf = (id: string): string => sha256(id).slice(0, 8);
 
 /**
  * When units are checked for drift. A cluster's intervals are all counted from one instant of its own, so its units come due

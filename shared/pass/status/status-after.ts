@@ -74,7 +74,8 @@ export function statusAfter(
 ): UnitStatus {
   const sameTarget = before.target === target;
   const failures = sameTarget ? before.failures : 0;
-  const base = { ...before, target, tried: artifact.revision, sourceSpec, waitingToRun: undefined, waiting: undefined };
+  const tried = { target, tried: artifact.revision, attempted: artifact, sourceSpec };
+  const base = { ...before, ...tried, waitingToRun: undefined, waiting: undefined };
   if ("for" in outcome) return { ...base, failures, ...whileWaiting(outcome, before, delays) };
   if (outcome.kind === "failed")
     return { ...base, ...failure(outcome.message, failures, delays, outcome.permanent), reached: outcome.reached };
@@ -82,7 +83,8 @@ export function statusAfter(
   const unhealthySince = before.unhealthySince ?? delays.now;
   const pruning = hasStale ? (sameTarget && before.pruning) || PRUNING : undefined;
   // A run with nothing to write does not wait for its checks, and a later run must find them served.
-  const applied = { ...base, artifact, pruning, recheck: before.recheck?.unproven ? before.recheck : undefined };
+  const recheck = before.recheck?.unproven ? before.recheck : undefined;
+  const applied = { ...base, artifact, attempted: undefined, pruning, recheck };
   if (health.state === "Ready") {
     const nextAt = dueAt === undefined ? undefined : Math.max(dueAt, delays.now + FIRST_POLL_MS);
     return {

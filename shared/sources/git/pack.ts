@@ -1,7 +1,8 @@
+import { createHash } from "node:crypto";
 import { inflateSync } from "node:zlib";
 import { assertWithin, LIMITS } from "../../diagnostics/limits.ts";
 
-const [BLOB, OFFSET_DELTA, REF_DELTA] = [3, 6, 7];
+const [COMMIT, BLOB, OFFSET_DELTA, REF_DELTA] = [1, 3, 6, 7];
 const PACK_BAND = 1;
 const HEADER_BYTES = 12;
 const OID_BYTES = 20;
@@ -43,12 +44,15 @@ function inflate(stream: Buffer, size: number): { content: Buffer; used: number 
   }
 }
 
-/**
- * isomorphic-git unpacks every object before anything can be counted, so one file that compresses well could use up the
- * function's memory. This reads the sizes first. A damaged pack is left for isomorphic-git to refuse.
- * @throws InputError if the pack holds more than a source may.
- */
-export function assertPackFits(answer: Buffer): void {
+interface PackedObject {
+  readonly type: number;
+  readonly content: Buffer;
+  /** The id of the object that a delta is made from, if it names one. */
+  readonly base: string;
+}
+
+/** The objects of a pack, up to the first that is damaged. @throws InputError once they are more than a source may hold. */
+function* objectsIn(answer: Buffer): Generator<PackedObject> {
   const pack = packIn(answer);
   if (pack.length < HEADER_BYTES) return;
   const count = pack.readUInt32BE(8);
@@ -64,7 +68,55 @@ export function assertPackFits(answer: Buffer): void {
     if (type === BLOB) bytes += size;
     // A delta opens with the size of its base, and that of its result.
     if (type >= OFFSET_DELTA) bytes += readNumber(object.content, readNumber(object.content, 0).end).value;
+    assertWithin(LIMITS.sourceBytes, bytes, "the repository");
+    yield { type, content: object.content, base: type === REF_DELTA ? pack.toString("hex", end, start) : "" };
     at = start + object.used;
   }
-  assertWithin(LIMITS.sourceBytes, bytes, "the repository");
+}
+
+/**
+ * isomorphic-git unpacks every object before anything can be counted, so one file that compresses well could use up the
+ * function's memory. This reads the sizes first. A damaged pack is left for isomorphic-git to refuse.
+ * @throws InputError if the pack holds more than a source may.
+ */
+export function assertPackFits(answer: Buffer): void {
+  objectsIn(answer).forEach(() => {});
+}
+
+/** Each instruction of a delta inserts the bytes that follow it, or copies a part of the base. */
+function applyDelta(base: Buffer, delta: Buffer): Buffer {
+  const { value: size, end } = readNumber(delta, readNumber(delta, 0).end);
+  const result = Buffer.alloc(size);
+  let [at, filled] = [end, 0];
+  /** The bits say which bytes of the number follow, the lowest first. */
+  const readBytes = (bits: number): number =>
+    [0, 1, 2, 3].reduce((sum, place) => (bits & (1 << place) ? sum + (delta[at++] ?? 0) * 256 ** place : sum), 0);
+  while (at < delta.length) {
+    const instruction = delta[at++] ?? 0;
+    if (instruction < 0x80) {
+      filled += delta.copy(result, filled, at, at + instruction);
+      at += instruction;
+    } else {
+      const from = readBytes(instruction & 0x0f);
+      filled += base.copy(result, filled, from, from + (readBytes((instruction >> 4) & 7) || 0x10000));
+    }
+  }
+  return result;
+}
+
+/** The commits of a pack whose deltas name their bases by id, each with its parents. Files are not kept. */
+export function parentsIn(answer: Buffer): Map<string, string[]> {
+  const commits = new Map<string, Buffer>();
+  let bytes = 0;
+  for (const { type, content, base } of objectsIn(answer)) {
+    const earlier = commits.get(base);
+    const commit = type === COMMIT ? content : earlier && applyDelta(earlier, content);
+    if (commit === undefined) continue;
+    bytes += commit.length;
+    assertWithin(LIMITS.sourceBytes, bytes, "the repository");
+    commits.set(createHash("sha1").update(`commit ${commit.length}\0`).update(commit).digest("hex"), commit);
+  }
+  const parentsOf = (commit: Buffer): string[] =>
+    /^tree \w+\n((?:parent \w+\n)*)/.exec(commit.toString("latin1"))?.[1]?.match(/\w{40}/g) ?? [];
+  return new Map(commits.entries().map(([id, commit]) => [id, parentsOf(commit)]));
 }

@@ -12,10 +12,11 @@ import { mirrorIdOf, type Selector } from "../../store/values/mirror.ts";
 import { authorizationOf } from "../remote/credentials.ts";
 import { sharesCredentials } from "../remote/http.ts";
 import type { Previous, Remote, RemoteCheck, Resolution } from "../remote/remote.ts";
+import { searchHistory } from "./history.ts";
 import { type GitRefs, listingPrefix, resolveGitRef, tiedTips } from "./refs.ts";
 import { verifyGit } from "./signature.ts";
 import { type CommitFiles, GitStore } from "./store.ts";
-import { clientOf, httpTransport } from "./transport.ts";
+import { clientOf, type GitTransport, httpTransport } from "./transport.ts";
 
 function fieldOf(section: string, name: string): string | undefined {
   const value = new RegExp(String.raw`^[ \t]*${name}[ \t]*=[ \t]*("(?:[^"\\]|\\.)*"|[^#;\n]*)`, "im").exec(
@@ -45,8 +46,14 @@ export function submoduleUrl(given: string, parent: string): string {
   throw new InputError(`its URL ${printableUrl(given)} is not http://, https://, ssh:// or relative`);
 }
 
+interface OpenRemote {
+  readonly store: GitStore;
+  readonly refs: GitRefs;
+  readonly transport: GitTransport;
+}
+
 /** A password or a token goes only to the mirror's own host. An SSH key proves itself to any known host, and gives nothing away. */
-async function open(check: RemoteCheck, url: string, prefix: string): Promise<{ store: GitStore; refs: GitRefs }> {
+async function open(check: RemoteCheck, url: string, prefix: string): Promise<OpenRemote> {
   const { mirror, credentials, signal, http } = check;
   const trusted = !mirror.url.startsWith("ssh:") && sharesCredentials(new URL(mirror.url), new URL(url));
   const transport = url.startsWith("ssh:")
@@ -54,7 +61,7 @@ async function open(check: RemoteCheck, url: string, prefix: string): Promise<{ 
     : httpTransport(url, http, trusted ? authorizationOf(credentials) : undefined);
   const listed = await listServerRefs({ ...clientOf(transport), prefix, peelTags: true });
   const refs = new Map(listed.map(({ ref, oid, peeled }) => [ref, { commit: peeled ?? oid, tag: peeled && oid }]));
-  return { refs, store: new GitStore(digestOf([mirrorIdOf(mirror), url]), transport) };
+  return { refs, transport, store: new GitStore(digestOf([mirrorIdOf(mirror), url]), transport) };
 }
 
 async function withSubmodules(check: RemoteCheck, top: CommitFiles, known: Snapshot | undefined): Promise<Snapshot> {
@@ -93,7 +100,7 @@ const cacheSchema = z.record(z.string(), z.number()).catch({});
 /** Lists the remote's refs, once. Until a download, it is asked only for new commits whose tags have the same version. */
 export async function checkGitRemote(check: RemoteCheck): Promise<Remote> {
   const { mirror, selectors, publicKeys } = check;
-  const { store, refs } = await open(check, mirror.url, listingPrefix(selectors));
+  const { store, refs, transport } = await open(check, mirror.url, listingPrefix(selectors));
 
   // The times of the commits that tie for each selector, or why they cannot be had. Those in the cache cost no request.
   const known = cacheSchema.parse(check.cache);
@@ -121,5 +128,7 @@ export async function checkGitRemote(check: RemoteCheck): Promise<Remote> {
     return mirror.submodules ? withSubmodules(check, checkout, earlier) : checkout.files;
   }
   const kept = Object.entries(times).slice(0, MAX_KEPT_TIMES);
-  return { concurrency: 1, cache: kept.length > 0 ? Object.fromEntries(kept) : undefined, resolve, download };
+  const cache = kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  const search: Remote["search"] = (commit, sought) => searchHistory(transport, refs, selectors, commit, sought);
+  return { concurrency: 1, cache, resolve, download, search };
 }

@@ -54,7 +54,7 @@ export function httpTransport(address: string, http: RemoteHttp, authorization: 
   };
 }
 
-function packet(text: string): string {
+export function packet(text: string): string {
   return (text.length + 4).toString(16).padStart(4, "0") + text;
 }
 

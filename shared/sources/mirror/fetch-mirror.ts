@@ -30,6 +30,7 @@ import { holding } from "../../system/download.ts";
 import { logBugs } from "../../system/log.ts";
 import { CorruptDownloadError, downloadResolved, type Remote } from "../remote/remote.ts";
 import type { SourcePorts } from "./ports.ts";
+import { answerQuestions } from "./questions.ts";
 import { checkUnsealed, openUrl } from "./sealed-mirror.ts";
 
 export interface FetchPorts extends SourcePorts {
@@ -188,6 +189,7 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
   const subscriptions = [...found.values()].map(({ value }) => value);
   const mirror = subscriptions[0]?.mirror;
   if (mirror === undefined) {
+    await answerQuestions(ports, lease, items);
     if (blocked.size > 0) return { dueAt: startedAt + timing.checkMs };
     await forgetMirror(ports, mirrorId, items);
     return "never";
@@ -208,6 +210,7 @@ export async function fetchMirror(ports: FetchPorts, lease: Lease): Promise<Next
     throw error;
   });
   await publish(ports, mirrorId, stored, after);
+  await answerQuestions(ports, lease, items);
   await forgetRequests(ports, mirrorId, items, startedAt - REQUEST_LIFE_MS);
 
   const intervalMs = subscriptions

@@ -55,6 +55,7 @@ export async function checkUnsealed(
   };
   const opened = typeof cache === "string" ? await unseal(secrets, CACHE_CONTEXT, cache, MIRROR_KEY) : undefined;
   const remote = await check({ ...mirror, url }, opened && parseJson(opened)).catch(rethrow);
+  const { search } = remote;
   return {
     ...remote,
     cache:
@@ -63,5 +64,6 @@ export async function checkUnsealed(
         : await seal(secrets, CACHE_CONTEXT, stringifyJson(remote.cache), MIRROR_KEY),
     resolve: (...args) => remote.resolve(...args).catch(rethrow),
     download: (...args) => remote.download(...args).catch(rethrow),
+    search: search && ((...args) => search(...args).catch(rethrow)),
   };
 }

@@ -3,6 +3,7 @@ import { InputError, UnreachableError } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
 import type { Json } from "../../formats/json.ts";
 import type { Snapshot } from "../../formats/snapshot.ts";
+import type { Finding } from "../../store/records/mirrors.ts";
 import type { Head, Mirror, Selector } from "../../store/values/mirror.ts";
 import type { Credentials } from "./credentials.ts";
 import type { RemoteHttp } from "./http.ts";
@@ -37,6 +38,8 @@ export interface Remote {
   readonly cache?: Json | undefined;
   resolve(selector: Selector): Promise<Resolution>;
   download(pin: Selector, previous: Previous | undefined): Promise<Snapshot>;
+  /** Of a remote with a history: looks for a commit, or for a tag that is among the selectors, in the past of `commit`. */
+  readonly search?: ((commit: string, sought: Selector) => Promise<Finding>) | undefined;
 }
 
 /** Asks for each selector. The remote as a whole fails only if none got an answer, since each has its own rights. */

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type FoundFlags, foundFlagsSchema } from "../../api/flags.ts";
 import { manifestSchema } from "../../api/manifest.ts";
 import { UNIT_STATES } from "../../api/unit-id.ts";
+import { sha256 } from "../../formats/digest.ts";
 import { Collection, type RecordRef } from "../table/records.ts";
 import { contentSchema } from "../values/composite.ts";
 import { draftSchema } from "../values/draft.ts";
@@ -76,6 +77,8 @@ const unitStatusSchema = attemptSchema.extend({
   reached: z.enum(["started", "attempted", "rendered", "applied", "healthy"]).optional(),
   /** The revision of that target. */
   tried: z.string().optional(),
+  /** Its content, while that has not been applied in full. */
+  attempted: contentSchema.optional(),
   /** The digest of its spec. */
   spec: z.string().optional(),
   /** What was last applied in full. */
@@ -162,10 +165,17 @@ export const clusterStatusSchema = z.object({
   synced: z.string().optional(),
   /** Since when a source has lacked a Secret of the cluster, or failed with one. */
   awaitsSecretSince: z.number().optional(),
+  /** The answer to a roll call: the units that were running or due under this assignment. The others' records were up to date. */
+  rollCall: z.object({ id: z.string(), assignment: z.string(), busy: z.array(z.string()) }).optional(),
   /** The mirrors that the cluster may be subscribed to. */
   mirrors: z.array(z.string()),
 });
 export type ClusterStatus = z.output<typeof clusterStatusSchema>;
+
+/** Short, so that those of all a cluster's units fit one record. What is said of one unit goes for any that shares it. */
+export function shortIdOf(id: string): string {
+  return sha256(id).slice(0, 8);
+}
 
 /** By unit id. */
 export function declarationsOf(cluster: string): Collection<Declaration> {
@@ -186,10 +196,14 @@ export function clusterStatusRef(cluster: string): RecordRef<ClusterStatus> {
   return { pk: clusterKey(cluster), sk: "status", schema: clusterStatusSchema };
 }
 
-const syncRequestSchema = z.object({ id: z.string() });
+const syncRequestSchema = z.object({ id: z.string().optional(), rollCall: z.string().optional() });
+export type SyncRequest = z.output<typeof syncRequestSchema>;
 
-/** Asks for every unit to be checked now, whatever its interval or backoff. */
-export function syncRequestRef(cluster: string): RecordRef<z.output<typeof syncRequestSchema>> {
+/**
+ * A new `id` asks for every unit to be checked now, whatever its interval or backoff. A new `rollCall` only asks which
+ * units have work left.
+ */
+export function syncRequestRef(cluster: string): RecordRef<SyncRequest> {
   return { pk: clusterKey(cluster), sk: "sync", schema: syncRequestSchema };
 }
 

@@ -37,6 +37,27 @@ export function requestsOf(mirrorId: string): Collection<z.output<typeof request
   return new Collection(mirrorKey(mirrorId), "request", requestSchema);
 }
 
+/** Where a commit or a tag is: in the history of the commit in question, only elsewhere in the repository, or not seen. */
+const findingSchema = z.enum(["inHistory", "elsewhere", "notFound"]);
+export type Finding = z.output<typeof findingSchema>;
+
+const questionSchema = z.object({
+  mirror: mirrorSchema,
+  commit: z.string(),
+  /** The ref at which the commit was found. */
+  ref: z.string().optional(),
+  /** A commit, which may be abbreviated, or a tag. */
+  sought: selectorSchema,
+  at: z.number(),
+  answer: z.union([findingSchema, z.object({ error: z.string() })]).optional(),
+});
+export type Question = z.output<typeof questionSchema>;
+
+/** What `fairlead wait` has asked about a repository's history, which only `fetch` has the credentials and the route to read. */
+export function questionsOf(mirrorId: string): Collection<Question> {
+  return new Collection(mirrorKey(mirrorId), "question", questionSchema);
+}
+
 const missSchema = z.object({
   error: z.string(),
   /** Trying again soon may help. */

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, symlink } from "node:fs/promises";
 import { createServer } from "node:http";
@@ -150,4 +151,40 @@ it("authenticates with a password or a token, and sends neither to where a redir
 it("says so when the URL is a web page", async () => {
   const url = await serve((_, response) => response.writeHead(200, { "content-type": "text/html" }).end("<html>"));
   await expect(read(`${url}/x`, {})).rejects.toThrow(`${url}/x is not a Git repository: it answered with text/html`);
+});
+
+it.each([true, false])("finds a commit in another's history, on a host where filter is %s", async (filters) => {
+  const repository = await server.createRepository(`history-${filters}`);
+  const bare = await repository.git("remote", "get-url", "origin");
+  await runGit(bare, ["config", "uploadpack.allowFilter", String(filters)]);
+  // The messages are alike, so that the host sends most commits as deltas. Every commit has the same time.
+  const message = "The same long message. ".repeat(20);
+  const commit = (mark, branch, ...parents) =>
+    [
+      `commit refs/heads/${branch}\nmark :${mark}\ncommitter A <a@example.com> 1 +0000\ndata <<E\n${message}${mark}\nE`,
+      ...parents.map((parent, index) => `${index === 0 ? "from" : "merge"} :${parent}`),
+      `M 644 inline file\ndata <<E\n${mark}\nE\n`,
+    ].join("\n");
+  const line = Array.from({ length: 70 }, (_, at) => commit(at + 1, "main", ...(at > 0 ? [at] : [])));
+  const input = [...line, commit(80, "merged", 60), commit(81, "main", 70, 80), commit(90, "side", 69)].join("");
+  execFileSync("git", ["-C", bare, "fast-import", "--quiet"], { input });
+  const id = async (name) => (await runGit(bare, ["rev-parse", name])).toString().trim();
+  await runGit(bare, ["tag", "--annotate", "--message", "old", "old", "main~5"]);
+  const search = async (within, sought) => {
+    const remote = await checkMirror({ kind: "git", url: repository.url }, [{ by: "name", value: "main" }, sought]);
+    return remote.search(await id(within), sought);
+  };
+  const ofCommit = async (name, length) => ({ by: "commit", value: (await id(name)).slice(0, length) });
+
+  expect(await search("main", await ofCommit("main~2", 7))).toBe("inHistory");
+  expect(await search("main", await ofCommit("main~69"))).toBe("inHistory");
+  expect(await search("main", await ofCommit("merged"))).toBe("inHistory");
+  expect(await search("main~1", await ofCommit("merged"))).toBe("elsewhere");
+  expect(await search("main~3", await ofCommit("main~2"))).toBe("elsewhere");
+  expect(await search("main", await ofCommit("side"))).toBe("notFound");
+  expect(await search("side", await ofCommit("main~1"))).toBe("elsewhere");
+  expect(await search("side", await ofCommit("main~2"))).toBe("inHistory");
+  expect(await search("main", { by: "tag", value: "old" })).toBe("inHistory");
+  expect(await search("main~6", { by: "tag", value: "old" })).toBe("elsewhere");
+  expect(await search("main", { by: "tag", value: "none" })).toBe("notFound");
 });
