@@ -2,7 +2,7 @@ import { counted } from "../../shared/diagnostics/counted.ts";
 import { type CheckOptions, checkCheckout } from "../../shared/preview/check/check-checkout.ts";
 import type { Finding } from "../../shared/preview/check/finding.ts";
 import { readCheckout } from "../../shared/preview/render/checkout.ts";
-import { previewHost } from "./preview-host.ts";
+import { type HostOptions, previewHost } from "./preview-host.ts";
 import { oneLine, printJson } from "./print.ts";
 
 /** `FILE:LINE: severity: …`, which editors and CI systems turn into links. */
@@ -13,9 +13,9 @@ function format({ severity, file, line, object, message, unreached }: Finding): 
 
 export async function check(
   directory: string,
-  options: CheckOptions & { readonly strict?: boolean; readonly output: "text" | "json" },
+  options: CheckOptions & HostOptions & { readonly strict?: boolean; readonly output: "text" | "json" },
 ): Promise<void> {
-  const { roots, findings } = await checkCheckout(await readCheckout(directory), await previewHost(), options);
+  const { roots, findings } = await checkCheckout(await readCheckout(directory), await previewHost(options), options);
   const count = (wanted: Finding["severity"]): number => findings.filter(({ severity }) => severity === wanted).length;
   if (count("error") > 0 || (options.strict && count("warning") > 0)) process.exitCode = 1;
   if (options.output === "json") {

@@ -6,10 +6,10 @@ import { readBase, readWorkingTree } from "../../shared/preview/render/checkout.
 import type { AccessOptions } from "./cluster-access.ts";
 import { formatMarkdown } from "./diff-markdown.ts";
 import { formatText, jsonOf } from "./diff-text.ts";
-import { previewHost } from "./preview-host.ts";
+import { type HostOptions, previewHost } from "./preview-host.ts";
 import { printJson } from "./print.ts";
 
-export interface DiffOptions extends FleetOptions, Omit<AccessOptions, "output"> {
+export interface DiffOptions extends FleetOptions, HostOptions, Omit<AccessOptions, "output"> {
   readonly base: string;
   readonly mergeBase?: boolean;
   readonly live?: boolean;
@@ -32,7 +32,7 @@ async function baselineOf(directory: string, head: Snapshot, options: DiffOption
     const ports = await openBackend(access);
     return liveBaseline(directory, head, ports.records, (name, use) => withCluster(ports, name, access, use));
   }
-  const stray = (["data", "stage", "kubeconfig", "context"] as const).find((flag) => options[flag] !== undefined);
+  const stray = (["kubeconfig", "context"] as const).find((flag) => options[flag] !== undefined);
   if (stray) throw new InputError(`--${stray} needs --live`);
   return revisionBaseline(head, await readBase(directory, options.base, options.mergeBase ?? false));
 }
@@ -40,7 +40,7 @@ async function baselineOf(directory: string, head: Snapshot, options: DiffOption
 export async function diff(directory: string, options: DiffOptions): Promise<void> {
   const head = await readWorkingTree(directory, options.base);
   const baseline = await baselineOf(directory, head.snapshot, options);
-  const report = await diffFleet(head, baseline, await previewHost(), options);
+  const report = await diffFleet(head, baseline, await previewHost(options), options);
   if (errorCountOf(report) > 0) process.exitCode = 1;
   else if (options.exitCode && hasChanges(report)) process.exitCode = 2;
   if (options.output === "json") printJson(jsonOf(report));

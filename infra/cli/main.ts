@@ -75,6 +75,10 @@ function variable(text: string, before: Record<string, string> = {}): Record<str
 function checkoutCommand(usage: string, description: string, example: string): Command {
   return bareCommand(program, usage, description, example)
     .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
+    .option("--objects <[cluster=]file>", "ConfigMaps and Secrets that something else creates; may be repeated", repeated)
+    .addOption(new Option("--data <dir>", "read private sources as this data folder's fleet does").conflicts("stage"))
+    .option("--stage <name>", "read private sources as this stage on AWS does")
+    .option("--trust <host>", "let the checkout's sources send any credential to this host; may be repeated", repeated)
     .option("--fleet-path <path>", "the fleet's folder in the checkout; by default it is looked for")
     .option("--no-charts", "do not render HelmReleases")
     .option("--kube-version <version>", "the Kubernetes version that charts see")
@@ -108,7 +112,7 @@ checkoutCommand("diff [dir]", "show what a working tree would change on each clu
   .option("--path <path>", "compare this root in place of the fleet's Clusters; may be repeated", repeated)
   .option("--offline", "fetch nothing: a unit that needs a remote is not compared")
   .addOption(
-    new Option("--live", "compare with the clusters").conflicts([
+    new Option("--live", "compare with the clusters of --stage or --data").conflicts([
       "base",
       "mergeBase",
       "path",
@@ -116,8 +120,6 @@ checkoutCommand("diff [dir]", "show what a working tree would change on each clu
       "apiVersions",
     ]),
   )
-  .addOption(new Option("--data <dir>", "for --live: the data folder of a running `fairlead up`").conflicts("stage"))
-  .option("--stage <name>", "for --live: a stage deployed on AWS")
   .option("--kubeconfig <file>", "for --live: reach the one --cluster through this file")
   .option("--context <name>", "its context")
   .option("--exit-code", "exit 2 if anything would change")

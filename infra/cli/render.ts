@@ -5,7 +5,7 @@ import { firstFew } from "../../shared/kinds/common/outcome.ts";
 import { readCheckout } from "../../shared/preview/render/checkout.ts";
 import { type RenderOptions, renderCheckout } from "../../shared/preview/render/render-checkout.ts";
 import { errorOf, type RenderedUnit } from "../../shared/preview/render/render-tree.ts";
-import { previewHost } from "./preview-host.ts";
+import { type HostOptions, previewHost } from "./preview-host.ts";
 import { oneLine, printJson } from "./print.ts";
 
 /** A unit as the JSON output has it. */
@@ -31,9 +31,11 @@ function printYaml(units: readonly PrintedUnit[]): void {
 
 export async function render(
   directory: string,
-  options: RenderOptions & { readonly output: "yaml" | "json" },
+  options: RenderOptions & HostOptions & { readonly output: "yaml" | "json" },
 ): Promise<void> {
-  const units = (await renderCheckout(await readCheckout(directory), await previewHost(), options)).map(printedOf);
+  const units = (await renderCheckout(await readCheckout(directory), await previewHost(options), options)).map(
+    printedOf,
+  );
   if (units.some(({ error }) => error !== null)) process.exitCode = 1;
   if (options.output === "json") printJson({ units });
   else printYaml(units);

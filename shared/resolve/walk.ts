@@ -19,7 +19,13 @@ import { RenderedData } from "./rendered-data.ts";
 import type { RenderContext, Renderer, Rendering, RenderTools } from "./renderer.ts";
 import { resolveUnit } from "./resolve-unit.ts";
 import { type Assigned, sourceOf } from "./sources/assigned.ts";
-import { type RemoteSelection, rewriteRemote, selectFrom, sourceIdOf, withAwsRole } from "./sources/source-spec.ts";
+import {
+  type RemoteSelection,
+  rewriteRemote,
+  selectWithLogin,
+  sourceIdOf,
+  withAwsRole,
+} from "./sources/source-spec.ts";
 import { MissingSourceError, type SourceTree } from "./sources/source-tree.ts";
 import { type Rights, rightsDigestOf, rightsOf } from "./tenancy/rights.ts";
 
@@ -89,10 +95,10 @@ async function loadRemote(
   subject: string,
   named: RemoteSelection,
 ): Promise<SourceFiles> {
-  const { selector } = named;
+  const { selector, login } = named;
   const remote = rewriteRemote(named.remote, assignment.settings.urlRewrites);
   const isCheckout = [named.remote, remote].some(({ url }) => options.checkout.isNamedBy(url, selector));
-  return isCheckout ? options.checkout : options.fetch(subject, { remote, selector });
+  return isCheckout ? options.checkout : options.fetch(subject, { remote, selector, login });
 }
 
 /**
@@ -110,7 +116,7 @@ function filesOf(walk: Walk, tree: SourceTree): RenderContext["files"] {
   }
   const { settings } = walk.assignment;
   const source = sourceOf(tree, walk.assignment);
-  const selection = selectFrom(source, tree.chart);
+  const selection = selectWithLogin(source, tree.chart);
   const remote = rewriteRemote(selection.remote, settings.urlRewrites);
   withAwsRole({ ...remote, secret: source.spec.secretRef?.name }, source, settings);
   return () =>
@@ -217,7 +223,7 @@ async function visitAll(walk: Walk): Promise<Visit[]> {
  * rights or the objects that it reads change, so the walk is repeated if it has come upon those too late.
  */
 export async function walkUnits(options: WalkOptions, assignment: Assigned): Promise<Visit[]> {
-  const { kinds, data = new RenderedData() } = options;
+  const { kinds, data = new RenderedData(assignment.given) } = options;
   let flags: [string, FoundFlags][] = [];
   for (let count = 1; ; count++) {
     const ledger = await ledgerInMemory(kinds);

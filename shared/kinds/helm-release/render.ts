@@ -10,7 +10,7 @@ import { chartWarningOf } from "../../render/flux/installation.ts";
 import type { Builds } from "../../render/kustomize/builds.ts";
 import { isPlaceholder } from "../../render/sops/objects.ts";
 import type { RenderContext, Rendering, Templating } from "../../resolve/renderer.ts";
-import { selectFrom } from "../../resolve/sources/source-spec.ts";
+import { selectWithLogin } from "../../resolve/sources/source-spec.ts";
 import type { Chart } from "../common/helm-port.ts";
 import { chartFilesOf, describeChart, followsVersion, openChartOf, withChart } from "./chart.ts";
 import { type DryRun, mayGenerate, rendersOf } from "./generated/intercept.ts";
@@ -76,7 +76,7 @@ async function chartOf(context: Context): Promise<Chart> {
   return openChartOf(context.unit, visible, async (dependency) => {
     const source = context.ask.sourceOf(dependency, context.unit);
     try {
-      return (await context.load(`its source ${describeObject(source)}`, selectFrom(source, dependency))).snapshot;
+      return (await context.load(`its source ${describeObject(source)}`, selectWithLogin(source, dependency))).snapshot;
     } catch (cause) {
       const message = `the chart's dependency ${dependency.chart}: ${messageOf(cause)}`;
       throw new DiagnosticError(diagnosticsOf(cause)[0]?.code ?? "Failed", message, { cause });

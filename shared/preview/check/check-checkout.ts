@@ -11,7 +11,7 @@ import type { Checkout } from "../../resolve/renderer.ts";
 import { withoutIgnored } from "../../sources/composite/source-ignore.ts";
 import { type Document, Documents } from "../render/documents.ts";
 import { appliesItself, renderTree } from "../render/render-tree.ts";
-import { findFleetPath, findFluxRoots, fleetOf, NO_FILES } from "../render/roots.ts";
+import { findFleetPath, findFluxRoots, fleetInCheckout, NO_FILES } from "../render/roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "../render/tools.ts";
 import { checkFleet } from "./check-fleet.ts";
 import { checkTree } from "./check-tree.ts";
@@ -81,7 +81,10 @@ export async function checkCheckout(checkout: Checkout, host: Host, options: Che
   const documents = new Documents(snapshot);
   const source = withoutIgnored(snapshot);
   const fleetPath = options.fleetPath ?? findFleetPath(snapshot, host.report);
-  const fleet = fleetOf(fleetPath === undefined ? NO_FILES : readFleet(snapshot, fleetPath), options.var);
+  const fleet = fleetInCheckout(fleetPath === undefined ? NO_FILES : readFleet(snapshot, fleetPath), {
+    vars: options.var,
+    given: host.given,
+  });
   const checked = fleetPath === undefined ? undefined : checkFleet(documents, fleet.files, fleetPath);
   const paths = options.path ?? (checked ? undefined : findFluxRoots(snapshot));
   const clusters = paths?.map((path) => ["", fleet.clusterAt(path)] as const) ?? [...fleet.clusters];

@@ -14,7 +14,15 @@ import type { Checkout, RenderTools } from "../../resolve/renderer.ts";
 import type { Assigned } from "../../resolve/sources/assigned.ts";
 import { remembered } from "../../system/cache.ts";
 import type { Base } from "../render/checkout.ts";
-import { clusterNamed, type Fleet, findFleetPath, findFluxRoots, fleetOf, NO_FILES } from "../render/roots.ts";
+import {
+  clusterNamed,
+  type Fleet,
+  findFleetPath,
+  findFluxRoots,
+  fleetInCheckout,
+  fleetOf,
+  NO_FILES,
+} from "../render/roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "../render/tools.ts";
 import { type Change, changeOf, compareObjects, compareTrees, type UnitDiff } from "./compare.ts";
 import { renderForDiff, secrecyOf } from "./fake-secrets.ts";
@@ -70,8 +78,9 @@ async function readFleets(
   const pathIn = (snapshot?: Snapshot): string | undefined => snapshot && findFleetPath(snapshot, host.report);
   const fleetPath = options.fleetPath ?? pathIn(head) ?? pathIn(baseline.snapshot);
   const valid = new Map(fleetPath === undefined ? [] : await baseline.fleetObjects(fleetPath));
-  const before = fleetOf({ ...NO_FILES, valid }, options.var);
-  const after = fleetOf(fleetPath === undefined ? NO_FILES : readFleet(head, fleetPath), options.var, before);
+  const additions = { vars: options.var, given: host.given };
+  const before = fleetOf({ ...NO_FILES, valid }, additions);
+  const after = fleetInCheckout(fleetPath === undefined ? NO_FILES : readFleet(head, fleetPath), additions, before);
   if (fleetPath !== undefined && options.path === undefined) return [before, after];
   if (baseline.snapshot === undefined) throw new InputError("no fleet path was found; name it with --fleet-path");
   const paths = options.path ?? findFluxRoots(head);

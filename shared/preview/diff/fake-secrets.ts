@@ -121,8 +121,9 @@ export async function renderForDiff(
   given: RenderTools,
   snapshot: Snapshot,
   assigned: Assigned,
-  { present = [], faked = [], capabilities }: ClusterInputs = {},
+  { present: live = [], faked = [], capabilities }: ClusterInputs = {},
 ): Promise<RenderedTree> {
+  const present = [...(assigned.given ?? []), ...live];
   const templating = given.templating && { ...given.templating, ...capabilities };
   const tools = { ...given, checkout: { ...given.checkout, snapshot }, templating, digestsCiphertext: true };
   const render = async (own: Partial<TreeOptions>): Promise<UnitTree> =>

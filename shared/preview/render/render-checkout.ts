@@ -2,7 +2,7 @@ import { InputError } from "../../diagnostics/errors.ts";
 import { readFleet, SETTINGS_ID } from "../../fleet/read-fleet.ts";
 import type { Checkout } from "../../resolve/renderer.ts";
 import { isShown, type RenderedUnit, renderTree } from "./render-tree.ts";
-import { clusterNamed, findFleetPath, fleetOf, NO_FILES } from "./roots.ts";
+import { clusterNamed, findFleetPath, fleetInCheckout, NO_FILES } from "./roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "./tools.ts";
 
 export interface RenderOptions extends CheckoutOptions {
@@ -17,7 +17,10 @@ export async function renderCheckout(checkout: Checkout, host: Host, options: Re
   if (fleetPath === undefined && options.cluster !== undefined) {
     throw new InputError("--cluster needs a fleet path; name it with --fleet-path");
   }
-  const fleet = fleetOf(fleetPath === undefined ? NO_FILES : readFleet(checkout.snapshot, fleetPath), options.var);
+  const fleet = fleetInCheckout(fleetPath === undefined ? NO_FILES : readFleet(checkout.snapshot, fleetPath), {
+    vars: options.var,
+    given: host.given,
+  });
   const { valid, invalid, unreadable, problems } = fleet.files;
   if (!valid.has(SETTINGS_ID)) {
     const messages = problems.map(({ message }) => message);

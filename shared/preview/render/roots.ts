@@ -15,6 +15,7 @@ import type { Assigned } from "../../resolve/sources/assigned.ts";
 import { withoutIgnored } from "../../sources/composite/source-ignore.ts";
 import { yamlTextsOf } from "./checkout.ts";
 import { Documents } from "./documents.ts";
+import { type GivenObjects, objectsGivenTo } from "./given-objects.ts";
 import { CHECKOUT_URL } from "./tools.ts";
 
 const DEFAULT_FLEET_PATH = "fleet";
@@ -96,30 +97,46 @@ const CHECKOUT: Pick<Assigned, "artifact" | "selector"> = {
   },
 };
 
-/** Assigns the roots as `plan` does. `given` are the variables of `--var`, which win over a cluster's. */
-export function fleetOf(files: FleetFiles, given: Assigned["vars"] = {}, lastGood?: Fleet): Fleet {
+/** What a command line adds to the clusters. */
+export interface Additions {
+  /** They win over a cluster's. */
+  readonly vars?: Assigned["vars"] | undefined;
+  readonly given?: readonly GivenObjects[] | undefined;
+}
+
+/** Assigns the roots as `plan` does. */
+export function fleetOf(files: FleetFiles, { vars: added = {}, given = [] }: Additions = {}, lastGood?: Fleet): Fleet {
   const objects = objectsInForce(files, lastGood?.objects ?? new Map());
   const clusters = new Map<string, FleetCluster>();
   for (const [name, assignment] of assign({ files, objects, previous: new Map(), revision: CHECKOUT })) {
     if ("removed" in assignment) continue;
     const { labels, vars, unsetVars, settings, source } = assignment;
     const roots = assignment.roots.filter((root) => !source || unitIdOf(refOf(root)) !== PATH_ROOT_ID);
-    const assigned = { ...CHECKOUT, roots, vars: { ...vars, ...given }, unsetVars, settings, source };
+    const own = { vars: { ...vars, ...added }, given: objectsGivenTo(name, given) };
+    const assigned = { ...CHECKOUT, ...own, roots, unsetVars, settings, source };
     clusters.set(name, { labels, assigned, hasOwnSource: roots.length < assignment.roots.length });
   }
   const settings = decodeAll(objects).find((object) => object.kind === "Settings")?.spec ?? DEFAULT_SETTINGS;
   const clusterAt = (path: string): FleetCluster => {
     const roots = [rootManifest(FLUX_SYSTEM, FLUX_SYSTEM, FLUX_SYSTEM, { path })];
-    return { labels: {}, assigned: { ...CHECKOUT, roots, vars: given, settings }, hasOwnSource: false };
+    const assigned = { ...CHECKOUT, roots, vars: added, given: objectsGivenTo(undefined, given), settings };
+    return { labels: {}, assigned, hasOwnSource: false };
   };
   return { files, objects, clusters, clusterAt };
 }
 
 /** @throws InputError if the fleet has no such Cluster. */
-export function clusterNamed({ clusters, files }: Fleet, name: string): FleetCluster {
+export function clusterNamed({ clusters, files }: Fleet, name: string, flag = "--cluster is"): FleetCluster {
   const cluster = clusters.get(name);
   if (cluster) return cluster;
   const hint = suggestion(name, [...clusters.keys()]);
   const problems = files.problems.map(({ message }) => `\n${message}`).join("");
-  throw new InputError(`--cluster is "${name}": the fleet has no valid Cluster of that name${hint}${problems}`);
+  throw new InputError(`${flag} "${name}": the fleet has no valid Cluster of that name${hint}${problems}`);
+}
+
+/** The fleet of a working tree. @throws InputError if objects are given to a Cluster that it does not have. */
+export function fleetInCheckout(files: FleetFiles, additions: Additions, lastGood?: Fleet): Fleet {
+  const fleet = fleetOf(files, additions, lastGood);
+  for (const { cluster } of additions.given ?? []) if (cluster) clusterNamed(fleet, cluster, "--objects names");
+  return fleet;
 }

@@ -6,15 +6,18 @@ import type { Builds } from "../../render/kustomize/builds.ts";
 import type { Checkout, RenderTools } from "../../resolve/renderer.ts";
 import type { RemoteSelection } from "../../resolve/sources/source-spec.ts";
 import type { SourceFiles } from "../../sources/composite/compose.ts";
-import { checkRemote } from "../../sources/mirror/check-remote.ts";
-import { downloadResolved } from "../../sources/remote/remote.ts";
 import { remembered } from "../../system/cache.ts";
+import { download, type Keyrings } from "./download.ts";
+import type { GivenObjects } from "./given-objects.ts";
 
 /** What the command gives a preview. */
 export interface Host {
   readonly builds: Builds;
   /** Holds `helm`. */
   readonly binDirectory: string;
+  /** Without them, only public remotes can be read. */
+  readonly keyrings?: Keyrings;
+  readonly given?: readonly GivenObjects[];
   /** Tells the user how the work goes, beside its result. */
   report(line: string): void;
 }
@@ -32,10 +35,10 @@ export interface CheckoutOptions {
 /** The address of the fleet repository in a preview, where the checkout takes its place. */
 export const CHECKOUT_URL = "https://checkout.invalid";
 
-/** For any number of clusters and revisions. Each remote is read once, and without credentials. */
+/** For any number of clusters and revisions. Each remote is read once. */
 export function toolsFor(
   checkout: Checkout,
-  { builds, binDirectory, report }: Host,
+  { builds, binDirectory, keyrings, report }: Host,
   options: CheckoutOptions,
   whyOffline = "which --offline rules out",
 ): RenderTools {
@@ -43,11 +46,9 @@ export function toolsFor(
   const { signal } = new AbortController();
   const oneAtATime = pLimit(1);
   const fetched = new Map<string, Promise<SourceFiles>>();
-  const download = async ({ remote: mirror, selector }: RemoteSelection): Promise<SourceFiles> => {
-    report(`Fetching ${printableUrl(mirror.url)}…`);
-    const remote = await checkRemote({ get: async () => undefined }, mirror, [selector], signal);
-    const { pin, revision } = await remote.resolve(selector);
-    return { snapshot: (await downloadResolved(remote, selector, pin)).snapshot, revision };
+  const fetch = (selection: RemoteSelection): Promise<SourceFiles> => {
+    report(`Fetching ${printableUrl(selection.remote.url)}…`);
+    return download(selection, keyrings);
   };
   return {
     builds,
@@ -61,7 +62,7 @@ export function toolsFor(
           code: "NotFetched",
           message: `${subject} is ${printableUrl(selection.remote.url)}, ${whyOffline}`,
         });
-      return remembered(fetched, digestOf(selection), () => oneAtATime(download, selection));
+      return remembered(fetched, digestOf(selection), () => oneAtATime(fetch, selection));
     },
   };
 }

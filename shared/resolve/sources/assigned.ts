@@ -1,4 +1,5 @@
 import { decodeFluxObject, type Source } from "../../api/flux-object.ts";
+import type { Manifest } from "../../api/manifest.ts";
 import { FLEET_SOURCE_ID, FLUX_SYSTEM, PATH_SOURCE_ID } from "../../api/unit-id.ts";
 import { UNVERIFIED_FLEET } from "../../api/verify.ts";
 import { InputError } from "../../diagnostics/errors.ts";
@@ -9,7 +10,10 @@ import type { Leaf } from "./source-tree.ts";
 export type Assigned = Pick<
   Assignment,
   "roots" | "vars" | "unsetVars" | "settings" | "source" | "artifact" | "selector"
->;
+> & {
+  /** For a preview: the ConfigMaps and Secrets that something other than Git puts on the cluster. */
+  readonly given?: readonly Manifest[];
+};
 
 /** Whether the assignment, and not a declaration, says where the source is. */
 export function isBuiltIn(id: string): boolean {

@@ -20,6 +20,8 @@ export interface RemoteSelection {
   readonly remote: RemoteSpec;
   readonly selector: Selector;
   readonly verify?: Verify | undefined;
+  /** For a preview: present if the source logs in, with the names of its secrets. */
+  readonly login?: { namespace: string; secret: string | undefined; certSecret: string | undefined } | undefined;
 }
 
 export interface WantedChart {
@@ -68,6 +70,17 @@ export function selectFrom(source: Source, wanted?: WantedChart): RemoteSelectio
     remote: source.spec.type === "oci" ? registry : { ...registry, kind: "helm", passCredentials },
     selector: { by: "chart", chart: wanted.chart, value: wanted.version?.trim() || "*" },
     verify: wanted.verify,
+  };
+}
+
+/** `selectFrom` for a preview, which finds the credentials by itself. */
+export function selectWithLogin(source: Source, wanted?: WantedChart): RemoteSelection {
+  const { namespace, spec } = source;
+  const certSecret = source.kind === "GitRepository" ? undefined : source.spec.certSecretRef?.name;
+  const logsIn = spec.secretRef !== undefined || certSecret !== undefined || (spec.provider ?? "generic") !== "generic";
+  return {
+    ...selectFrom(source, wanted),
+    login: logsIn ? { namespace, secret: spec.secretRef?.name, certSecret } : undefined,
   };
 }
 

@@ -155,7 +155,12 @@ async function converse(channel: ClientChannel, request: Buffer | undefined): Pr
   return promise.finally(() => clearTimeout(silence));
 }
 
-function loginOf({ identity, password }: Credentials): Pick<ConnectConfig, "privateKey" | "passphrase"> {
+function loginOf({
+  identity,
+  password,
+  agent,
+}: Credentials): Pick<ConnectConfig, "privateKey" | "passphrase" | "agent"> {
+  if (agent) return { agent };
   if (!identity) throw new InputError("an ssh:// URL needs a secret with identity and known_hosts");
   try {
     const privateKey = readableIdentity(identity, password);
@@ -178,8 +183,8 @@ function explain(error: unknown, offered: Buffer | undefined): string {
 }
 
 /**
- * Each exchange is one run of `git-upload-pack`, on a connection of its own. It uses nothing of the machine's own: no
- * agent, no key and no known host.
+ * Each exchange is one run of `git-upload-pack`, on a connection of its own. It looks for nothing of the machine's
+ * own: the credentials name any agent, key and known host.
  * @throws InputError if the credentials cannot work. The transport throws UnreachableError.
  */
 export function sshTransport(url: URL, credentials: Credentials, signal: AbortSignal): GitTransport {
@@ -191,7 +196,8 @@ export function sshTransport(url: URL, credentials: Credentials, signal: AbortSi
     ([name]) => name,
   );
   if (serverHostKey.length === 0) {
-    throw new InputError(`the secret's known_hosts has no key for ${knownName(host, port)}; add it with ssh-keyscan`);
+    const file = credentials.agent ? "~/.ssh/known_hosts" : "the secret's known_hosts";
+    throw new InputError(`${file} has no key for ${knownName(host, port)}; add it with ssh-keyscan`);
   }
   const username = decodeURIComponent(url.username) || credentials.username || "git";
   const path = decodeURIComponent(url.pathname).replace(/^\/~/, "~");

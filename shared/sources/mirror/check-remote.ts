@@ -9,7 +9,7 @@ import { checkOciRemote } from "../oci/remote.ts";
 import { type Credentials, readCredentials } from "../remote/credentials.ts";
 import { checkFileRemote } from "../remote/file.ts";
 import { remoteHttp } from "../remote/http.ts";
-import type { Remote } from "../remote/remote.ts";
+import type { Remote, RemoteCheck } from "../remote/remote.ts";
 import { readPublicKeys } from "../remote/signers.ts";
 
 const CHECKS = {
@@ -40,6 +40,10 @@ export async function checkRemote(
 ): Promise<Remote> {
   const publicKeys = mirror.signers ? await readPublicKeys(secrets, mirror.signers) : {};
   const credentials = await credentialsFor(secrets, mirror, signal);
-  const http = remoteHttp(credentials, signal);
-  return CHECKS[mirror.kind]({ mirror, selectors, signal, cache, publicKeys, credentials, http });
+  return checkRemoteWith({ mirror, selectors, signal, cache, publicKeys, credentials });
+}
+
+/** The same, with credentials that are at hand. */
+export function checkRemoteWith(check: Omit<RemoteCheck, "http">): Promise<Remote> {
+  return CHECKS[check.mirror.kind]({ ...check, http: remoteHttp(check.credentials, check.signal) });
 }

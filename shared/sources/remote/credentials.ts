@@ -34,7 +34,10 @@ const credentialsSchema = z
     auths: z.unknown(),
   })
   .partial();
-export type Credentials = z.output<typeof credentialsSchema>;
+export type Credentials = z.output<typeof credentialsSchema> & {
+  /** The socket of the user's SSH agent. Only a command sets it, and no secret can. */
+  readonly agent?: string;
+};
 
 export const CREDENTIAL_KEYS: readonly string[] = Object.keys(credentialsSchema.shape);
 

@@ -1,14 +1,20 @@
 import { createHmac, createPublicKey, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { mkdir, readFile } from "node:fs/promises";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import ssh2 from "ssh2";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { installTools } from "../../../infra/tools/install.ts";
 import { InputError } from "../../../shared/diagnostics/errors.ts";
 import { parseYaml } from "../../../shared/formats/yaml/read.ts";
+import { ownLogins } from "../../../shared/preview/logins/own-logins.ts";
+import { download } from "../../../shared/preview/render/download.ts";
+import { readableIdentity } from "../../../shared/sources/git/ssh.ts";
 import { CorruptDownloadError } from "../../../shared/sources/remote/remote.ts";
 import { gitSelectorOf } from "../../../shared/store/values/mirror.ts";
 import { layerOf, pushArtifact, pushChart } from "../../servers/oci-push.ts";
+import { folderOf } from "../../support/folder.ts";
 import { chartSelector, check, pull, tinyChart } from "../../support/remotes.ts";
 import { startS3 } from "../../support/s3-server.ts";
 import { pgpSigner } from "../../support/signing.ts";
@@ -28,6 +34,39 @@ async function tool(name, args, cwd = host.directory) {
 }
 
 describe("Git", () => {
+  it("lets a preview log in through the user's SSH agent, at a known host, and reads history over SSH", async () => {
+    const repository = await host.repository("agent");
+    const commits = [
+      await repository.commit({ file: "1" }),
+      await repository.commit({ file: "2" }),
+      await repository.commit({ file: "3" }),
+    ];
+    await repository.publish();
+    const remote = await check(overSsh(repository), [MAIN]);
+    expect(await remote.search(commits[1], { by: "commit", value: commits[0] })).toBe("inHistory");
+
+    const key = ssh2.utils.parseKey(readableIdentity(host.secret.identity));
+    const agent = createServer((socket) => {
+      const protocol = new ssh2.AgentProtocol(false);
+      protocol.on("identities", (request) => protocol.getIdentitiesReply(request, [key]));
+      protocol.on("sign", (request, _, data) => protocol.signReply(request, key.sign(data)));
+      socket.pipe(protocol).pipe(socket);
+    });
+    const [home, empty] = [await folderOf({ ".ssh/known_hosts": host.secret.known_hosts }), await folderOf({})];
+    await once(agent.listen(join(home, "agent")), "listening");
+    onTestFinished(() => void agent.close());
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const selection = {
+      remote: { kind: "git", url: repository.url },
+      selector: MAIN,
+      login: { namespace: "a", secret: "a" },
+    };
+    vi.stubEnv("SSH_AUTH_SOCK", join(home, "agent")).stubEnv("HOME", home);
+    expect((await download(selection, { own: ownLogins(new Set()) })).revision).toBe(`main@sha1:${commits[2]}`);
+    vi.stubEnv("HOME", empty);
+    await expect(download(selection, { own: ownLogins(new Set()) })).rejects.toThrow("~/.ssh/known_hosts has no key");
+  });
+
   it("fetches over SSH with the secrets that Flux and OpenSSH write, and only from a known host", async () => {
     const repository = await host.repository("app");
     const first = await repository.commit({ a: "1", big: randomUUID().repeat(50_000) });
