@@ -72,7 +72,7 @@ layers:
 # fewer workers.
 functions:
   webhook:
-    description: Verifies a push and wakes the mirrors of its repository
+    description: Verifies a push or a call to a Receiver, and wakes what it names
     handler: .build/functions/webhook/index.handler
     package: { patterns: [.build/functions/webhook/**] }
     role: WebhookRole
@@ -80,6 +80,8 @@ functions:
     timeout: 10
     events:
       - httpApi: { method: POST, path: /webhook }
+      # As in Flux, a Receiver takes any method.
+      - httpApi: { method: "*", path: "/hook/{digest}" }
 
   schedule:
     description: Enqueues whatever is due
@@ -268,6 +270,14 @@ resources:
         UpdateReplacePolicy: Retain
         Properties:
           Name: fairlead/${sls:stage}/mirror-key
+          GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
+      # Hides the Receivers' paths and tokens. It is apart because `webhook` needs it.
+      WebhookKey:
+        Type: AWS::SecretsManager::Secret
+        DeletionPolicy: RetainExceptOnCreate
+        UpdateReplacePolicy: Retain
+        Properties:
+          Name: fairlead/${sls:stage}/webhook-key
           GenerateSecretString: { PasswordLength: 64, ExcludePunctuation: true }
       Bucket:
         Type: AWS::S3::Bucket

@@ -19,7 +19,12 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:Query]
                 Resource: &table [{ "Fn::GetAtt": [Table, Arn] }]
-                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [mirrors] } }
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [mirrors, hook/*] } }
+              # For a Receiver that names units. Of these records, a pass reads only which units to check.
+              - Effect: Allow
+                Action: [dynamodb:PutItem]
+                Resource: *table
+                Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [hook-calls/*] } }
               # Reading and waking a key. IAM has no condition on the sort key, so only the attributes keep these two from
               # the records beside it: neither may touch a record's content, nor the second its `format`.
               - &read-key
@@ -28,7 +33,7 @@ Resources:
                 Resource: *table
                 Condition:
                   "ForAllValues:StringLike":
-                    "dynamodb:LeadingKeys": [mirror/*]
+                    "dynamodb:LeadingKeys": [mirror/*, cluster/*]
                     "dynamodb:Attributes":
                       &key-fields [
                         pk,
@@ -54,13 +59,16 @@ Resources:
                 Resource: *table
                 Condition:
                   "ForAllValues:StringLike":
-                    "dynamodb:LeadingKeys": [mirror/*]
+                    "dynamodb:LeadingKeys": [mirror/*, cluster/*]
                     "dynamodb:Attributes": &waking [pk, sk, wakes, dueAt, dueShard, retryMessage, crashes]
                   StringEqualsIfExists: &only-updated
                     "dynamodb:ReturnValues": [NONE, UPDATED_NEW]
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource: &fetch-queues [{ "Fn::GetAtt": [FetchQueue, Arn] }, { "Fn::GetAtt": [FetchRetryQueue, Arn] }]
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource: [{ "Fn::GetAtt": [ApplyQueue, Arn] }, { "Fn::GetAtt": [ApplyRetryQueue, Arn] }]
               - Effect: Allow
                 Action: [secretsmanager:GetSecretValue]
                 Resource:
@@ -240,6 +248,7 @@ Resources:
                   - "Fn::Sub": ${self:custom.secrets}sources/*
                   - "Fn::Sub": ${self:custom.secrets}kubeconfigs/*
                   - "Fn::Sub": ${self:custom.secrets}sealing-key-??????
+                  - "Fn::Sub": ${self:custom.secrets}webhook-key-??????
                   - "Fn::Sub": ${self:custom.secrets}mirror-key-??????
               # To learn in one call which clusters have secrets of their own. IAM cannot limit it to a prefix.
               - { Effect: Allow, Action: [secretsmanager:ListSecrets], Resource: ["*"] }

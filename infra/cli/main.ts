@@ -36,7 +36,12 @@ command(
   .option("--path <path>", "its folder of Clusters and Placements", "./fleet")
   .requiredOption("--data <dir>", "where state is kept")
   .option("--listen <address>", "the IP address of --port; 0.0.0.0 for all", ipAddress, "127.0.0.1")
-  .option("--port <port>", "where /webhook, /healthz, /readyz and /metrics are served", wholeNumber(0, 65_535), 8080)
+  .option(
+    "--port <port>",
+    "where /webhook, /hook/…, /healthz, /readyz and /metrics are served",
+    wholeNumber(0, 65_535),
+    8080,
+  )
   .option("--kubeconfig <file>", "serves each connection.kubeconfig that names no secret")
   .addOption(
     new Option("--cloud-identity <cloud>", "sign in to EKS, ECR and KMS with this machine's own credentials")
@@ -75,7 +80,11 @@ function variable(text: string, before: Record<string, string> = {}): Record<str
 function checkoutCommand(usage: string, description: string, example: string): Command {
   return bareCommand(program, usage, description, example)
     .option("--var <name=value>", "a variable of the cluster; may be repeated", variable)
-    .option("--objects <[cluster=]file>", "ConfigMaps and Secrets that something else creates; may be repeated", repeated)
+    .option(
+      "--objects <[cluster=]file>",
+      "ConfigMaps and Secrets that something else creates; may be repeated",
+      repeated,
+    )
     .addOption(new Option("--data <dir>", "read private sources as this data folder's fleet does").conflicts("stage"))
     .option("--stage <name>", "read private sources as this stage on AWS does")
     .option("--trust <host>", "let the checkout's sources send any credential to this host; may be repeated", repeated)

@@ -93,7 +93,7 @@ async function runEvery({ ports, isRestart, signal }: Host, pool: FunctionPool, 
 export function connectEvents(host: Host, pool: FunctionPool, events: Events): void {
   for (const event of events) {
     if ("httpApi" in event)
-      host.routes.set(`${event.httpApi.method} ${event.httpApi.path}`, (request) => askFunction(pool, request));
+      host.routes.set(`${event.httpApi.method} ${event.httpApi.path}`, (...call) => askFunction(pool, ...call));
     else if ("schedule" in event) void runEvery(host, pool, event.schedule.ticks);
     else void pollQueue(host, pool, event.sqs);
   }

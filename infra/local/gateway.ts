@@ -14,11 +14,17 @@ const answerSchema = z.object({
 });
 type Answer = z.output<typeof answerSchema>;
 
-/** By `METHOD /path`. There is none until the runtime has started. */
-export type Routes = Map<string, (request: IncomingMessage) => Promise<Answer>>;
+type PathParameters = Readonly<Record<string, string>>;
+
+/** By `METHOD /path`, where the method may be `*` and a segment `{name}`. There is none until the runtime has started. */
+export type Routes = Map<string, (request: IncomingMessage, pathParameters: PathParameters) => Promise<Answer>>;
 
 /** API Gateway's part: passes a request to a function. */
-export async function askFunction(pool: FunctionPool, request: IncomingMessage): Promise<Answer> {
+export async function askFunction(
+  pool: FunctionPool,
+  request: IncomingMessage,
+  pathParameters: PathParameters,
+): Promise<Answer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of request) {
@@ -27,7 +33,9 @@ export async function askFunction(pool: FunctionPool, request: IncomingMessage):
     bytes += chunk.length;
   }
   const body = Buffer.concat(chunks).toString("base64");
-  return answerSchema.parse(await pool.invoke({ headers: request.headers, body, isBase64Encoded: true }));
+  return answerSchema.parse(
+    await pool.invoke({ headers: request.headers, pathParameters, body, isBase64Encoded: true }),
+  );
 }
 
 export function addMonitoringRoutes(routes: Routes, ports: Ports, metrics: Metrics): void {
@@ -43,8 +51,12 @@ export function addMonitoringRoutes(routes: Routes, ports: Ports, metrics: Metri
 
 async function answer(routes: Routes, request: IncomingMessage): Promise<Answer> {
   if (routes.size === 0) return { statusCode: 503, body: "starting\n" };
-  const route = routes.get(`${request.method} ${request.url?.split("?")[0]}`);
-  return route?.(request) ?? { statusCode: 404, body: "not found\n" };
+  for (const [key, route] of routes) {
+    const pattern = new RegExp(`^${key.replace(/^\*/, "\\w+").replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`);
+    const match = pattern.exec(`${request.method} ${request.url?.split("?")[0]}`);
+    if (match) return route(request, { ...match.groups });
+  }
+  return { statusCode: 404, body: "not found\n" };
 }
 
 export async function serveRoute(routes: Routes, request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -107,7 +107,7 @@ export class Side {
   }
 
   /**
-   * Makes this table hold what the source's does. Both must be stopped. A webhook makes the key of any mirror that a
+   * Makes this table hold what the source's does. Both must be stopped. A webhook makes the key of any mirror or cluster that a
    * record names, so keys are written first and deleted last, or it could make one that is free to run.
    */
   async takeItems(source: Side): Promise<void> {

@@ -4,6 +4,7 @@ import { gitRepositorySpecSchema } from "./git-repository.ts";
 import { helmChartSpecSchema } from "./helm-release.ts";
 import { groupOf, type Manifest } from "./manifest.ts";
 import { alertSpecSchema, NOTIFICATION_API_VERSIONS, providerSpecSchema } from "./notification.ts";
+import { receiverSpecSchema } from "./receiver.ts";
 import { bucketSpecSchema, helmRepositorySpecSchema, ociRepositorySpecSchema } from "./remote-sources.ts";
 import { declaredAs, type Schema, schemaOf } from "./schema.ts";
 
@@ -54,6 +55,7 @@ export const FLUX_SCHEMAS = [
   }),
   schemaOf({ name: "Alert", apiVersions: NOTIFICATION_API_VERSIONS, spec: alertSpecSchema }),
   schemaOf({ name: "Provider", apiVersions: NOTIFICATION_API_VERSIONS, spec: providerSpecSchema }),
+  schemaOf({ name: "Receiver", apiVersions: NOTIFICATION_API_VERSIONS, spec: receiverSpecSchema }),
 ];
 
 /** One of Flux's objects that is no unit. Its durations are in milliseconds. */
@@ -67,11 +69,12 @@ export type HelmChart = OfKind<"HelmChart">;
 export type ArtifactGenerator = OfKind<"ArtifactGenerator">;
 export type Alert = OfKind<"Alert">;
 export type Provider = OfKind<"Provider">;
+export type Receiver = OfKind<"Receiver">;
 export type Source = OfKind<"GitRepository" | "HelmRepository" | "OCIRepository" | "Bucket">;
 
 /** Whether it has a remote. A HelmChart and an ArtifactGenerator only refer to sources. */
 export function isSource(object: FluxObject): object is Source {
-  return !["HelmChart", "ArtifactGenerator", "Alert", "Provider"].includes(object.kind);
+  return !["HelmChart", "ArtifactGenerator", "Alert", "Provider", "Receiver"].includes(object.kind);
 }
 
 /** The groups under `contrib` belong to other controllers, which run in the cluster. */
@@ -80,7 +83,7 @@ export function isFluxGroup(apiVersion: string): boolean {
 }
 
 /** Kinds of Flux that no unit depends on. They are left out with a warning. */
-export const IGNORED_KINDS = ["Receiver", "ImageRepository", "ImagePolicy", "ImageUpdateAutomation"];
+export const IGNORED_KINDS = ["ImageRepository", "ImagePolicy", "ImageUpdateAutomation"];
 
 function schemaFor({ kind }: Manifest): Schema<FluxObject> | undefined {
   return FLUX_SCHEMAS.find(({ name }) => name === kind);

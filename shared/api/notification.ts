@@ -22,9 +22,9 @@ export type ProviderType = z.output<typeof providerTypeSchema>;
 
 export const NOTIFICATION_API_VERSIONS = /^notification\.toolkit\.fluxcd\.io\/v1(beta[123])?$/;
 
-/** Whether the id is an Alert's or a Provider's. Nothing waits for these, and their faults stop nothing. */
+/** Whether the id is an Alert's, a Provider's or a Receiver's. Nothing waits for these, and their faults stop nothing. */
 export function isNotifier(id: string): boolean {
-  return ["Alert", "Provider"].includes(unitRefOf(id).kind);
+  return ["Alert", "Provider", "Receiver"].includes(unitRefOf(id).kind);
 }
 
 export function setsCommitStatus(type: ProviderType): boolean {

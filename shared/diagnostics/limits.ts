@@ -64,6 +64,8 @@ export const LIMITS = {
   unitDepth: counted(32, "levels", "declare it further up, and see that no unit renders copies of itself"),
   /** In base64, it still fits Lambda's 6 MiB. */
   webhook: mebibytes(4, "the commit arrives at its source's next interval, or by fairlead sync"),
+  /** Flux's own limit. */
+  hook: mebibytes(3, "send a smaller one, or wait for the source's next interval"),
 } as const satisfies Record<string, Limit>;
 
 export function overLimit(subject: string, { amount, fix }: Limit): string {

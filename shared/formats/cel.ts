@@ -5,7 +5,7 @@ import { z } from "zod";
 import { InputError, rawMessageOf } from "../diagnostics/errors.ts";
 import { withMemoryLimit } from "./cel-memory.ts";
 import { digestOf } from "./digest.ts";
-import { isObject, type Json, type JsonObject, objectAt } from "./json.ts";
+import { isObject, type Json, type JsonObject, jsonSchema, objectAt } from "./json.ts";
 
 type Program = (variables: JsonObject) => unknown;
 
@@ -83,6 +83,15 @@ function resultOf(expression: string, variables: JsonObject): unknown {
   const inputs = stopped.get(expression) ?? new LRUCache<string, true>({ max: 1000 });
   stopped.set(expression, inputs.set(digestOf(variables), true));
   throw new InputError(tooCostly);
+}
+
+/** A value for other expressions to read. @throws InputError as `holds` does, and if the value has no form in JSON. */
+export function evaluate(expression: string, variables: JsonObject): Json {
+  try {
+    return jsonSchema.parse(resultOf(expression, variables));
+  } catch (error) {
+    throw new InputError(causeOf(error), { cause: error });
+  }
 }
 
 /** @throws InputError if the expression gives no boolean, as when it reads a field that is not there, or is past a limit. */

@@ -16,6 +16,7 @@ import { addressBookOf } from "./eks-address.ts";
 import { ClusterHeldError, identify } from "./identity/identify.ts";
 import { endFinishedHolds } from "./identity/overwrites.ts";
 import { passOverRemoved } from "./identity/removed-cluster.ts";
+import { pauseReceivers } from "./receivers/receivers.ts";
 import { restraintOn } from "./restraint.ts";
 import { noteFailing } from "./status/failing.ts";
 import { SummarisingWriter } from "./status/summary.ts";
@@ -98,6 +99,7 @@ export async function applyCluster(ports: ApplyPorts, lease: Lease): Promise<Nex
     if (!(error instanceof InputError || error instanceof UnreachableError)) throw error;
     const state = error instanceof ClusterHeldError ? "Held" : error instanceof InputError ? "Invalid" : "Unreachable";
     await writer.cluster({ fault: { state, message: shorten(messageOf(error)) } });
+    await pauseReceivers(records, ledger);
     await announce(ports, writer, stored.value);
     if (stored.value.membership) await reportFault(ports, cluster, error, false);
     if (state === "Unreachable") throw error;

@@ -19,6 +19,7 @@ import type { Reached } from "./identity/overwrites.ts";
 import { type Decisions, Scheduler } from "./order/scheduler.ts";
 import { intervalOf, isCurrent, NOT_LOCATED } from "./order/unit-info.ts";
 import { readUnits, subscribeToSources } from "./read-units.ts";
+import { publishReceivers, type Served, takeHookCalls } from "./receivers/receivers.ts";
 import { answerRollCall, takeUpRequests } from "./requests.ts";
 import { Rechecks } from "./restores/rechecks.ts";
 import { restraintOn } from "./restraint.ts";
@@ -51,6 +52,7 @@ export class ClusterPass {
   #rollout: ClusterRollout | undefined;
   #synced: string | undefined;
   #rollCall: string | undefined;
+  #receivers: ReadonlyMap<string, Served> = new Map();
 
   constructor(ports: ApplyPorts, lease: Lease, { writer, objects, assignment, rollout }: Start) {
     const { ledger } = writer;
@@ -77,6 +79,7 @@ export class ClusterPass {
       runningSince: (id) => this.#scheduler.running.get(id)?.since,
       relocate: () => this.#sources.forget(),
       resultsOf: (id) => this.#sources.resultsOf(id),
+      receiverOf: (id) => this.#receivers.get(id),
     });
     this.#context = {
       ...{ ...site, secrets, deletions: this.#deletions, fluxObjects: this.#statusObjects },
@@ -103,6 +106,7 @@ export class ClusterPass {
     const { clock } = ports;
     try {
       this.#requestChecks((await ledger.asOpened(syncRequestRef(ledger.cluster)))?.value);
+      await this.#takeUpHookCalls();
       await dateEarlierRecords(this.#context);
       await declareRoots(this.#context, this.#assignment);
       await this.#statusObjects.open(this.#synced !== ledger.status.synced);
@@ -149,6 +153,11 @@ export class ClusterPass {
     }
   }
 
+  async #takeUpHookCalls(): Promise<void> {
+    const { ports, ledger } = this.#context;
+    for (const id of await takeHookCalls(ports.records, ledger)) this.#scheduler.driftChecks.makeDue(id);
+  }
+
   /** Only a new pass may go on if the cluster's connection, restraint or `statusObjects` has changed, or it has left the fleet. */
   async #nextAssignment(): Promise<Assignment | undefined> {
     const { ports, ledger, cluster } = this.#context;
@@ -182,6 +191,7 @@ export class ClusterPass {
     this.#accesses.refresh();
     this.#deletions.refresh();
     this.#requestChecks(await ports.records.get(syncRequestRef(ledger.cluster)));
+    await this.#takeUpHookCalls();
     await this.#statusObjects.look();
   }
 
@@ -222,6 +232,7 @@ export class ClusterPass {
     await this.#rechecks.finish(ledger);
     // A unit that is resumed is checked in any case.
     const waiting = decisions.steps.filter(({ step }) => step.do === "wait" && step.waiting.for !== "resume");
+    this.#receivers = await publishReceivers(this.#context);
     await this.#statusObjects.checkSources();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await this.#sources.notes.store(writer);

@@ -55,7 +55,7 @@ it("points at the line of each fault in the fleet path and under its roots", asy
     "missing/kustomization.yaml": "namespace: a\nresources:\n  - gone.yaml\n",
     "old/a.yaml": yaml(gitRepository("old", URL, { interval: "often" })),
     "root/flux.yaml": yaml(
-      fluxObject("notification.toolkit", "Receiver", {}),
+      fluxObject("image.toolkit", "ImagePolicy", {}),
       fluxObject("infra.contrib", "Terraform", { sourceRef: { kind: "GitRepository", name: "other" } }),
       fluxObject("helm.toolkit", "HelmRelese", {}),
       { ...kustomization("group"), apiVersion: "kustomize.toolkit.flux.io/v1" },
@@ -82,7 +82,7 @@ it("points at the line of each fault in the fleet path and under its roots", asy
       "warning | config/all.yaml | - clusterSelector: | spec.waves[0].clusterSelector matches no Cluster",
       'error | missing/kustomization.yaml | - gone.yaml | resources[0]: "gone.yaml" is missing',
       "warning | old/a.yaml | interval: often |",
-      "warning | root/flux.yaml | apiVersion: notification.toolkit.fluxcd.io/v1 | it is left out",
+      "warning | root/flux.yaml | apiVersion: image.toolkit.fluxcd.io/v1 | it is left out",
       "warning | root/flux.yaml | apiVersion: infra.contrib.fluxcd.io/v1 | it needs Flux in the cluster",
       'error | root/flux.yaml | kind: HelmRelese | kind is "HelmRelese": not a kind of Flux (did you mean HelmRelease?)',
       "(did you mean kustomize.toolkit.fluxcd.io?)",

@@ -80,6 +80,7 @@ it("deploys into a VPC through osls, remembers its flags, and takes over what a 
     "Table",
     "SealingKey",
     "MirrorKey",
+    "WebhookKey",
   ]);
   const request = aws.requests.find(({ ChangeSetType }) => ChangeSetType === "IMPORT");
   expect(Object.values(request)).toEqual(

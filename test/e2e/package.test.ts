@@ -9,13 +9,15 @@ import { openBackend } from "../../infra/cli/backend.ts";
 import { accessKeyOf } from "../../infra/local/guard.ts";
 import { findRuntime } from "../../infra/local/runtime-file.ts";
 import { installTools } from "../../infra/tools/install.ts";
+import { sha256 } from "../../shared/formats/digest.ts";
 import { readStatus } from "../../shared/operate/status/status.ts";
 import { historiesOf } from "../../shared/store/records/history.ts";
 import { cfnLint } from "../support/cfn-lint.ts";
 import { under } from "../support/charts.ts";
 import { fairleadHere } from "../support/command-here.ts";
 import { startLambdaStage } from "../support/lambda-stage.ts";
-import { cluster, configMap, kustomization, yaml } from "../support/manifests.ts";
+import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
+import { receiver } from "../support/notifications.ts";
 import { appChart, fleetOf, helmRelease } from "../support/releases.ts";
 import { asAccount } from "../support/stage.ts";
 import { resourcesWith } from "../support/template.ts";
@@ -117,7 +119,11 @@ it("gives each function the role and the timeout that the local runtime enforces
 
 it("keeps what cannot be made again, and sets what Lambda and SQS need", () => {
   const retained = Object.keys(resources).filter((id) => resources[id].DeletionPolicy?.startsWith("Retain"));
-  expect(retained.sort()).toEqual(["ApplyRole", "MirrorKey", "SealingKey", "Table"]);
+  expect(retained.sort()).toEqual(["ApplyRole", "MirrorKey", "SealingKey", "Table", "WebhookKey"]);
+  expect(ofType("ApiGatewayV2::Route").map(({ RouteKey }) => RouteKey)).toEqual([
+    "POST /webhook",
+    "ANY /hook/{digest}",
+  ]);
   expect(resources.HttpApiStage.Properties.DefaultRouteSettings.ThrottlingRateLimit).toBe(50);
   for (const name of ["fetch", "plan", "apply", "notify"]) {
     expect(ofType("Lambda::Function")).toContainEqual(
@@ -247,15 +253,29 @@ it.runIf(process.arch === "x64")(
   "works under AWS's runtime client, where `doctor --deep` names what is missing",
   async () => {
     const kubeconfig = await readFile(world.clusters.kubeconfig, "utf8");
+    const app = await world.repository(
+      { "app/all.yaml": yaml(configMap("private")) },
+      { authorization: "Bearer word" },
+    );
     const repository = await world.repository({
       "fleet/a.yaml": yaml(cluster("a", { connection: { kubeconfig: { secret: "a" } }, path: "./root" })),
       "root/all.yaml": yaml(configMap("frozen", { v: "1" })),
+      "root/app.yaml": yaml(
+        gitRepository("app", app.url, { secretRef: { name: "app" } }),
+        kustomization("app", { sourceRef: { kind: "GitRepository", name: "app" } }),
+        receiver("app", { secretRef: { name: "app" }, resources: [{ kind: "GitRepository", name: "app" }] }),
+      ),
     });
     const functions = ofType("Lambda::Function", resourcesWith(template, { Repo: repository.url }));
-    const stage = await startLambdaStage(stack, functions, world.directory, { "kubeconfigs/a": kubeconfig });
+    const stage = await startLambdaStage(stack, functions, world.directory, {
+      "kubeconfigs/a": kubeconfig,
+      "sources/flux-system/app": JSON.stringify({ bearerToken: "word", token: "token" }),
+      "webhook-key": "key",
+    });
     onTestFailed(() => console.error(Object.values(stage.sandboxes).map(({ output }) => output.slice(-1500))));
-    const fairlead = (line) =>
-      fairleadHere({ cwd: world.directory, env: { ...process.env, ...stage.environment } }, ...line.split(" "));
+    // The test before has opened a local runtime in this process.
+    const env = { ...process.env, ...stage.environment, FAIRLEAD_SECRETS_FOLDER: undefined };
+    const fairlead = (line) => fairleadHere({ cwd: world.directory, env }, ...line.split(" "));
     expect(await stage.sandboxes.schedule.invoke({})).toBeNull();
     await expect.poll(() => world.configMap("a", "frozen")).toMatchObject({ data: { v: "1" } });
 
@@ -269,6 +289,14 @@ it.runIf(process.arch === "x64")(
     await repository.commit({ "root/all.yaml": yaml(configMap("frozen", { v: "2" })) });
     expect(await fairlead("sync --wait --stage dev")).toMatchObject({ code: 0 });
     expect((await world.configMap("a", "frozen")).data).toEqual({ v: "2" });
+
+    const commit = await app.commit({ "app/all.yaml": yaml(configMap("hooked")) });
+    const call = { headers: {}, pathParameters: { digest: sha256("tokenappflux-system") } };
+    expect(await stage.sandboxes.webhook.invoke(call)).toMatchObject({ statusCode: 200 });
+    await expect.poll(() => world.configMap("a", "hooked")).toBeDefined();
+    expect(await fairlead(`wait a app --revision ${commit} --stage dev`)).toMatchObject({ code: 0 });
+    const rendered = await fairlead(`render ${repository.workTree} --cluster a --stage dev`);
+    expect(rendered.stdout, rendered.stderr).toContain("name: hooked");
 
     async function doctor(flags) {
       const { code, stdout } = await fairlead(`doctor --stage dev --deep -o json${flags}`);

@@ -5,12 +5,13 @@ import { describe, expect, it } from "vitest";
 import { operatorOf } from "../../infra/cli/backend.ts";
 import { markRef } from "../../infra/local/migration-mark.ts";
 import { eksAddressRef } from "../../shared/store/records/cluster.ts";
+import { hookCallsOn } from "../../shared/store/records/hooks.ts";
 import { fleetSuspensionRef } from "../../shared/store/records/interventions.ts";
 import { secretFile } from "../../shared/store/secrets/secrets.ts";
 import { createDocumentClient } from "../../shared/store/table/table.ts";
 import { under } from "../support/charts.ts";
 import { claim, cluster, configMap, gitRepository, kustomization, placement, yaml } from "../support/manifests.ts";
-import { alert, provider } from "../support/notifications.ts";
+import { alert, provider, receiver } from "../support/notifications.ts";
 import { missingKinds } from "../support/record-kinds.ts";
 import { appChart, helmRelease } from "../support/releases.ts";
 import { serve } from "../support/remotes.ts";
@@ -22,6 +23,11 @@ import { useWorld } from "../support/world.ts";
 const NAME = process.env.FAIRLEAD_WRITE_DUMP;
 
 const secret = (name, stringData) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData });
+const BY_OIDC = {
+  type: "generic-oidc",
+  secretRef: undefined,
+  oidcProviders: [{ issuerURL: "https://issuer.invalid", validations: [{ expression: "true", message: "never" }] }],
+};
 const CLUSTER_DEFINITION = {
   apiVersion: "apiextensions.k8s.io/v1",
   kind: "CustomResourceDefinition",
@@ -71,6 +77,7 @@ function filesOf({ downUrl }, version) {
         ...inDefault,
       },
       helmRelease("release", { values: { text: version } }),
+      receiver("hook", { ...BY_OIDC, resources: [{ kind: "Kustomization", name: "data" }] }),
       provider("chat", { address: downUrl }),
       alert("chat", { eventSources: [{ kind: "Kustomization", name: "data" }] }),
     ),
@@ -105,6 +112,9 @@ describe.runIf(NAME)("with FAIRLEAD_WRITE_DUMP=NAME", () => {
     await pipeline.unitIs("a", "release", { state: "Ready" });
     for (const name of ["large", "common"]) await pipeline.unitIs("a", name, { state: "Ready", revision: second });
 
+    const waited = await pipeline.cli("wait", "a", "release", "--revision", first);
+    expect(waited.code, waited.stdout).toBe(0);
+
     const Item = { pk: "cluster/a", sk: "sync", format: 1, data: "damaged" };
     await createDocumentClient().send(new PutCommand({ TableName: process.env.FAIRLEAD_TABLE, Item }));
     const why = ["--reason", "an example"];
@@ -137,6 +147,11 @@ describe.runIf(NAME)("with FAIRLEAD_WRITE_DUMP=NAME", () => {
     const lookedUp = { address: { server: "https://eks.invalid", caData: "" }, connection: "digest", at: Date.now() };
     await pipeline.target.ports.records.overwrite(eksAddressRef("b"), lookedUp);
     await pipeline.target.ports.records.overwrite(markRef, { id: "example", state: "arrived", other: "stage prod" });
+
+    // A pass takes a call at once, so this one is for a cluster that has no Receiver.
+    await pipeline.target.ports.records.overwrite(hookCallsOn("b").ref("HelmRelease/default/release"), {
+      at: Date.now(),
+    });
 
     await expect.poll(async () => missingKinds(await scanTable())).toEqual(["interventions suspension"]);
     // No cluster is woken: a pass would write every unit's own record, and so end the shared revisions.

@@ -34,3 +34,10 @@ export async function startReceiver() {
   onTestFinished(() => server.close().closeAllConnections());
   return Object.assign(receiver, { url: `http://127.0.0.1:${await listenOnLoopback(server)}` });
 }
+
+export const receiver = (name, spec) => ({
+  apiVersion: "notification.toolkit.fluxcd.io/v1",
+  kind: "Receiver",
+  metadata: { name, namespace: "flux-system" },
+  spec: { type: "generic", secretRef: { name: "hook" }, ...spec },
+});

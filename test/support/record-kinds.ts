@@ -9,6 +9,7 @@ import { assignments, identities, lastGoodObjects, planRef } from "../../shared/
 import { handoverRef } from "../../shared/store/records/handover.ts";
 import { heldListRef } from "../../shared/store/records/held-deletions.ts";
 import { historiesOf } from "../../shared/store/records/history.ts";
+import { hookCallsOn, hooksAt } from "../../shared/store/records/hooks.ts";
 import { kubeconfigsOf, listings, membersOf } from "../../shared/store/records/imports.ts";
 import { fleetSuspensionRef, interventionsRef } from "../../shared/store/records/interventions.ts";
 import { inventoriesOf } from "../../shared/store/records/inventories.ts";
@@ -46,6 +47,8 @@ export const RECORD_KINDS = {
   "handover handover": handoverRef,
   "held-deletions held": heldListRef,
   "history unit": historiesOf,
+  "hooks cluster": hooksAt,
+  "hooks unit": hookCallsOn,
   "imports listing": listings,
   "imports member": membersOf,
   "imports kubeconfig": kubeconfigsOf,

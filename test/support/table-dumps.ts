@@ -1,13 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BatchWriteCommand, paginateScan } from "@aws-sdk/lib-dynamodb";
-import { MIRROR_KEY, SEALING_KEY } from "../../shared/store/secrets/sealing.ts";
+import { MIRROR_KEY, SEALING_KEY, WEBHOOK_KEY } from "../../shared/store/secrets/sealing.ts";
 import { createDocumentClient } from "../../shared/store/table/table.ts";
 
 export const DUMPS_FOLDER = join(import.meta.dirname, "table-dumps");
 
 /** What every dump is sealed under. */
-export const TEST_KEYS = { [SEALING_KEY]: "the sealing key of the tests", [MIRROR_KEY]: "the mirror key of the tests" };
+export const TEST_KEYS = {
+  [SEALING_KEY]: "the sealing key of the tests",
+  [MIRROR_KEY]: "the mirror key of the tests",
+  [WEBHOOK_KEY]: "the webhook key of the tests",
+};
 export const TEST_SECRETS = { get: async (name) => TEST_KEYS[name] };
 
 /** Each has the `items` of a table, and the `states` that `status` gave for them then. */

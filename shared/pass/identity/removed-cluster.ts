@@ -11,6 +11,7 @@ import { forgetPast } from "../../store/records/history.ts";
 import { summaryRef } from "../../store/records/summaries.ts";
 import type { Records, Stored } from "../../store/table/records.ts";
 import { forgetAlerts } from "../alerts/alerts.ts";
+import { withdrawReceivers } from "../receivers/receivers.ts";
 import { forgetCommands, forgetHold } from "./inherit-records.ts";
 
 /** Long enough for a removal by mistake to be noticed and reverted. */
@@ -51,6 +52,7 @@ export async function passOverRemoved(
   await records.delete(failingClusters.ref(cluster));
   for (const mirrorId of ledger.status.mirrors) await unsubscribe(ports, lease.key, mirrorId);
   await forgetAlerts({ ports, ledger }, () => true);
+  await withdrawReceivers(records, ledger);
   const keptUntil = (removal.value.at ?? 0) + KEPT_MS;
   if (clock.now() < keptUntil) {
     await ledger.updateStatus({ mirrors: [], assignment: undefined, fault: undefined, driftCheckedAt: 0 });

@@ -8,7 +8,8 @@ const source = (standIn: JsonObject, shortName?: string): FluxKind => ({
   ...(shortName && { shortName }),
 });
 
-const SOURCES: Readonly<Record<string, FluxKind>> = {
+/** The kinds that are no units. */
+const OTHERS: Readonly<Record<string, FluxKind>> = {
   GitRepository: source({ url: "https://source.invalid" }, "gitrepo"),
   HelmRepository: source({ url: "https://source.invalid" }, "helmrepo"),
   OCIRepository: source({ url: "oci://source.invalid" }, "ocirepo"),
@@ -18,14 +19,18 @@ const SOURCES: Readonly<Record<string, FluxKind>> = {
     specOf: (spec) => (spec.reconcileStrategy === "Content" ? { ...spec, reconcileStrategy: "Revision" } : spec),
   },
   ExternalArtifact: source({}, "ea"),
+  Receiver: {
+    apiVersion: "notification.toolkit.fluxcd.io/v1",
+    standIn: { type: "generic", resources: [], secretRef: { name: "invalid" } },
+  },
 };
 
-/** By name: the sources, and the kinds of unit that Flux has too. */
+/** By name: the sources, Receiver, and the kinds of unit that Flux has too. */
 export function fluxKinds(): Map<string, FluxKind> {
   const units = KINDS.all.flatMap(({ name, asFlux }): [string, FluxKind][] => (asFlux ? [[name, asFlux]] : []));
-  return new Map([...Object.entries(SOURCES), ...units]);
+  return new Map([...Object.entries(OTHERS), ...units]);
 }
 
 export function fluxKindOf(name: string): FluxKind | undefined {
-  return KINDS.get(name)?.asFlux ?? (Object.hasOwn(SOURCES, name) ? SOURCES[name] : undefined);
+  return KINDS.get(name)?.asFlux ?? (Object.hasOwn(OTHERS, name) ? OTHERS[name] : undefined);
 }

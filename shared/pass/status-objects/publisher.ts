@@ -8,6 +8,7 @@ import { reportOf } from "../../store/records/unit-report.ts";
 import { endsSoon } from "../../store/values/waiting.ts";
 import type { PassSite } from "../context/pass-context.ts";
 import { isCurrent, isSuspended, locatedOf } from "../order/unit-info.ts";
+import type { Served } from "../receivers/receivers.ts";
 import { maskAbout } from "../secrets/clear-inputs.ts";
 import { chartIdOf } from "../sources/source-results.ts";
 import type { ByHand } from "./by-hand.ts";
@@ -15,6 +16,7 @@ import { NOT_MANAGED, readyConditionOf, type Shown, shows, statusOf, withFurther
 import type { LiveObjects } from "./live-objects.ts";
 import { isOurs } from "./marks.ts";
 import type { ObjectWriter } from "./object-writer.ts";
+import { shownOfReceiver } from "./receiver-status.ts";
 import type { SourceStatuses } from "./source-status.ts";
 import { readFurther, shownOfUnit } from "./unit-status.ts";
 import type { Wanted } from "./wanted.ts";
@@ -36,6 +38,7 @@ export interface Round {
   /** Ends the round before its next object. */
   readonly signal: AbortSignal;
   runningSince(id: string): number | undefined;
+  receiverOf(id: string): Served | undefined;
   /** Whether the unit has set out to change the cluster in this pass. */
   hasWritten(id: string): boolean;
 }
@@ -93,6 +96,11 @@ async function restoreSpec(round: Round, ref: ObjectRef, wanted: Wanted): Promis
   }
 }
 
+async function shownOfOther({ context, sources, receiverOf }: Round, id: string, live: Manifest): Promise<Shown> {
+  if (unitRefOf(id).kind !== "Receiver") return sources.shownOf(id, live);
+  return shownOfReceiver(context.ledger.declarations.get(id), receiverOf(id));
+}
+
 async function keep(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void> {
   const { id } = wanted;
   const { ledger } = round.context;
@@ -102,7 +110,7 @@ async function keep(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void>
   const stage = isUnit ? stageOf(round, id) : "done";
   if (live === undefined || stage === undefined) return;
   const shown =
-    isUnit && declaration ? await shownOfUnit(ledger, id, declaration) : await round.sources.shownOf(id, live);
+    isUnit && declaration ? await shownOfUnit(ledger, id, declaration) : await shownOfOther(round, id, live);
   if (!isUnit && !round.isLast && shown.ready.status === "Unknown") return;
   const unit = ledger.unitOf(id);
   const chart = unit && chartIdOf(unit);

@@ -9,6 +9,7 @@ import { isBuiltIn } from "../../resolve/sources/assigned.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { Cache } from "../../system/cache.ts";
 import type { FluxObjects, PassSite } from "../context/pass-context.ts";
+import type { Served } from "../receivers/receivers.ts";
 import type { SourceResult } from "../sources/source-results.ts";
 import { ByHand, type Reactions } from "./by-hand.ts";
 import { installDefinitions } from "./definitions.ts";
@@ -27,6 +28,8 @@ const WAKE_POLL_MS = 500;
 export interface PassParts extends Reactions {
   runningSince(id: string): number | undefined;
   resultsOf(id: string): readonly SourceResult[];
+  /** Undefined until the pass has published its Receivers. */
+  receiverOf(id: string): Served | undefined;
 }
 
 /**
@@ -213,6 +216,7 @@ export class StatusObjects implements FluxObjects {
         wanted: this.#mode === "keep" ? this.#wanted() : undefined,
         signal: AbortSignal.any([this.#ended.signal, context.lease.signal]),
         runningSince: this.#pass.runningSince,
+        receiverOf: this.#pass.receiverOf,
         hasWritten: (id) => this.#writers.has(id),
       });
     const isWhole = await this.#logFailure("status objects not written", round());

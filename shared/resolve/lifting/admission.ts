@@ -26,6 +26,7 @@ export interface Admission {
 const GROUPS: Readonly<Record<string, string>> = {
   Alert: "notification.toolkit.fluxcd.io",
   Provider: "notification.toolkit.fluxcd.io",
+  Receiver: "notification.toolkit.fluxcd.io",
   ArtifactGenerator: "source.extensions.fluxcd.io",
 };
 

@@ -10,7 +10,7 @@ const SIGNING_TOKEN_PREFIX = "whsec_";
 const MAX_CLOCK_DIFFERENCE_MS = 300_000;
 
 /** Compares digests, so that the time taken tells neither the content nor the length. */
-function matches(given: string | undefined, expected: string): boolean {
+export function matches(given: string | undefined, expected: string): boolean {
   return given !== undefined && timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", expected, "buffer"));
 }
 

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { LIMITS, overLimit } from "../../diagnostics/limits.ts";
 import type { Ports } from "../../scheduling/ports.ts";
 import { wakeAll } from "../../scheduling/wake.ts";
@@ -12,6 +13,13 @@ export const WEBHOOK_SECRET = "webhook";
 export interface WebhookAnswer {
   readonly status: number;
   readonly message: string;
+}
+
+/** The mirrors of the repositories that the URLs name, whatever their credentials. */
+export async function mirrorKeysOf({ records }: Ports, urls: readonly string[]): Promise<Key[]> {
+  const collections = new Map(urls.map(mirrorsOf).map((collection) => [collection.prefix, collection]));
+  const listings = await pMap(collections.values(), (collection) => records.list(collection), { concurrency: 16 });
+  return listings.flatMap(({ found }) => [...found.keys()].map(mirrorKey));
 }
 
 /** Wakes the mirrors of the repository that a signed push names. Nothing else in the payload is believed. */
@@ -30,10 +38,7 @@ export async function receiveWebhook(
   if (urls === undefined) return { status: 200, message: "not a push; nothing to do" };
   if (urls.length === 0) return { status: 400, message: "expected a JSON push event that names its repository's URL" };
 
-  const collections = new Map(urls.map(mirrorsOf).map((collection) => [collection.prefix, collection]));
-  const mirrors: Key[] = [];
-  for (const collection of collections.values())
-    mirrors.push(...(await ports.records.list(collection)).found.keys().map(mirrorKey));
+  const mirrors = await mirrorKeysOf(ports, urls);
   await wakeAll(ports, mirrors);
   return mirrors.length === 0
     ? { status: 200, message: "no source uses this repository" }

@@ -167,6 +167,8 @@ export const clusterStatusSchema = z.object({
   awaitsSecretSince: z.number().optional(),
   /** The answer to a roll call: the units that were running or due under this assignment. The others' records were up to date. */
   rollCall: z.object({ id: z.string(), assignment: z.string(), busy: z.array(z.string()) }).optional(),
+  /** The addresses at which the cluster may have hooks for its Receivers. */
+  hooks: z.array(z.string()).optional(),
   /** The mirrors that the cluster may be subscribed to. */
   mirrors: z.array(z.string()),
 });

@@ -11,8 +11,11 @@ export const SEALING_KEY = "sealing-key";
 /** A second such key, for all that `fetch` and `notify` have to open. */
 export const MIRROR_KEY = "mirror-key";
 
+/** A third, for the Receivers, so that `webhook` can open nothing else. */
+export const WEBHOOK_KEY = "webhook-key";
+
 /** What they have sealed opens under no other value. */
-export const GENERATED_KEYS: readonly string[] = [SEALING_KEY, MIRROR_KEY];
+export const GENERATED_KEYS: readonly string[] = [SEALING_KEY, MIRROR_KEY, WEBHOOK_KEY];
 
 const VERSION = "v1.";
 const CIPHER = "aes-256-gcm";

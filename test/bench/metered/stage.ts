@@ -16,6 +16,7 @@ import { Sandbox } from "./sandbox.ts";
 export const SECRETS = {
   "sealing-key": "s".repeat(64),
   "mirror-key": "m".repeat(64),
+  "webhook-key": "w".repeat(64),
   webhook: "webhook-secret-of-the-benchmarks",
   "sources/flux-system/flux-system": JSON.stringify({ username: "git", password: "password-of-the-benchmarks" }),
 };

@@ -19,11 +19,11 @@ it("refuses a call to the table, a queue, the bucket or a secret that the functi
     const ports = sourcePorts("test");
     const refusal = "the role of webhook does not allow";
     await wake(ports, "mirror/a");
-    await expect(ports.keys.wake("cluster/a", 1)).rejects.toThrow(refusal);
+    await expect(ports.keys.wake("plan", 1)).rejects.toThrow(refusal);
     await expect(ports.keys.handOver({ key: "mirror/a", token: "t" })).rejects.toThrow(refusal);
     await expect(ports.records.overwrite(planRef, {})).rejects.toThrow(refusal);
     await expect(ports.records.partition("fleet")).rejects.toThrow(refusal);
-    await expect(ports.queues.send([{ key: "cluster/a" }])).rejects.toThrow(refusal);
+    await expect(ports.queues.send([{ key: "plan" }])).rejects.toThrow(refusal);
     await expect(ports.bucket.put("snapshots/a", Buffer.from("a"))).rejects.toThrow(refusal);
     await expect(ports.secrets.get("kubeconfigs/a")).rejects.toThrow("role does not allow");
   });
@@ -31,7 +31,7 @@ it("refuses a call to the table, a queue, the bucket or a secret that the functi
     "dynamodb:GetItem dynamodb:UpdateItem dynamodb:PutItem dynamodb:Query sqs:SendMessage s3:PutObject",
   );
   expect(await local.ports.bucket.get("snapshots/a")).toBeUndefined();
-  expect(await local.ports.keys.get("cluster/a")).toBeUndefined();
+  expect(await local.ports.keys.get("plan")).toBeUndefined();
 });
 
 it("lets fetch store a snapshot in parts, and redrive postpone a key", async () => {

@@ -92,7 +92,7 @@ it("takes variables from anywhere in the rendered tree, and warns of those that 
   const checkout = { snapshot, isNamedBy: () => true };
   const units = await renderTree(
     { builds, checkout, signal },
-    fleetOf(NO_FILES, { c: "given" }).clusterAt("root").assigned,
+    fleetOf(NO_FILES, { vars: { c: "given" } }).clusterAt("root").assigned,
   );
   const app = units.find(({ name }) => name === "app");
   expect({ ...app, warnings: describeEach(app.warnings) }).toMatchObject({

@@ -2,7 +2,7 @@ import { expect, it } from "vitest";
 import { allows, arnOf, readableSecrets, statementSchema } from "../../../infra/aws/policy.ts";
 import { readStack } from "../../../infra/aws/stack.ts";
 import { kubeconfigsOf } from "../../../shared/store/records/imports.ts";
-import { MIRROR_KEY, SEALING_KEY } from "../../../shared/store/secrets/sealing.ts";
+import { MIRROR_KEY, SEALING_KEY, WEBHOOK_KEY } from "../../../shared/store/secrets/sealing.ts";
 
 const stack = readStack("test");
 const who = (may) => [...stack.policies].filter(([, policy]) => may(policy)).map(([name]) => name);
@@ -30,6 +30,9 @@ it.each([
   ["assume another role", uses("sts:"), ["apply"]],
   ["read a tenant's Git credentials", reads("sources/team/git"), ["fetch", "apply", "notify"]],
   ["read the webhook's secret", reads("webhook"), ["webhook"]],
+  ["open a Receiver", reads(WEBHOOK_KEY), ["webhook", "apply"]],
+  ["store a Receiver", onTable("PutItem", "hook/a"), ["plan", "apply"]],
+  ["replace a cluster's records", onTable("PutItem", "cluster/a"), ["plan", "apply"]],
   ["write an assignment", onTable("PutItem", "fleet/0"), ["plan", "apply"]],
   ["list assignments", onTable("Query", "fleet/0"), ["plan", "apply", "collect"]],
   ["alter a cluster's records", onTable("UpdateItem", "cluster/a"), ["plan", "apply"]],
