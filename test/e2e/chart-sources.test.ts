@@ -1,7 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { secretFile } from "../../shared/store/secrets/secrets.ts";
 import { packChart } from "../servers/archives.ts";
 import { startGitea } from "../servers/gitea.ts";
 import { layerOf, pushArtifact, pushChart } from "../servers/oci-push.ts";
@@ -40,8 +39,10 @@ it("deploys and renders OCI artifacts through a rewrite, and keeps them while th
   const spec = { ref: { semver: "1.x" }, layerSelector: { operation: "copy" }, secretRef: { name: "registry" } };
   const root = yaml(ociRepository("app", `${origin}/app`, { ...spec, interval: "1s" }), from("OCIRepository", "app"));
   const pipeline = await world.pipeline(files);
-  const secret = secretFile(join(pipeline.data, "secrets"), "sources/flux-system/registry");
-  await write(secret, JSON.stringify(gitea.credentials));
+  const { username, password } = gitea.credentials;
+  const login = [`--docker-server=${gitea.host}`, `--docker-username=${username}`, `--docker-password=${password}`];
+  await world.kubectl("a", "create", "namespace", "flux-system");
+  await world.kubectl("a", "create", "secret", "docker-registry", "registry", "--namespace=flux-system", ...login);
   const digest = await pushChart(gitea, "sandbox/charts", appChart());
   const layerSelector = { mediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", operation: "copy" };
   const chartRef = { kind: "OCIRepository", namespace: "flux-system", name: "chart" };

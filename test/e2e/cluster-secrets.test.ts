@@ -3,6 +3,8 @@ import { expect, it } from "vitest";
 import { basicAuthorization } from "../../shared/sources/remote/credentials.ts";
 import { cluster, configMap, gitRepository, kustomization, yaml } from "../support/manifests.ts";
 import { alert, provider, startReceiver } from "../support/notifications.ts";
+import { appChart, helmRelease, helmRepository, inRepository } from "../support/releases.ts";
+import { chartRepository } from "../support/remotes.ts";
 import { startS3 } from "../support/s3-server.ts";
 import { pgpSigner } from "../support/signing.ts";
 import { ageKey, encrypt, SECRET_FIELDS } from "../support/sops.ts";
@@ -43,6 +45,10 @@ it("follows tokens that Git holds under SOPS, with no command, and shows them no
   await create(secret("age", { "a.agekey": key.identity }));
   await create(login(tokens.old));
   await create(secret("keys", { "a.asc": signer.publicKey }));
+  const charts = await chartRepository({ tls: true });
+  charts.publish(appChart());
+  await create(secret("ca", { "ca.crt": charts.ca }));
+  const chartLogin = { secretRef: { name: "login" }, certSecretRef: { name: "ca" } };
   const bucket = { endpoint: s3.host, bucketName: "files", insecure: true, secretRef: { name: "s3" } };
   const inDefault = (object) => ({ ...object, metadata: { ...object.metadata, namespace: "default" } });
   const pipeline = await world.pipeline({
@@ -52,11 +58,16 @@ it("follows tokens that Git holds under SOPS, with no command, and shows them no
       ...[gitRepository("signed", signed.url, { verify: { secretRef: { name: "keys" } } }), unitOf("signed")],
       ...[{ ...gitRepository("stored"), kind: "Bucket", spec: bucket }, unitOf("stored", {}, "Bucket")],
       ...[gitRepository("foreign", app.url, { secretRef: { name: "login" } }), unitOf("foreign")].map(inDefault),
+      ...[
+        helmRepository("charts", charts.url, chartLogin),
+        helmRelease("web", { chart: inRepository("app", "charts") }),
+      ],
       ...[provider("chat", { secretRef: { name: "hook" } }), alert("chat")],
     ),
   });
   await pipeline.unitIs("a", "app", { state: "Ready" });
   await pipeline.unitIs("a", "signed", { state: "Ready" });
+  await pipeline.unitIs("a", "web", { state: "Ready" });
   await pipeline.unitIs("a", "foreign", { message: expect.stringContaining("default/login is not in the cluster") });
   await create(secret("s3", { accesskey: "the-access-key", secretkey: "s3_4a7e19c2f08d" }));
   await pipeline.unitIs("a", "stored", { state: "Ready" });
@@ -70,6 +81,9 @@ it("follows tokens that Git holds under SOPS, with no command, and shows them no
   await pipeline.unitIs("a", "app", { state: "Ready", revision: `main@sha1:${later}` });
   expect((await world.configMap("a", "app")).data.v).toBe("2");
   await expect.poll(() => receiver.requests.find(({ raw }) => raw.includes(later))?.path).toBe(`/${tokens.next}`);
+  await expect.poll(() => charts.requests.at(-1).authorization).toBe(basicAuthorization("git", tokens.new));
+  await pipeline.unitIs("a", "web", { state: "Ready" });
+  expect((await world.get("a", "/api/v1/secrets?labelSelector=owner%3Dhelm")).items).toHaveLength(1);
   await expect.poll(() => pipeline.problems()).toEqual([]);
 
   await world.kubectl("a", "delete", "secret", "keys", "--namespace", "flux-system");

@@ -45,7 +45,7 @@ export const MUTATIONS = [
     file: "kinds/helm-release/release.ts",
     from: "values: digestOf(values),",
     to: "values: digestOf(unit.spec.values),",
-    seed: 318,
+    seed: 549,
   },
   {
     rule: "Convergent",
