@@ -96,6 +96,8 @@ it("waits for a revision by history, whatever other units do", async () => {
   expect(lost).toMatchObject({ code: 1, stdout: expect.stringContaining("Stopped waiting after 2s: ") });
   const kept = await pipeline.cli("wait", "a", "apps", "--revision", fix, "-o", "json");
   expect([kept.code, JSON.parse(kept.stdout)]).toMatchObject([0, { result: "Ready", revision: fix }]);
+  await repository.git("push", "origin", `${fix}:refs/tags/v1`);
+  expect(await until("apps", "v1")).toMatchObject({ result: "Ready" });
 
   // Other sources have revisions of their own.
   const skipped = await app.commit(mapOf("far", "2"));
@@ -165,6 +167,9 @@ it("waits for a revision by history, whatever other units do", async () => {
     result: "Failed",
     message: expect.stringContaining("bad.yaml"),
   });
+  const invalid = await local({ "fleet/all.yaml": yaml(cluster("a", { paht: "./root" })) });
+  await publish(invalid);
+  expect(await until(undefined, invalid)).toMatchObject({ result: "Failed", message: expect.stringContaining("paht") });
 });
 
 const hookPath = (token, name) => `/hook/${sha256(`${token}${name}flux-system`)}`;
