@@ -28,6 +28,18 @@ async function openStage(stage: string | undefined): Promise<{ ports: Ports; mig
   return { ports, migrated: await whyMigrated(ports.records, `the stage ${stage}`) };
 }
 
+/** Answers the ports of the runtime that uses the folder now, if one does. They are the same until it restarts. */
+function followRuntime(data: string): () => Promise<Ports | undefined> {
+  let last: { key: string | undefined; ports: Ports } | undefined;
+  return async () => {
+    const runtime = await findRuntime(data);
+    if (runtime === undefined) return undefined;
+    const key = runtime.environment.FAIRLEAD_STORES_KEY;
+    if (last === undefined || last.key !== key) last = { key, ports: enter(runtime.environment) };
+    return last.ports;
+  };
+}
+
 /** Opens the state of a local runtime or of a deployed stage, which must be at work, or a command would go unheard. */
 export async function openBackend({ data, stage }: BackendOptions): Promise<Ports> {
   if (data === undefined) {
@@ -40,6 +52,18 @@ export async function openBackend({ data, stage }: BackendOptions): Promise<Port
   throw new InputError(`no runtime is using ${data}; start one with \`fairlead up --data ${data}\``);
 }
 
+/** `openBackend`, for a command that outlives a restart of the runtime, and so opens it again before each use. */
+export async function followBackend(options: BackendOptions): Promise<() => Promise<Ports>> {
+  const [ports, { data }] = [await openBackend(options), options];
+  if (data === undefined) return async () => ports;
+  const present = followRuntime(data);
+  return async () => {
+    const found = await present();
+    if (found) return found;
+    throw new InputError(`\`fairlead up\` is not running on ${data}, so nothing is deployed or repaired.`);
+  };
+}
+
 /** For a command that only looks. It also shows a state that nothing works on, and says so. It follows a runtime that restarts. */
 export async function openView({ data, stage }: BackendOptions): Promise<View> {
   const warn = (cause: string): void => progress(`Stopped: ${cause}. What follows is as it was left.`);
@@ -48,19 +72,19 @@ export async function openView({ data, stage }: BackendOptions): Promise<View> {
     if (migrated) warn(migrated);
     return (read) => read(ports, migrated !== undefined);
   }
-  let last: { key: string | undefined; ports: Ports } | "stopped" | undefined;
+  const present = followRuntime(data);
+  let hasWarned = false;
   return async (read) => {
-    const runtime = await findRuntime(data);
-    if (runtime) {
-      const key = runtime.environment.FAIRLEAD_STORES_KEY;
-      if (typeof last !== "object" || last.key !== key) last = { key, ports: enter(runtime.environment) };
-      return read(last.ports, false);
+    const running = await present();
+    if (running) {
+      hasWarned = false;
+      return read(running, false);
     }
     checkIsDataFolder(data);
     return (await import("../local/stopped-folder.ts")).readStopped(data, async (ports) => {
       const stopped = `\`fairlead up\` is not running on ${data}, or is still starting, so nothing is deployed or repaired`;
-      if (last !== "stopped") warn((await whyMigrated(ports.records, data)) ?? stopped);
-      last = "stopped";
+      if (!hasWarned) warn((await whyMigrated(ports.records, data)) ?? stopped);
+      hasWarned = true;
       return read(ports, true);
     });
   };

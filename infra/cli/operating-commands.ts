@@ -174,6 +174,7 @@ export function addOperatingCommands(program: Command): void {
 
   stateCommand(program, "ui", "serve the dashboard on 127.0.0.1 until stopped", "ui --data .fairlead")
     .addOption(new Option("--port <port>", "its port").argParser(wholeNumber(0, 65_535)).default(0, "any free one"))
+    .option("--kubeconfig <file>", "read live objects through this file, in which each cluster's context has its name")
     .option("--no-open", "only print the address, even on a desktop")
     .action(async (options) => (await import("./ui.ts")).ui(options));
 }

@@ -1,19 +1,21 @@
 import { once } from "node:events";
 import { openBrowser } from "../ui/open-browser.ts";
 import { startDashboard } from "../ui/server.ts";
-import { type BackendOptions, openBackend, operatorOf } from "./backend.ts";
+import { type BackendOptions, followBackend, operatorOf } from "./backend.ts";
 import { printResult, progress } from "./print.ts";
 import { stopSignal } from "./waiting.ts";
 
 export interface UiOptions extends BackendOptions {
   readonly port: number;
   readonly open: boolean;
+  readonly kubeconfig?: string;
 }
 
 export async function ui(options: UiOptions): Promise<void> {
   const title = options.stage === undefined ? "local runtime" : `stage ${options.stage}`;
-  const [ports, who] = [await openBackend(options), await operatorOf(options)];
-  const { url, stop } = await startDashboard(ports, { title, who, port: options.port });
+  const [reopen, who] = [await followBackend(options), await operatorOf(options)];
+  const { port, kubeconfig, stage } = options;
+  const { url, stop } = await startDashboard(await reopen(), { title, who, port, kubeconfig, stage, reopen });
   const stopped = once(stopSignal(), "abort");
   printResult(options, { url }, url);
   progress("The address lets whoever has it act with your credentials. Ctrl-C stops the dashboard.");

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { InputError } from "../../shared/diagnostics/errors.ts";
 import { resume, retry, suspend } from "../../shared/operate/actions.ts";
 import { approveDeletions, approveOverwrites } from "../../shared/operate/approve.ts";
+import { rollback, unpin } from "../../shared/operate/rollback.ts";
 import { describeScope } from "../../shared/operate/scope.ts";
 import { requestSync } from "../../shared/operate/sync.ts";
 import { promotionNotesOf } from "../../shared/rollout/controls/promotion-notes.ts";
@@ -20,6 +21,8 @@ export const actionSchema = z.discriminatedUnion("action", [
     unit: name.optional(),
     why: z.string(),
   }),
+  z.strictObject({ action: z.literal("rollback"), cluster: name, unit: name, number: z.int(), why: z.string() }),
+  z.strictObject({ action: z.literal("unpin"), cluster: name, unit: name.optional(), why: z.string() }),
   z.strictObject({ action: z.literal("approve"), cluster: name, id: name }),
   z.strictObject({ action: z.literal("pause"), rollout: name, paused: z.boolean() }),
   z.strictObject({
@@ -60,6 +63,13 @@ export async function perform(ports: Ports, asked: Action, who: string): Promise
     case "retry":
       await { suspend, resume, retry }[asked.action](ports, asked, { who, why: asked.why });
       return `${{ suspend: "Suspended", resume: "Resumed", retry: "Retrying" }[asked.action]} ${describeScope(asked)}.`;
+    case "rollback": {
+      const revision = await rollback(ports, asked, String(asked.number), { who, why: asked.why });
+      return `Pinned ${describeScope(asked)} to ${shortRevision(revision)}, until it is unpinned.`;
+    }
+    case "unpin":
+      await unpin(ports, asked, { who, why: asked.why });
+      return `Unpinned ${describeScope(asked)}.`;
     case "approve":
       if (await approveOverwrites(ports, asked.cluster, asked.id))
         return `Approved the overwrites on ${asked.cluster}.`;

@@ -50,7 +50,7 @@ export async function readClusterView(ports: Ports, name: string) {
 
 export async function readUnitView(ports: Ports, cluster: string, id: string) {
   const { records } = ports;
-  const { units = [], interventions = [] } = (await readClusterView(ports, cluster)) ?? {};
+  const { units = [], interventions = [], held, overwrites } = (await readClusterView(ports, cluster)) ?? {};
   const unit = units.find((one) => one.id === id);
   if (unit === undefined) return undefined;
   const [declaration, status, { entries }, history] = await Promise.all([
@@ -70,6 +70,8 @@ export async function readUnitView(ports: Ports, cluster: string, id: string) {
     objects: entries.map((entry) => ({ ...objectRefOf(entry), note: noteOn(entry) })),
     history: history.map((entry) => ({ ...entry, revision: shortRevision(entry.revision) })),
     interventions,
+    /** An approval covers the cluster's whole list, so that is what a held unit shows. */
+    ...(unit.state === "Held" && { held, overwrites }),
     /** A source is listed while something is wrong with it, but nothing can be done to it. */
     isSource: !KINDS.has(unit.kind),
     failures: status?.failures ?? 0,

@@ -13,14 +13,17 @@ import { listenOnChosenPort } from "../../shared/system/listen.ts";
 import { PROJECT_ROOT } from "../aws/stack.ts";
 import { type Action, actionSchema, perform } from "./actions.ts";
 import { hasToken, SECURITY_HEADERS, whyForeign } from "./guard.ts";
+import { type LiveOptions, liveAccessOf } from "./live-access.ts";
 import { viewsOf } from "./views.ts";
 
-interface DashboardOptions {
+interface DashboardOptions extends LiveOptions {
   /** What the pages call the backend. */
   readonly title: string;
   /** The name that actions are recorded under. */
   readonly who: string;
   readonly port?: number;
+  /** Asked before each request. It answers other ports once the backend has restarted, and throws while that is down. */
+  readonly reopen?: () => Promise<Ports>;
 }
 
 interface Answer {
@@ -74,12 +77,21 @@ async function readAction(request: IncomingMessage): Promise<Action> {
  * Serves the dashboard on 127.0.0.1, with this process's own access to the backend.
  * @throws InputError if the port is taken.
  */
-export async function startDashboard(ports: Ports, { title, who, port = 0 }: DashboardOptions) {
+export async function startDashboard(first: Ports, options: DashboardOptions) {
+  const { title, who, port = 0, reopen = async () => first } = options;
   const assets = await buildAssets();
   const token = randomBytes(18).toString("base64url");
-  const views = new Map(Object.entries(viewsOf(ports, title)));
-  const { clock } = ports;
+  const { clock } = first;
+  const stopping = new AbortController();
+  const viewsOn = (ports: Ports) =>
+    new Map(Object.entries(viewsOf(ports, liveAccessOf(ports, options, stopping.signal), title)));
+  let [ports, views] = [first, viewsOn(first)];
   let readings = new Cache<{ view: unknown; until: number }>(KEPT_READINGS);
+
+  async function followBackend(): Promise<void> {
+    const present = await reopen();
+    if (present !== ports) [ports, views, readings] = [present, viewsOn(present), new Cache(KEPT_READINGS)];
+  }
 
   /** All open pages share their reads of the table. A result is reused for as long again as it took to read. */
   async function readView({ pathname, search, searchParams }: URL): Promise<unknown> {
@@ -93,6 +105,7 @@ export async function startDashboard(ports: Ports, { title, who, port = 0 }: Das
 
   async function answerApi(request: IncomingMessage, url: URL): Promise<Answer> {
     if (!hasToken(request.headers, token)) return json(401, { error: "Open the address that `fairlead ui` printed." });
+    await followBackend();
     if (request.method === "POST" && url.pathname === "/api/actions") {
       const message = await perform(ports, await readAction(request), who);
       readings = new Cache(KEPT_READINGS);
@@ -122,6 +135,9 @@ export async function startDashboard(ports: Ports, { title, who, port = 0 }: Das
   return {
     /** It carries the token, without which the server tells nothing and does nothing. */
     url: `http://127.0.0.1:${bound}/?token=${token}`,
-    stop: () => new Promise<void>((resolve) => server.close(() => resolve()).closeAllConnections()),
+    stop(): Promise<void> {
+      stopping.abort();
+      return new Promise((resolve) => server.close(() => resolve()).closeAllConnections());
+    },
   };
 }

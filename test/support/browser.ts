@@ -7,9 +7,9 @@ export const CHROMIUM = (process.env.PATH ?? "")
   .map((folder) => join(folder, "chromium"))
   .find(existsSync);
 
-/** A page in a browser that resolves no name. `complaints` gathers uncaught errors and breaches of the page's policy. */
-export async function openPage(url, options = {}) {
-  const browser = await chromium.launch({
+/** A browser that resolves no name. */
+export function launchBrowser() {
+  return chromium.launch({
     executablePath: CHROMIUM,
     args: [
       "--disable-gpu",
@@ -18,11 +18,21 @@ export async function openPage(url, options = {}) {
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
   });
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
+}
+
+/** A page with storage of its own. `complaints` gathers uncaught errors and breaches of the page's policy. */
+export async function openPageIn(browser, url, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 760 }, ...options });
+  const page = await context.newPage();
   const complaints = [];
   page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.text().includes("Content Security") && complaints.push(message.text()));
   await page.goto(url);
-  return { page, complaints, close: () => browser.close() };
+  return { page, complaints, close: () => context.close() };
+}
+
+export async function openPage(url, options = {}) {
+  const browser = await launchBrowser();
+  return { ...(await openPageIn(browser, url, options)), close: () => browser.close() };
 }

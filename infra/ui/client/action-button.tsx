@@ -58,21 +58,26 @@ export function Dialog(props: { title: string; onClose: () => void; children: Co
 
 export function ActionButton(props: Props): JSX.Element {
   // The page goes on updating behind the question. What is confirmed must be what was asked.
-  const [asked, setAsked] = useState<Props>();
+  const [asked, setAsked] = useState<Props & { why?: string; refusal?: string }>();
+  const button = useRef<HTMLButtonElement>(null);
   const [busy, setBusy] = useState(false);
-  const run = async ({ action }: Props, why: string): Promise<void> => {
+  const run = async (confirmed: Props, why: string): Promise<void> => {
+    const { action } = confirmed;
     setAsked(undefined);
     setBusy(true);
     const notice = await send(typeof action === "function" ? action(why) : action).then(
       (text) => ({ text, failed: false }),
       (error) => ({ text: reasonOf(error), failed: true }),
     );
-    for (const listener of listeners) listener(notice);
+    // The question comes back with the reason that was typed, so that it can be mended and sent again.
+    if (notice.failed && why && button.current) setAsked({ ...confirmed, why, refusal: notice.text });
+    else for (const listener of listeners) listener(notice);
     setBusy(false);
   };
   return (
     <>
       <button
+        ref={button}
         type="button"
         aria-keyshortcuts={props.shortcut}
         aria-label={props.label}
@@ -94,8 +99,13 @@ export function ActionButton(props: Props): JSX.Element {
             {typeof asked.action === "function" && (
               <label>
                 Why? This is recorded with your name.
-                <input name="why" required pattern=".*\S.*" autocomplete="off" />
+                <input name="why" defaultValue={asked.why} required pattern=".*\S.*" autocomplete="off" />
               </label>
+            )}
+            {asked.refusal && (
+              <p class="callout Failed" role="alert">
+                {asked.refusal}
+              </p>
             )}
             <div class="actions">
               <button type="button" onClick={(event) => event.currentTarget.closest("dialog")?.close()}>

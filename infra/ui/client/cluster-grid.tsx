@@ -88,5 +88,5 @@ export function Tiles({ clusters }: Clusters): JSX.Element {
 
 function placeNear({ left, top, bottom }: DOMRect): Record<string, string | undefined> {
   const side = bottom > innerHeight - 180 ? { bottom: `${innerHeight - top + 6}px` } : { top: `${bottom + 6}px` };
-  return { left: `${Math.min(left, innerWidth - 340)}px`, ...side };
+  return { left: `${Math.max(0, Math.min(left, innerWidth - 340))}px`, ...side };
 }

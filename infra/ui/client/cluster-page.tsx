@@ -44,6 +44,20 @@ function HeldOverwrites({ cluster, overwrites }: { cluster: string; overwrites: 
   );
 }
 
+/** What waits for an approval on the cluster. */
+export function Holds({
+  cluster,
+  held,
+  overwrites,
+}: { cluster: string } & Partial<Pick<Cluster, "held" | "overwrites">>): JSX.Element {
+  return (
+    <>
+      {overwrites && <HeldOverwrites cluster={cluster} overwrites={overwrites} />}
+      {held && <HeldDeletions cluster={cluster} held={held} />}
+    </>
+  );
+}
+
 function Units({ name, units }: Cluster): JSX.Element {
   const order = Object.keys(GLYPHS);
   const rows = units.toSorted((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
@@ -70,8 +84,7 @@ export function ClusterPage(cluster: Cluster): JSX.Element {
       </Heading>
       {message && <pre class={`callout ${state}`}>{message}</pre>}
       {state !== "Ready" && state !== "Progressing" && <Why cluster={name} />}
-      {cluster.overwrites && <HeldOverwrites cluster={name} overwrites={cluster.overwrites} />}
-      {cluster.held && <HeldDeletions cluster={name} held={cluster.held} />}
+      <Holds cluster={name} held={cluster.held} overwrites={cluster.overwrites} />
       {units.length > 0 && (
         <Panel title="Dependencies" aside={<span class="quiet push">solid: comes before · dashed: declares</span>}>
           <UnitGraph cluster={name} units={units} />

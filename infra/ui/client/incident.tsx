@@ -5,7 +5,7 @@ import type { Cause } from "../../../shared/operate/why.ts";
 import type { InterventionReport } from "../../../shared/store/records/interventions.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";
-import { Mark, Panel } from "./parts.tsx";
+import { Mark, Panel, Prose } from "./parts.tsx";
 import { clusterLink, unitLink } from "./routes.ts";
 
 /** Whether the scope has a suspension of its own, which is the only kind that resuming it ends. */
@@ -74,7 +74,9 @@ export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }):
             {!chain[0]?.message.endsWith(first.message) && <pre>{first.message}</pre>}
           </>
         )}
-        <p>{fix.advice.split("`").map((part, index) => (index % 2 === 1 ? <code key={part}>{part}</code> : part))}</p>
+        <p>
+          <Prose text={fix.advice} />
+        </p>
         {fix.command && <pre class="quiet">{fix.command}</pre>}
       </div>
     </Panel>

@@ -1,4 +1,4 @@
-import { clusterLink, currentRoute } from "./routes.ts";
+import { currentRoute, parentLink } from "./routes.ts";
 
 const DIRECTIONS: Readonly<Record<string, readonly [x: number, y: number]>> = {
   ArrowLeft: [-1, 0],
@@ -40,16 +40,36 @@ function move([x, y]: readonly [number, number]): void {
 }
 
 function goUp(): void {
-  const { page, cluster, unit } = currentRoute();
-  if (page !== "") location.hash = unit ? clusterLink(cluster) : "#/";
+  const route = currentRoute();
+  if (route.page !== "") location.hash = parentLink(route);
+}
+
+/** Of each thing that the filter has left, its link. A filter in a panel is for that panel's rows, and any other for the clusters. */
+function resultsOf(filter: HTMLElement): HTMLElement[] {
+  const rows = filter.closest(".panel")?.querySelectorAll("tbody tr");
+  if (rows === undefined) return [...document.querySelectorAll<HTMLElement>("a.card, a.tile")];
+  return [...rows].flatMap((row) => row.querySelector<HTMLElement>("[data-item]") ?? []);
+}
+
+/** Of several results the first is only focused, so that a second Enter opens it. */
+function openResult(filter: HTMLElement): void {
+  const [first, ...others] = resultsOf(filter);
+  if (others.length === 0) first?.click();
+  else first?.focus();
+}
+
+/** The arrow keys belong to a box that has the focus and more content than room. */
+function isScrolling(target: EventTarget | null): boolean {
+  if (!(target instanceof HTMLElement) || !target.matches(".scroll, .callout")) return false;
+  return target.scrollWidth > target.clientWidth || target.scrollHeight > target.clientHeight;
 }
 
 function commandFor(key: string, field: HTMLElement | undefined): (() => void) | undefined {
   if (field) {
     if (key === "Escape") return () => field.blur();
-    return field instanceof HTMLInputElement && (key === "Enter" || key === "ArrowDown")
-      ? () => move([0, 1])
-      : undefined;
+    if (!(field instanceof HTMLInputElement)) return undefined;
+    if (key === "Enter") return () => openResult(field);
+    return key === "ArrowDown" ? () => resultsOf(field)[0]?.focus() : undefined;
   }
   const direction = DIRECTIONS[key];
   if (direction) return () => move(direction);
@@ -63,6 +83,7 @@ function commandFor(key: string, field: HTMLElement | undefined): (() => void) |
 export function onKey(event: KeyboardEvent): void {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   const { target } = event;
+  if (event.key.startsWith("Arrow") && isScrolling(target)) return;
   const isField = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
   const command = commandFor(event.key, isField ? target : undefined);
   if (command === undefined) return;

@@ -3,7 +3,8 @@ import { useEffect } from "preact/hooks";
 import { unitRefOf } from "../../../shared/api/unit-id.ts";
 import type { View, ViewName } from "../views.ts";
 import { useLive } from "./api.ts";
-import { unitLink } from "./routes.ts";
+import { localTimeOf } from "./local-time.ts";
+import { appLink, unitLink } from "./routes.ts";
 
 type Children = { readonly children?: ComponentChildren };
 
@@ -12,6 +13,7 @@ export const GLYPHS: Readonly<Record<string, string>> = {
   Failed: "×",
   Halted: "×",
   Invalid: "!",
+  Missing: "!",
   Unreachable: "?",
   Held: "◆",
   Progressing: "›",
@@ -35,35 +37,54 @@ export function Mark({ state }: { state: string }): JSX.Element {
   );
 }
 
-export function State({ state }: { state: string }): JSX.Element {
+export function State({ state, title }: { state: string; title?: string }): JSX.Element {
   return (
-    <span class={`state ${state}`}>
+    <span class={`state ${state}`} title={title}>
       <Mark state={state} />
       {state}
     </span>
   );
 }
 
-const TIME_FORMAT = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit" } as const;
-
 export function Time({ at }: { at: number | string | undefined }): JSX.Element | null {
   if (at === undefined) return null;
   const date = new Date(at);
   return (
     <time dateTime={date.toISOString()} title={date.toISOString()}>
-      {date.toLocaleString(undefined, TIME_FORMAT)}
+      {localTimeOf(date)}
     </time>
   );
 }
 
-export function UnitLink({ cluster, id }: { cluster: string; id: string }): JSX.Element {
+function NamedLink({ href, id }: { href: string; id: string }): JSX.Element {
   const { kind, namespace, name } = unitRefOf(id);
   return (
-    <a href={unitLink(cluster, id)} title={`${kind} ${namespace}/${name}`} data-item>
+    <a href={href} title={`${kind} ${namespace}/${name}`} data-item>
       <span class="quiet">{namespace}/</span>
       {name}
     </a>
   );
+}
+
+export function UnitLink({ cluster, id }: { cluster: string; id: string }): JSX.Element {
+  return <NamedLink href={unitLink(cluster, id)} id={id} />;
+}
+
+export function AppLink({ id }: { id: string }): JSX.Element {
+  return <NamedLink href={appLink(id)} id={id} />;
+}
+
+/** Says that a page lacks the clusters whose own records have not been read. */
+export function Progress({ unread, error }: { unread: number; error: string | undefined }): JSX.Element | null {
+  if (unread === 0) return null;
+  const lack = `This leaves out ${count(unread, "cluster")}`;
+  if (error) return <p class="callout Failed">{`${lack} whose records cannot be read: ${error}`}</p>;
+  return <p class="callout Waiting">{lack}, still being read…</p>;
+}
+
+/** Shows what stands between backticks as code. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split("`").map((part, index) => (index % 2 === 1 ? <code key={part}>{part}</code> : part))}</>;
 }
 
 /** The share of each state among some clusters. */
@@ -91,7 +112,9 @@ export function Heading({ title, note, children }: Children & { title: string; n
   );
 }
 
-export function Panel(props: Children & { title: string; note?: string; aside?: ComponentChildren }): JSX.Element {
+export function Panel(
+  props: Children & { title: string; note?: ComponentChildren; aside?: ComponentChildren },
+): JSX.Element {
   return (
     <section class="panel" aria-label={props.title}>
       <header>
@@ -133,12 +156,19 @@ type LoadedProps<N extends ViewName> = {
 
 /** What could not be read again stays on the page, dimmed and marked as old. */
 export function Loaded<N extends ViewName>({ view, query, show }: LoadedProps<N>): JSX.Element {
-  const { value, error } = useLive(view, query);
+  const { value, at, error } = useLive(view, query);
   return (
     <>
       {error && (
-        <p class="callout Failed" role="alert">
-          {error} {value !== undefined && "What you see is out of date."}
+        <p class="callout Failed outage" role="alert">
+          <span>
+            <Prose text={error} />
+          </span>
+          {value !== undefined && (
+            <strong>
+              What you see is out of date: it is from <Time at={at} />.
+            </strong>
+          )}
         </p>
       )}
       {value === undefined ? (

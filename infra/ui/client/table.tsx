@@ -1,14 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
 import { Panel } from "./parts.tsx";
+import { setQuery, useRoute } from "./routes.ts";
 
 export type Column<T> = readonly [title: string, cell: (row: T) => ComponentChildren, style?: "quiet" | "wide"];
 type TableProps<T> = { rows: readonly T[]; keyOf: (row: T) => string | number; columns: Column<T>[]; empty?: string };
 
+/** Where there is no room for its columns, each row is a list of them under their titles. */
 export function Table<T>({ rows, keyOf, columns, empty }: TableProps<T>): JSX.Element {
   if (rows.length === 0) return <p class="empty">{empty}</p>;
   return (
-    <div class="scroll">
+    <div class="scroll rows">
       <table>
         <thead>
           <tr>
@@ -21,8 +22,8 @@ export function Table<T>({ rows, keyOf, columns, empty }: TableProps<T>): JSX.El
           {rows.map((row) => (
             <tr key={keyOf(row)}>
               {columns.map(([title, cell, style]) => (
-                <td key={title} class={style}>
-                  {cell(row)}
+                <td key={title} class={style} data-title={title}>
+                  <div>{cell(row)}</div>
                 </td>
               ))}
             </tr>
@@ -46,16 +47,27 @@ export function Filter(props: { label: string; value: string; onChange: (value: 
   );
 }
 
-type FilteredProps<T> = TableProps<T> & { title: string; textOf: (row: T) => string; most?: number };
+type FilteredProps<T> = TableProps<T> & {
+  title: string;
+  note?: ComponentChildren;
+  textOf: (row: T) => string;
+  most?: number;
+};
 
-/** A panel with the rows whose text holds what the operator has typed. */
-export function FilteredTable<T>({ title, rows, textOf, most = rows.length, ...table }: FilteredProps<T>): JSX.Element {
-  const [filter, setFilter] = useState("");
-  const matching = rows.filter((row) => textOf(row).toLowerCase().includes(filter.toLowerCase()));
+/** A panel with the rows whose text holds what the operator has typed. That is kept in the address. */
+export function FilteredTable<T>(props: FilteredProps<T>): JSX.Element {
+  const { title, note, rows, textOf, most = rows.length, ...table } = props;
   const noun = title.toLowerCase();
+  const filter = useRoute().query.get(noun) ?? "";
+  const matching = rows.filter((row) => textOf(row).toLowerCase().includes(filter.toLowerCase()));
+  const empty = rows.length > 0 ? "Nothing matches." : (table.empty ?? `No ${noun}.`);
   return (
-    <Panel title={title} aside={<Filter label={`Filter ${noun}`} value={filter} onChange={setFilter} />}>
-      <Table {...table} rows={matching.slice(0, most)} empty={`No ${noun}.`} />
+    <Panel
+      title={title}
+      note={note}
+      aside={<Filter label={`Filter ${noun}`} value={filter} onChange={(to) => setQuery(noun, to)} />}
+    >
+      <Table {...table} rows={matching.slice(0, most)} empty={empty} />
       {matching.length > most && <p class="empty">Filter to see {matching.length - most} more.</p>}
     </Panel>
   );

@@ -1,22 +1,16 @@
 import type { JSX } from "preact";
+import { describeUnit } from "../../../shared/api/unit-id.ts";
 import type { View } from "../views.ts";
+import { ActionButton } from "./action-button.tsx";
+import { Holds } from "./cluster-page.tsx";
 import { Commands, isSuspended, Why } from "./incident.tsx";
+import { LiveObjects } from "./live-objects.tsx";
 import { count, Definitions, Heading, Message, Panel, State, Time, UnitLink } from "./parts.tsx";
-import { clusterLink } from "./routes.ts";
-import { type Column, FilteredTable, Table } from "./table.tsx";
+import { appLink, clusterLink } from "./routes.ts";
+import { type Column, Table } from "./table.tsx";
 
 type UnitDetail = View<"unit">;
 type Shown = { readonly cluster: string; readonly unit: UnitDetail };
-
-const OBJECT_COLUMNS: Column<UnitDetail["objects"][number]>[] = [
-  ["Kind", ({ apiVersion, kind }) => <span title={apiVersion}>{kind}</span>],
-  ["Namespace", ({ namespace }) => namespace, "quiet"],
-  ["Name", ({ name }) => name, "wide"],
-  ["Inventory", ({ note }) => note, "quiet"],
-];
-
-const textOf = (object: object): string => Object.values(object).join(" ");
-const OBJECTS = { columns: OBJECT_COLUMNS, keyOf: textOf, textOf, most: 500 };
 
 const HISTORY_COLUMNS: Column<UnitDetail["history"][number]>[] = [
   ["#", ({ number }) => number, "quiet"],
@@ -33,13 +27,46 @@ const HISTORY_COLUMNS: Column<UnitDetail["history"][number]>[] = [
   ["Message", ({ message }) => <Message text={message} />, "wide"],
 ];
 
-function History({ history }: UnitDetail): JSX.Element {
-  const empty = "It has not been deployed yet.";
+function RollBack({ cluster, unit, entry }: Shown & { entry: UnitDetail["history"][number] }): JSX.Element {
+  const { number, revision } = entry;
   return (
-    <Panel title="History">
-      <div class="scroll history">
-        <Table rows={history} keyOf={({ number }) => number} columns={HISTORY_COLUMNS} empty={empty} />
-      </div>
+    <ActionButton
+      label="Roll back"
+      question={`Roll ${describeUnit(unit.id)} on ${cluster} back to ${revision}?`}
+      action={(why) => ({ action: "rollback", cluster, unit: unit.id, number, why })}
+    >
+      <span>It is deployed as in #{number}, and does not follow Git until it is unpinned.</span>
+    </ActionButton>
+  );
+}
+
+function History({ cluster, unit }: Shown): JSX.Element {
+  const { id, history, interventions } = unit;
+  const offered = history.filter(
+    ({ number, state, restorable }) => restorable && number !== history[0]?.number && state === "Ready",
+  );
+  const offer: (typeof HISTORY_COLUMNS)[number] = [
+    "Action",
+    (entry) => offered.includes(entry) && <RollBack cluster={cluster} unit={unit} entry={entry} />,
+  ];
+  const pin = interventions.find((one) => one.type === "rollback" && one.unit === id);
+  const unpin = pin && (
+    <div class="actions">
+      <ActionButton
+        label="Unpin"
+        question={`Let ${describeUnit(id)} on ${cluster} follow Git again?`}
+        action={(why) => ({ action: "unpin", cluster, unit: id, why })}
+      />
+    </div>
+  );
+  return (
+    <Panel title="History" note={pin && `Pinned by ${pin.who}: ${pin.why}`} aside={unpin}>
+      <Table
+        rows={history}
+        keyOf={({ number }) => number}
+        columns={offered.length > 0 ? [...HISTORY_COLUMNS, offer] : HISTORY_COLUMNS}
+        empty="It has not been deployed yet."
+      />
     </Panel>
   );
 }
@@ -74,6 +101,7 @@ export function UnitPage({ cluster, unit }: Shown): JSX.Element {
         <span class="quiet">
           on <a href={clusterLink(cluster)}>{cluster}</a>
         </span>
+        {!isSource && <a href={appLink(id)}>Across the fleet</a>}
         <Commands cluster={cluster} unit={id} suspended={isSuspended(interventions, id)} isSource={isSource} />
       </Heading>
       {unit.message && (
@@ -92,10 +120,11 @@ export function UnitPage({ cluster, unit }: Shown): JSX.Element {
           {warning}
         </pre>
       ))}
+      <Holds cluster={cluster} held={unit.held} overwrites={unit.overwrites} />
       <div class="split">
         <div class="stack">
-          <History {...unit} />
-          <FilteredTable title="Objects" rows={unit.objects} {...OBJECTS} />
+          <History cluster={cluster} unit={unit} />
+          {!isSource && <LiveObjects cluster={cluster} unit={id} listed={unit.objects} />}
         </div>
         <Details cluster={cluster} unit={unit} />
       </div>
