@@ -86,6 +86,7 @@ export class ClusterPass {
       rechecks: {
         beforeWriting: async (turn, ...rest) =>
           (await this.#statusObjects.beforeWriting(turn.id)) ?? this.#rechecks.beforeWriting(turn, ...rest),
+        beforeUpdating: () => this.#rechecks.beforeUpdating(),
       },
       hasTimeFor: (id, longestMs) => this.#scheduler.hasTimeFor(id, longestMs),
       isPermitted: (account, permission) => isPermitted(objects.api, account, permission),
@@ -190,6 +191,7 @@ export class ClusterPass {
     this.#scheduler.noteWakeUp();
     this.#accesses.refresh();
     this.#deletions.refresh();
+    this.#rechecks.refresh();
     this.#requestChecks(await ports.records.get(syncRequestRef(ledger.cluster)));
     await this.#takeUpHookCalls();
     await this.#statusObjects.look();

@@ -39,7 +39,7 @@ export interface Comparison {
   /** Names the other unit to which an object that exists is left. It throws an InputError to fail the object too. */
   readonly keeperOf?: (manifest: Manifest, live: JsonObject, before?: Entry) => Promise<string | undefined>;
   /** Called before an object that the inventory holds is looked at for a change. It throws to end the whole apply. */
-  readonly beforeChanging?: (before: Entry, live: JsonObject) => Promise<void>;
+  readonly beforeChanging?: (before: Entry, live: JsonObject, wasApplied: boolean) => Promise<void>;
 }
 
 /** `live` is absent where the object did not have to be read. */
@@ -93,7 +93,7 @@ export async function decideChange(comparison: Comparison, manifest: Manifest): 
   if (reason) return { action: "skip", live, reason };
   const keeper = await comparison.keeperOf?.(manifest, live, before);
   if (keeper) return { action: "leave", live, keeper };
-  if (before) await comparison.beforeChanging?.(before, live);
+  if (before) await comparison.beforeChanging?.(before, live, wasApplied);
 
   const wanted = withIgnoredFields(manifest, live, ignored, oursAfterTakeOver(manifest, live));
   const mayMatch = wasApplied && takeOverFields(manifest, live).length === 0;

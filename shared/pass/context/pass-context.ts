@@ -42,6 +42,8 @@ export interface Deletions {
 export interface WriteCheck {
   /** `target` is what the unit is about to deploy, unless it only deletes. */
   beforeWriting(unit: PassContext & { id: string }, found: Discrepancy, target?: string): Promise<Waiting | undefined>;
+  /** Call it when something that was deployed is certain to be replaced. */
+  beforeUpdating(): Promise<void>;
 }
 
 /** Flux's objects in the cluster, where they are kept. */

@@ -29,8 +29,8 @@ async function noteUid({ records, clock }: ApplyPorts, ledger: Ledger, uid: stri
   await forgetHold(records, ledger);
   const former = status.formerUid ?? status.uid;
   const unheld = { overwrites: undefined, unitOverwrites: undefined };
-  // What was deleted before the records began cannot show them to be out of date.
-  const begun = former === undefined && { deletedAt: clock.now() };
+  // What was changed before the records began cannot show them to be out of date.
+  const begun = former === undefined && { changedAt: clock.now() };
   await ledger.updateStatus({
     uid,
     formerUid: former === uid ? undefined : former,

@@ -84,9 +84,9 @@ export async function inheritUnits(ports: ApplyPorts, former: string, to: Ledger
   await copyCollection(from.statuses, to.statuses);
   await copyCollection(from.declarations, to.declarations);
   await copyPast(ports.records, former, to.cluster);
-  const { restraint, size, redeploying, deletedAt, owesDeletionTime, unknownDeletionAt } = from.status;
+  const { restraint, size, redeploying, changedAt, owesChangeTime, unknownChangeAt } = from.status;
   if (deployedTo === uid) await forgetHold(ports.records, from);
   const moved = deployedTo !== uid && { formerUid: deployedTo };
-  const deletions = { deletedAt, owesDeletionTime, unknownDeletionAt };
-  await to.updateStatus({ restraint, size, redeploying, ...deletions, ...moved, driftCheckedAt: 0 });
+  const changes = { changedAt, owesChangeTime, unknownChangeAt };
+  await to.updateStatus({ restraint, size, redeploying, ...changes, ...moved, driftCheckedAt: 0 });
 }

@@ -9,7 +9,7 @@ import type { PassContext, PassView } from "../context/pass-context.ts";
 import { maskAbout } from "../secrets/clear-inputs.ts";
 import type { Recheck } from "../sources/remote-sources.ts";
 import { UnitSources } from "../sources/unit-sources.ts";
-import { DeletionTime } from "./deletion-time.ts";
+import { ChangeTime } from "./change-time.ts";
 
 type Pending = NonNullable<UnitStatus["recheck"]>;
 
@@ -20,26 +20,27 @@ type Asker = PassContext & { readonly id: string };
 
 const BEHIND: Obstacle = { for: "assignment", message: "about to take up a newer revision", behind: true };
 
-/** Whether the cluster has shown a deletion that the unit's records may not know, and the unit has had no checks since. */
+/** Whether the cluster has shown a change that the unit's records may not know, and the unit has had no checks since. */
 export function mayBeRestored({ status, statuses }: Ledger, id: string): boolean {
-  return (statuses.get(id)?.knownUntil ?? 0) < (status.unknownDeletionAt ?? 0);
+  return (statuses.get(id)?.knownUntil ?? 0) < (status.unknownChangeAt ?? 0);
 }
 
 /**
  * Keeps a table that was restored from a backup from rolling a cluster back. A unit whose objects show a write that the
- * table does not know, or whose cluster shows such a deletion, writes nothing until the fleet repository, its own sources and those of the units above it have
- * been checked anew, and it has been declared from what they hold. Where there is only a suspicion, it waits for those
- * checks while they are under way, but not for a remote that fails.
+ * table does not know, or whose cluster shows such a change, writes nothing until the fleet repository, its own sources and
+ * those of the units above it have been checked anew, and it has been declared from what they hold. Where there is only a
+ * suspicion, it waits for those checks while they are under way, but not for a remote that fails.
  */
 export class Rechecks {
   /** The units that have had their checks in this pass, and may now write over whatever they find. */
   readonly #checked = new Set<string>();
   readonly #startedAt: number;
-  readonly #deletionTime: DeletionTime;
+  readonly #changeTime: ChangeTime;
+  #update: Promise<void> | undefined;
 
   constructor(pass: PassView) {
     this.#startedAt = pass.ports.clock.now();
-    this.#deletionTime = new DeletionTime(pass);
+    this.#changeTime = new ChangeTime(pass);
   }
 
   /**
@@ -53,22 +54,32 @@ export class Rechecks {
       const obstacle = await obstacleTo(turn, recheck, target);
       await turn.writer.status(id, (status) => {
         const before = status ?? (obstacle && { state: "Waiting" as const, message: "", failures: 0 });
-        const knownUntil = Math.max(ports.clock.now(), ledger.status.deletedAt ?? 0);
+        const knownUntil = Math.max(ports.clock.now(), ledger.status.changedAt ?? 0);
         const caughtUp = !obstacle && recheck.object ? { knownUntil } : undefined;
         return before && { ...before, ...caughtUp, recheck: obstacle && recheck };
       });
       if (obstacle) return waitingOn(obstacle, recheck);
       if (recheck.object) this.#checked.add(id);
     }
-    if (target === undefined || found.leavesNoTrace) await this.#deletionTime.note();
+    if (target === undefined || found.leavesNoTrace) await this.#changeTime.note();
     return undefined;
+  }
+
+  /** One note serves all updates until the next wake-up, since a backup that has the note has their revisions too. */
+  beforeUpdating(): Promise<void> {
+    this.#update ??= this.#changeTime.note();
+    return this.#update;
+  }
+
+  refresh(): void {
+    this.#update = undefined;
   }
 
   /** Call it at the end of a pass. Once all units have had their checks, a new one needs none. */
   async finish(ledger: Ledger): Promise<void> {
-    if (ledger.status.owesDeletionTime && !ledger.status.restraint) await this.#deletionTime.note();
+    if (ledger.status.owesChangeTime && !ledger.status.restraint) await this.#changeTime.note();
     if (!ledger.statuses.entries().some(([id]) => mayBeRestored(ledger, id)))
-      await ledger.updateStatus({ unknownDeletionAt: undefined });
+      await ledger.updateStatus({ unknownChangeAt: undefined });
   }
 
   async #waitOf(
@@ -82,9 +93,9 @@ export class Rechecks {
     // Passes come far more often than this, unless the table is from a backup or the cluster was out of reach.
     const isOld = this.#startedAt - driftCheckedAt > 2 * ports.timing.checkMs;
     if (unknown) return { since: this.#startedAt, object: maskAbout(ledger, id, unknown) };
-    await this.#deletionTime.compare();
+    await this.#changeTime.compare();
     const mayHaveDeleted = missing || isPartial || leavesNoTrace;
-    if (mayBeRestored(ledger, id) || (mayHaveDeleted && !(await this.#deletionTime.isKept())))
+    if (mayBeRestored(ledger, id) || (mayHaveDeleted && !(await this.#changeTime.isKept())))
       return { since: this.#startedAt, object: "any object", unproven: true };
     return begun ?? (driftCheckedAt > 0 && (missing || isOld) ? { since: this.#startedAt } : undefined);
   }

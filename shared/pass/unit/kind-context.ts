@@ -93,7 +93,11 @@ function questionsOf(turn: Turn, target: string | undefined): Questions {
   const { id, ledger } = turn;
   return {
     ...lookupsOf(turn),
-    toWrite: (found) => turn.rechecks.beforeWriting(turn, found, target),
+    async toWrite(found) {
+      const waiting = await turn.rechecks.beforeWriting(turn, found, target);
+      if (!waiting && target !== undefined && !found.leavesNoTrace) await turn.rechecks.beforeUpdating();
+      return waiting;
+    },
     isSuspended: async () => (await turn.fluxObjects.beforeWriting(id)) !== undefined,
     toOverwrite: (refs, options) => holdOverwrites(turn, refs, target, options),
     toDelete: (proposal) => turn.deletions.ask(id, proposal),

@@ -54,10 +54,12 @@ async function recheckBeforeApply(turn: DeployTurn, before: Inventory): Promise<
 
 /** The same for each object that is about to change, since that look passes over what is slow or fails. */
 function recheckEach(turn: DeployTurn, stop: Stop): ApplyOptions["beforeChanging"] {
-  return async (entry, live) => {
-    if (!(await isUnknownWrite(turn.ledger, turn.id, entry, live))) return;
-    const waiting = await turn.rechecks.beforeWriting(turn, { unknown: describeObject(entry) }, turn.located.target);
-    if (waiting) stop(waiting);
+  return async (entry, live, wasApplied) => {
+    if (await isUnknownWrite(turn.ledger, turn.id, entry, live)) {
+      const waiting = await turn.rechecks.beforeWriting(turn, { unknown: describeObject(entry) }, turn.located.target);
+      if (waiting) stop(waiting);
+    }
+    if (!wasApplied) await turn.rechecks.beforeUpdating();
   };
 }
 

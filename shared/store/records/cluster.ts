@@ -110,7 +110,7 @@ const unitStatusSchema = attemptSchema.extend({
   waitingToRun: waitingSchema.optional(),
   /** It writes nothing before checks of its remotes that began after `since`. `object` shows a write that we had no record of, unless that is `unproven`. */
   recheck: z.object({ since: z.number(), object: z.string().optional(), unproven: z.boolean().optional() }).optional(),
-  /** When it last had such checks, by which it knows of every deletion up to then. */
+  /** When it last had such checks, by which it knows of every change up to then. */
   knownUntil: z.number().optional(),
   /** Of a unit with a kubeconfig of its own: the UID of the cluster that it deploys to. */
   remoteUid: z.string().optional(),
@@ -155,12 +155,12 @@ export const clusterStatusSchema = z.object({
   size: z.number().optional(),
   /** Which units have changed without rendering, and what may have moved to them, packed by `moves.ts`. */
   moves: z.string().optional(),
-  /** The time of the last deletion in the cluster, or other change that would not show there. */
-  deletedAt: z.number().optional(),
+  /** The time of the last update or deletion, which the cluster notes too. */
+  changedAt: z.number().optional(),
   /** The cluster refused to note that time. */
-  owesDeletionTime: z.boolean().optional(),
+  owesChangeTime: z.boolean().optional(),
   /** The latest such time that the cluster showed and the table did not know. */
-  unknownDeletionAt: z.number().optional(),
+  unknownChangeAt: z.number().optional(),
   /** The last sync request that was carried out. */
   synced: z.string().optional(),
   /** Since when a source has lacked a Secret of the cluster, or failed with one. */

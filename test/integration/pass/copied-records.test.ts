@@ -136,8 +136,8 @@ const playOutage = (story) =>
   });
 
 it.each([
-  ["always refuses to note a deletion", true],
-  ["refused to note a deletion for a while", false],
+  ["always refuses to note a change", true],
+  ["refused to note a change for a while", false],
 ])("a cluster that %s is pruned, and a copy brings nothing back", (_, goesOn) =>
   playOutage(async ({ world, push, syncWith, cluster }) => {
     await push("more", extra("app-0"));

@@ -20,7 +20,7 @@ export const OPERATION_MUTATIONS = [
     rule: "Fresh",
     name: "what was deleted comes back after a restore",
     file: "pass/restores/rechecks.ts",
-    from: "< (status.unknownDeletionAt ?? 0)",
+    from: "< (status.unknownChangeAt ?? 0)",
     to: "< 0",
     seed: 117,
   },

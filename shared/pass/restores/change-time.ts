@@ -6,16 +6,16 @@ import type { PassView } from "../context/pass-context.ts";
 
 /** The one Namespace that nobody can delete and that managed clusters let an administrator change. */
 const PATH = "/api/v1/namespaces/default";
-const CONDITION = "fairlead.dev/Deleted";
-const MESSAGE = "Fairlead last deleted something in this cluster at ";
+const CONDITION = "fairlead.dev/Changed";
+const MESSAGE = "Fairlead last changed or deleted something in this cluster at ";
 
 type Found = "found" | "absent" | "unreadable";
 
 /**
- * A deletion leaves nothing behind that would show a restored table to be out of date, and nor do the changes of some kinds. So
- * the time of the last one is kept in the table, and as a condition in the cluster, which no restore takes back.
+ * A deletion leaves nothing behind that would show a restored table to be out of date, and an object that someone deletes takes
+ * the signs of our writes with it. So the time of the last change is kept in the table, and as a condition in the cluster.
  */
-export class DeletionTime {
+export class ChangeTime {
   readonly #pass: PassView;
   readonly #inTurn = pLimit(1);
   #notesBegun = 0;
@@ -25,7 +25,7 @@ export class DeletionTime {
     this.#pass = pass;
   }
 
-  /** Once in a pass. A later time in the cluster than in the table becomes the cluster's `unknownDeletionAt`. */
+  /** Once in a pass. A later time in the cluster than in the table becomes the cluster's `unknownChangeAt`. */
   compare(): Promise<Found> {
     const { cluster, ledger } = this.#pass;
     const compare = async (): Promise<Found> => {
@@ -35,40 +35,40 @@ export class DeletionTime {
         "True",
       );
       const at = Date.parse(stringAt(condition, "message")?.replace(MESSAGE, "") ?? "");
-      if (at > (ledger.status.deletedAt ?? 0)) await ledger.updateStatus({ deletedAt: at, unknownDeletionAt: at });
+      if (at > (ledger.status.changedAt ?? 0)) await ledger.updateStatus({ changedAt: at, unknownChangeAt: at });
       return Number.isNaN(at) ? "absent" : "found";
     };
     this.#compared ??= cluster.orElse(compare(), "unreadable");
     return this.#compared;
   }
 
-  /** False for a cluster that would not have shown a deletion, since it refuses the condition. */
+  /** False for a cluster that would not have shown a change, since it refuses the condition. */
   async isKept(): Promise<boolean> {
     const found = await this.compare();
     if (found !== "absent") return found === "found";
     return (await this.#send(this.#pass.ports.clock.now(), "&dryRun=All")) === undefined;
   }
 
-  /** Call it before a deletion. One note serves all who asked before it began. */
+  /** Call it before a change. One note serves all who asked before it began. */
   note(): Promise<void> {
     const asked = this.#notesBegun;
     return this.#inTurn(() => (this.#notesBegun > asked ? undefined : this.#note()));
   }
 
-  /** A refusal stops no deletion, which may be the very one that removes a broken webhook. The note is then owed. */
+  /** A refusal stops no change, which may be the very one that removes a broken webhook. The note is then owed. */
   async #note(): Promise<void> {
     const { ledger, ports } = this.#pass;
     this.#notesBegun++;
     let fault: string | undefined = "the Namespace cannot be read";
     // A time that has not been read must not be overwritten.
     if ((await this.compare()) !== "unreadable") {
-      const deletedAt = Math.max(ports.clock.now(), (ledger.status.deletedAt ?? 0) + 1);
+      const changedAt = Math.max(ports.clock.now(), (ledger.status.changedAt ?? 0) + 1);
       // The table comes first, so that a run which dies in between does not look like a restore.
-      await ledger.updateStatus({ deletedAt });
-      fault = await this.#send(deletedAt);
+      await ledger.updateStatus({ changedAt });
+      fault = await this.#send(changedAt);
     }
-    if (fault) ports.log.warn("could not note the time of a deletion on the Namespace default", { fault });
-    await ledger.updateStatus({ owesDeletionTime: fault === undefined ? undefined : true });
+    if (fault) ports.log.warn("could not note the time of a change on the Namespace default", { fault });
+    await ledger.updateStatus({ owesChangeTime: fault === undefined ? undefined : true });
   }
 
   /** Answers why the cluster refused, if it did. */
@@ -88,7 +88,7 @@ export class DeletionTime {
       metadata: { name: "default" },
       status: { conditions: [condition] },
     };
-    const path = `${PATH}/status?force=true&fieldManager=fairlead-deletions${query}`;
+    const path = `${PATH}/status?force=true&fieldManager=fairlead-changes${query}`;
     return cluster.api.request({ method: "PATCH", path, body, contentType: APPLY_PATCH }).then(
       () => undefined,
       (error: unknown) => cluster.faultOf(error),
