@@ -9,8 +9,6 @@ const PATH = "/api/v1/namespaces/default";
 const CONDITION = "fairlead.dev/Changed";
 const MESSAGE = "Fairlead last changed or deleted something in this cluster at ";
 
-type Found = "found" | "absent" | "unreadable";
-
 /**
  * A deletion leaves nothing behind that would show a restored table to be out of date, and an object that someone deletes takes
  * the signs of our writes with it. So the time of the last change is kept in the table, and as a condition in the cluster.
@@ -19,16 +17,16 @@ export class ChangeTime {
   readonly #pass: PassView;
   readonly #inTurn = pLimit(1);
   #notesBegun = 0;
-  #compared: Promise<Found> | undefined;
+  #compared: Promise<boolean> | undefined;
 
   constructor(pass: PassView) {
     this.#pass = pass;
   }
 
-  /** Once in a pass. A later time in the cluster than in the table becomes the cluster's `unknownChangeAt`. */
-  compare(): Promise<Found> {
+  /** Once in a pass. A later time in the cluster than in the table becomes the cluster's `unknownChangeAt`. False if it cannot be read. */
+  compare(): Promise<boolean> {
     const { cluster, ledger } = this.#pass;
-    const compare = async (): Promise<Found> => {
+    const compare = async (): Promise<boolean> => {
       const condition = conditionOf(
         objectAt(await cluster.api.request({ method: "GET", path: PATH })),
         CONDITION,
@@ -36,17 +34,15 @@ export class ChangeTime {
       );
       const at = Date.parse(stringAt(condition, "message")?.replace(MESSAGE, "") ?? "");
       if (at > (ledger.status.changedAt ?? 0)) await ledger.updateStatus({ changedAt: at, unknownChangeAt: at });
-      return Number.isNaN(at) ? "absent" : "found";
+      return true;
     };
-    this.#compared ??= cluster.orElse(compare(), "unreadable");
+    this.#compared ??= cluster.orElse(compare(), false);
     return this.#compared;
   }
 
   /** False for a cluster that would not have shown a change, since it refuses the condition. */
   async isKept(): Promise<boolean> {
-    const found = await this.compare();
-    if (found !== "absent") return found === "found";
-    return (await this.#send(this.#pass.ports.clock.now(), "&dryRun=All")) === undefined;
+    return (await this.compare()) && (await this.#send(this.#pass.ports.clock.now(), "&dryRun=All")) === undefined;
   }
 
   /** Call it before a change. One note serves all who asked before it began. */
@@ -61,7 +57,7 @@ export class ChangeTime {
     this.#notesBegun++;
     let fault: string | undefined = "the Namespace cannot be read";
     // A time that has not been read must not be overwritten.
-    if ((await this.compare()) !== "unreadable") {
+    if (await this.compare()) {
       const changedAt = Math.max(ports.clock.now(), (ledger.status.changedAt ?? 0) + 1);
       // The table comes first, so that a run which dies in between does not look like a restore.
       await ledger.updateStatus({ changedAt });
