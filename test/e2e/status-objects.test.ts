@@ -37,6 +37,13 @@ async function pass({ target: { ports } }, name) {
   expect(await syncInOrder(ports, [name], ports.clock.now() + 90_000, () => {})).toBe(true);
 }
 
+async function asAdmin(name, ...args) {
+  const access = ["--kubeconfig", world.clusters.adminKubeconfig, "--context", name];
+  const env = { HOME: world.directory };
+  const { stdout, stderr } = await run(join(await installTools("test"), "flux"), [...access, ...args], { env });
+  return stdout + stderr;
+}
+
 /** `flux` and `kubectl` as the account `red/developer`, which has rights in its own namespace alone. */
 async function developerOn(name) {
   const metadata = { name: "developer", namespace: "red" };
@@ -121,17 +128,10 @@ it("shows a developer with Flux's command line a failure, its cause and its reco
   expect(await flux("trace", "configmap/chart")).toMatch(
     /HelmRelease: +chart.*HelmChart: +red-chart.*GitRepository: red/s,
   );
-  const asAdmin = async (...args) => {
-    const access = ["--kubeconfig", world.clusters.adminKubeconfig, "--context", "a"];
-    const result = await run(join(await installTools("test"), "flux"), [...access, ...args], {
-      env: { HOME: world.directory },
-    });
-    return result.stdout + result.stderr;
-  };
-  expect(await asAdmin("tree", "kustomization", "flux-system")).toMatch(
+  expect(await asAdmin("a", "tree", "kustomization", "flux-system")).toMatch(
     /Kustomization\/red\/main.*ConfigMap\/red\/web/s,
   );
-  expect(await asAdmin("trace", "-n", "red", "kustomization/main")).toContain(pipeline.repository.first);
+  expect(await asAdmin("a", "trace", "-n", "red", "kustomization/main")).toContain(pipeline.repository.first);
 
   const before = (await world.writes("a")).length;
   await pass(pipeline, "a");
@@ -205,6 +205,16 @@ it("installs the CRDs where it is told to, agrees with the commands, and leaves 
   const troubled = [
     { ...secret, stringData: { word: "Hidden_Word_4711!" } },
     kustomization("leaky", { postBuild: { substituteFrom: [{ kind: "Secret", name: "vars" }] } }),
+    {
+      apiVersion: "source.extensions.fluxcd.io/v1beta1",
+      kind: "ArtifactGenerator",
+      metadata: { name: "made", namespace: "flux-system" },
+      spec: {
+        sources: [{ alias: "fleet", kind: "GitRepository", name: "flux-system" }],
+        artifacts: [{ name: "made", copy: [{ from: "@fleet/made/**", to: "@artifact/made/" }] }],
+      },
+    },
+    kustomization("made", { sourceRef: { kind: "ExternalArtifact", name: "made" } }),
     kustomization("after", { dependsOn: [{ name: "leaky" }] }),
     kustomization("invalid", { prune: "perhaps" }),
     gitRepository("lost", `${other.url}-lost`),
@@ -215,6 +225,7 @@ it("installs the CRDs where it is told to, agrees with the commands, and leaves 
     "root/all.yaml": yaml(namespace("flux-system"), ...lasting, ...troubled),
     "leaky/all.yaml": yaml(configMap("leaky", {}, { labels: { word: "${word}" } })),
     ...map("web", "one"),
+    ...map("made", "one"),
   });
   const { ports } = pipeline.target;
   const scope = (unit) => ({ cluster: "b", unit });
@@ -236,6 +247,11 @@ it("installs the CRDs where it is told to, agrees with the commands, and leaves 
   expect(await ready("lost", "gitrepositories")).toMatchObject({ status: "False", reason: "FetchFailed" });
   expect(await world.kubectl("b", "get", "ks", "-A")).toMatch(/web +\S+ +True +Applied revision/);
   expect(await world.kubectl("b", "get", "fluxcd,events", "-A", "-o", "yaml")).not.toContain("Hidden_Word");
+
+  expect(await asAdmin("b", "get", "all")).toMatch(/kustomization\/invalid\s+True\s+False/);
+  expect(await asAdmin("b", "trace", "-n", "default", "configmap/made")).toMatch(
+    /ExternalArtifact:made.*Fetched revision/s,
+  );
 
   // What leaves Git leaves the cluster.
   await pipeline.push({ "root/all.yaml": yaml(namespace("flux-system"), ...lasting), ...map("web", "two") });

@@ -24,9 +24,9 @@ const MAX_PASSES = 8;
 
 /**
  * `plan`, `fetch` and `apply` in this process, with the real tools and one real cluster. The stores and the fleet
- * repository are in memory, so a new one costs nothing.
+ * repository are in memory, so a new one costs nothing. `around` sees each request to the cluster, and may send it.
  */
-export function engineHere({ cluster, kubeconfig, binDirectory, builds }) {
+export function engineHere({ cluster, kubeconfig, binDirectory, builds, around = (_request, send) => send() }) {
   const git = new MemoryGit("fleet");
   const table = memoryTable();
   const bucket = memoryBucket();
@@ -46,7 +46,10 @@ export function engineHere({ cluster, kubeconfig, binDirectory, builds }) {
     timing: timingOf(60_000),
     log: { info() {}, warn() {} },
     runHelm: (site, ...rest) => runHelm({ ...site, binDirectory }, ...rest),
-    connect: (...args) => connect({ secrets, records, file: kubeconfig }, ...args),
+    connect: async (...args) => {
+      const api = await connect({ secrets, records, file: kubeconfig }, ...args);
+      return { ...api, request: (request) => around(request, () => api.request(request)) };
+    },
     checkRemote: async () => {
       const resolve = git.list();
       return {
@@ -85,8 +88,14 @@ export function engineHere({ cluster, kubeconfig, binDirectory, builds }) {
   }
 
   return {
+    ports,
     records,
     table,
+    /** One pass, this much later. */
+    pass(laterMs = 0) {
+      skippedMs += laterMs;
+      return run(clusterKey(cluster));
+    },
     git,
     async push(files) {
       git.push("main", sha256(JSON.stringify(files)).slice(0, 40), files);

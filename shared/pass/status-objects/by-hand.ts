@@ -3,11 +3,19 @@ import { managedFieldsOf } from "../../cluster/objects/managed-fields.ts";
 import { shorten } from "../../diagnostics/errors.ts";
 import { type Json, objectAt, stringAt, valueAt } from "../../formats/json.ts";
 import { KINDS } from "../../kinds/registry.ts";
-import { recordEvent } from "../../store/records/events.ts";
+import { eventsOf, recordEvent } from "../../store/records/events.ts";
 import { describeAct } from "../../store/records/interventions.ts";
 import type { PassSite } from "../context/pass-context.ts";
 import type { LiveObjects } from "./live-objects.ts";
-import { annotationOf, changeByHand, isSuspendedIn, markOf, REQUEST_PREFIX, SUSPENDED } from "./marks.ts";
+import {
+  annotationOf,
+  changeByHand,
+  isSuspendedIn,
+  markOf,
+  REQUEST_PREFIX,
+  SUSPENDED,
+  suspendedAtOf,
+} from "./marks.ts";
 
 /** What the pass does about a request. */
 export interface Reactions {
@@ -40,6 +48,7 @@ export class ByHand {
   readonly #context: PassSite;
   readonly #live: LiveObjects;
   readonly #reactions: Reactions;
+  readonly #knownUntil: number;
   /** When each suspension was found that this pass has taken up. */
   readonly #suspendedAt = new Map<string, number>();
   /** The requests that this pass has taken up, as the status acknowledges them. */
@@ -49,6 +58,7 @@ export class ByHand {
     this.#context = context;
     this.#live = live;
     this.#reactions = reactions;
+    this.#knownUntil = context.ledger.status.driftCheckedAt;
   }
 
   /**
@@ -59,7 +69,7 @@ export class ByHand {
     const { ledger, ports } = this.#context;
     const live = this.#live.get(id);
     const before = ledger.interventions.suspensionOn(id);
-    const type = live && changeByHand(live, before, inGit);
+    const type = live && ((await this.#isForgotten(id)) ? "suspend" : changeByHand(live, before, inGit));
     if (live === undefined || type === undefined) return;
     const at = ports.clock.now();
     if (type === "resume") {
@@ -80,7 +90,7 @@ export class ByHand {
   hasChanged(id: string, inGit: boolean): boolean {
     const live = this.#live.get(id);
     const act = this.#context.ledger.interventions.suspensionOn(id);
-    return live !== undefined && changeByHand(live, act, inGit) !== undefined;
+    return live !== undefined && (changeByHand(live, act, inGit) ?? this.#unknownSuspensionOf(id)) !== undefined;
   }
 
   /** The suspension of this object, if it was found only after this time. */
@@ -101,7 +111,7 @@ export class ByHand {
    * `--reset` is `retry`.
    */
   async takeUpRequest(id: string): Promise<void> {
-    const { ledger, writer } = this.#context;
+    const { ledger, writer, ports } = this.#context;
     const value = this.openRequest(id);
     if (value === undefined || value === this.#taken.get(id)?.[REQUESTS.requestedAt]) return;
     const asks = (name: Request): boolean =>
@@ -111,6 +121,8 @@ export class ByHand {
     // The table remembers it too, or a status that cannot be written would have it done in every pass.
     const isNew = ledger.statuses.get(id)?.forcedBy !== shorten(value, 100) && !isSuspendedIn(this.#live.get(id));
     if ((force || reset) && isNew) {
+      const act = { at: ports.clock.now(), who: "someone", message: "it was asked for in the cluster" };
+      await recordEvent(ports.records, ledger.cluster, { ...act, type: force ? "force" : "retry", unit: id });
       await ledger.interventions.request(id, { id: shorten(value, 100), force });
       await writer.status(id, (status) => status && { ...status, forcedBy: shorten(value, 100) });
     }
@@ -129,6 +141,21 @@ export class ByHand {
   acknowledged(id: string, isDone: boolean): Record<string, string | undefined> {
     const before = Object.values(REQUESTS).map((field) => [field, stringAt(this.#live.get(id), "status", field)]);
     return { ...Object.fromEntries(before), ...(isDone && this.#taken.get(id)) };
+  }
+
+  /** The time of a suspension that the object stands for, that is not in force, and that began after the last known pass. */
+  #unknownSuspensionOf(id: string): number | undefined {
+    const at = suspendedAtOf(this.#live.get(id));
+    return at && at > this.#knownUntil && !this.#context.ledger.interventions.suspensionOn(id) ? at : undefined;
+  }
+
+  /** Whether the table was restored to a time before that suspension. If it was ended by a command, it is on record. */
+  async #isForgotten(id: string): Promise<boolean> {
+    const { ledger, ports } = this.#context;
+    const at = this.#unknownSuspensionOf(id);
+    if (at === undefined) return false;
+    const commands = await ports.records.get(eventsOf(ledger.cluster).ref("commands"));
+    return !commands?.some((one) => one.at >= at && one.unit === id);
   }
 
   /** At once and with Fairlead's own rights, since the next change of the field can be told only from this mark. */

@@ -15,6 +15,8 @@ export interface Readiness {
 export interface Shown {
   readonly ready: Readiness;
   readonly fields: JsonObject;
+  /** The object's spec is not the one that runs, so its generation does not count as observed. */
+  readonly isAstray?: boolean;
 }
 
 export const NOT_MANAGED: Readiness = {
@@ -38,11 +40,11 @@ export function timeOf(now: number): string {
 }
 
 /** As in Flux, a condition's time is that at which it last said something else. */
-export function statusOf({ ready, fields }: Shown, live: Manifest, now: number): JsonObject {
+export function statusOf({ ready, fields, isAstray }: Shown, live: Manifest, now: number): JsonObject {
   const { also, status, reason, message } = ready;
   const before = readyConditionOf(live);
   const isSame = before.status === status && before.reason === reason && before.message === message;
-  const observedGeneration = generationOf(live);
+  const observedGeneration = isAstray ? (before.observedGeneration ?? 0) : generationOf(live);
   const lastTransitionTime = isSame ? before.lastTransitionTime : timeOf(now);
   const common = { reason, message, observedGeneration, lastTransitionTime };
   const conditions = [
@@ -81,6 +83,6 @@ export function shows(live: Manifest, status: JsonObject): boolean {
     conditions: listAt(live, "status", "conditions").filter(isOwn),
   };
   const isAcknowledged = before.lastHandledReconcileAt === status.lastHandledReconcileAt;
-  const isObserved = readyConditionOf(live).observedGeneration === generationOf(live);
+  const isObserved = (readyConditionOf(live).observedGeneration ?? 0) === status.observedGeneration;
   return isObserved && (isAcknowledged || live.kind === "ExternalArtifact") && agree(status, before);
 }

@@ -66,6 +66,11 @@ export class LiveObjects {
     if (items) this.#listed.add(kind);
   }
 
+  /** Whether the cluster has turned out to serve none of the kinds. */
+  get servesNone(): boolean {
+    return this.#listed.size === 0 && !this.hasGaps;
+  }
+
   /** Whether the last list of some kind has failed. */
   get hasGaps(): boolean {
     return this.#failed.size > 0;

@@ -40,6 +40,11 @@ export function otherFinalizersOf(live: Manifest): string[] {
     .filter((finalizer) => !finalizer.includes("fluxcd.io"));
 }
 
+/** When the suspension began that the object stands for, unless it is Git's. */
+export function suspendedAtOf(live: Manifest | undefined): number | undefined {
+  return (isSuspendedIn(live) && Date.parse(annotationOf(live, SUSPENDED) ?? "")) || undefined;
+}
+
 /** What a person has done to `spec.suspend` since it was written. Git's own suspension is no person's. */
 export function changeByHand(live: Manifest, act: Act | undefined, inGit: boolean): "suspend" | "resume" | undefined {
   const mark = annotationOf(live, SUSPENDED);
@@ -49,7 +54,7 @@ export function changeByHand(live: Manifest, act: Act | undefined, inGit: boolea
 
 export type Content = Pick<Wanted, "labels" | "annotations" | "spec">;
 
-/** All that is written of an object. The requests that people have made of it are kept. */
+/** All that is written of an object. The requests that people have made of it are kept, until Git makes its own. */
 export function contentOf(wanted: Wanted, act: Act | undefined, live: Manifest | undefined): Content {
   const { id, labels, spec } = wanted;
   const { [WRITTEN]: _written, [SUSPENDED]: _suspended, ...annotations } = wanted.annotations;
@@ -58,9 +63,10 @@ export function contentOf(wanted: Wanted, act: Act | undefined, live: Manifest |
   );
   const suspension = act ? markOf(act) : spec.suspend === true ? IN_GIT : undefined;
   const marks = { [WRITTEN]: signatureOf(id) + digestOf([labels, annotations, spec]), [SUSPENDED]: suspension };
+  const ofGit = annotationOf(live, WRITTEN) === marks[WRITTEN] ? {} : annotations;
   return {
     labels,
-    annotations: { ...annotations, ...Object.fromEntries(requests), ...marks },
+    annotations: { ...annotations, ...Object.fromEntries(requests), ...ofGit, ...marks },
     spec: act ? { ...spec, suspend: true } : spec,
   };
 }

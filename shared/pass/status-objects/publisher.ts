@@ -1,6 +1,7 @@
 import type { Manifest, ObjectRef } from "../../api/manifest.ts";
 import { unitRefOf } from "../../api/unit-id.ts";
-import { isObjectError, writeEach } from "../../cluster/objects/objects.ts";
+import { ApiError } from "../../cluster/connection/api.ts";
+import { writeEach } from "../../cluster/objects/objects.ts";
 import { messageOf, UnreachableError } from "../../diagnostics/errors.ts";
 import { objectAt } from "../../formats/json.ts";
 import { KINDS } from "../../kinds/registry.ts";
@@ -23,6 +24,8 @@ import type { Wanted } from "./wanted.ts";
 
 /** A unit that ends sooner goes from one result straight to the next. */
 const LONG_RUN_MS = 3000;
+/** Each costs seconds. */
+const MOST_SILENCES = 16;
 
 /** One round over all of a cluster's objects. */
 export interface Round {
@@ -81,6 +84,10 @@ async function show(round: Round, ref: ObjectRef, id: string, live: Manifest, sh
   await announce(round, ref, id, live, shown);
 }
 
+function isRefusal(error: unknown): boolean {
+  return error instanceof ApiError && [400, 403, 422].includes(error.status);
+}
+
 /** A spec that the cluster refuses fails the unit that lifts it, by having that unit write it in its own next run. */
 async function restoreSpec(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void> {
   const { ledger, accessOf } = round.context;
@@ -88,10 +95,9 @@ async function restoreSpec(round: Round, ref: ObjectRef, wanted: Wanted): Promis
   try {
     await round.writer.writeSpec(ref, wanted, parent === undefined ? round.live.cluster : accessOf(parent).home);
   } catch (error) {
-    const isRefusal = isObjectError(error) && "status" in error && [400, 403, 422].includes(error.status);
     const isLifted =
       parent !== undefined && !wanted.isStandIn && ledger.inventories.header(parent)?.children.includes(id);
-    if (isRefusal && isLifted && round.isLast) await ledger.inventories.invalidate(parent);
+    if (isRefusal(error) && isLifted && round.isLast) await ledger.inventories.invalidate(parent);
     throw error;
   }
 }
@@ -101,11 +107,9 @@ async function shownOfOther({ context, sources, receiverOf }: Round, id: string,
   return shownOfReceiver(context.ledger.declarations.get(id), receiverOf(id));
 }
 
-async function keep(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void> {
-  const { id } = wanted;
+async function showStatus(round: Round, ref: ObjectRef, id: string, isAstray: boolean): Promise<void> {
   const { ledger } = round.context;
   const isUnit = KINDS.has(ref.kind);
-  await restoreSpec(round, ref, wanted);
   const [live, declaration] = [round.live.get(id), ledger.declarations.get(id)];
   const stage = isUnit ? stageOf(round, id) : "done";
   if (live === undefined || stage === undefined) return;
@@ -116,7 +120,20 @@ async function keep(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void>
   const chart = unit && chartIdOf(unit);
   const helmChart = chart && round.live.get(chart) && `${unitRefOf(chart).namespace}/${unitRefOf(chart).name}`;
   const fields = { ...shown.fields, helmChart, ...round.byHand.acknowledged(id, stage === "done") };
-  await show(round, ref, id, live, { ...shown, fields });
+  await show(round, ref, id, live, { ...shown, fields, isAstray });
+}
+
+async function keep(round: Round, ref: ObjectRef, wanted: Wanted): Promise<void> {
+  const { id } = wanted;
+  // Its namespace may be going with it.
+  if (round.context.ledger.declarations.get(id)?.removed && !round.live.get(id)) return;
+  try {
+    await restoreSpec(round, ref, wanted);
+  } catch (error) {
+    if (isRefusal(error)) await showStatus(round, ref, id, true);
+    throw error;
+  }
+  await showStatus(round, ref, id, false);
 }
 
 /** An object of ours has left Git. Any other was made by hand, or by Flux from something that Git no longer has. */
@@ -129,16 +146,17 @@ async function dismiss(round: Round, ref: ObjectRef, id: string): Promise<void> 
 }
 
 /**
- * Brings every object and its status up to date. A failure is logged and holds up nothing, and a cluster that is silent
- * ends the round. Answers whether all was written.
+ * Brings every object and its status up to date. A failure is logged and holds up nothing. After a write that hangs, as
+ * behind a webhook, that kind is passed over in that namespace. Answers whether all was written.
  */
 export async function publish(round: Round): Promise<boolean> {
   const { context, live, wanted, isLast, signal } = round;
   const declared = new Map(context.ledger.declarations.entries());
-  let isSilent = false;
+  const silent = new Set<string>();
   const faults: string[] = [];
   async function one(id: string): Promise<void> {
-    if (signal.aborted || isSilent || !live.knows(id)) return;
+    const place = id.slice(0, id.lastIndexOf("/"));
+    if (signal.aborted || silent.has(place) || silent.size >= MOST_SILENCES || !live.knows(id)) return;
     const object = wanted?.get(id);
     // Its parent may be writing a later version than the round has, which the round would undo.
     const isOutdated = (): boolean =>
@@ -149,7 +167,7 @@ export async function publish(round: Round): Promise<boolean> {
       if (!signal.aborted && !isOutdated()) await (object ? keep(round, ref, object) : dismiss(round, ref, id));
     };
     await live.change(id, work).catch((error: unknown) => {
-      isSilent ||= error instanceof UnreachableError;
+      if (error instanceof UnreachableError) silent.add(place);
       faults.push(`${id}: ${maskAbout(context.ledger, id, messageOf(error))}`);
     });
   }

@@ -81,7 +81,8 @@ export class StatusObjects implements FluxObjects {
       await this.#logFailure("CRDs not installed", installDefinitions(this.#live.cluster, ports.clock));
     // Other controllers may need the artifacts that it serves.
     if (await isSourceControllerRunning(this.#context.cluster))
-      for (const kind of fluxKinds().keys()) if (!KINDS.has(kind)) this.#live.leftAlone.add(kind);
+      for (const [kind, { apiVersion }] of fluxKinds())
+        if (apiVersion.startsWith("source.")) this.#live.leftAlone.add(kind);
     await this.look();
   }
 
@@ -182,7 +183,8 @@ export class StatusObjects implements FluxObjects {
       isWhole = await Promise.race([last, poll]);
       if (isWhole === undefined && (lease.remainingMs() < 2 * WAKE_POLL_MS || (await lease.isWoken()))) isWhole = false;
     }
-    if (isWhole && this.#mode === "remove") await ledger.updateStatus({ hasFluxKinds: false });
+    const areGone = this.#live.servesNone && this.#context.assigned().settings.statusObjects === "Auto";
+    if (areGone || (isWhole && this.#mode === "remove")) await ledger.updateStatus({ hasFluxKinds: false });
     const now = ports.clock.now();
     if (this.#expectsRequest) return now + ports.timing.retryMs;
     return !isWhole || ledger.interventions.suspended.length > 0 ? now + ports.timing.tickMs : undefined;
