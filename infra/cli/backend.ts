@@ -1,4 +1,5 @@
 import { hostname, userInfo } from "node:os";
+import { resolve } from "node:path";
 import { InputError } from "../../shared/diagnostics/errors.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { AWS_CLIENT_OPTIONS } from "../../shared/system/aws-client.ts";
@@ -88,6 +89,11 @@ export async function openView({ data, stage }: BackendOptions): Promise<View> {
       return read(ports, true);
     });
   };
+}
+
+/** What another command needs to reach the same backend, from whichever folder it is run. */
+export function flagsOf({ data, stage }: Pick<BackendOptions, "data" | "stage">): string[] {
+  return data === undefined ? ["--stage", stage ?? ""] : ["--data", resolve(data)];
 }
 
 function localUser(): string {

@@ -1,12 +1,14 @@
 import { describeObject } from "../../shared/api/manifest.ts";
 import { describeUnit } from "../../shared/api/unit-id.ts";
+import type { Cause, Causes } from "../../shared/operate/causes.ts";
+import { waysOf } from "../../shared/operate/fixes.ts";
 import { type HistoryEntry, readHistory } from "../../shared/operate/history.ts";
 import { type OnCluster, resolveScope } from "../../shared/operate/scope.ts";
 import { readTree, type UnitTree } from "../../shared/operate/tree.ts";
-import { type Cause, explain } from "../../shared/operate/why.ts";
+import { explain } from "../../shared/operate/why.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { shortRevision } from "../../shared/store/values/stream.ts";
-import { type BackendOptions, openView } from "./backend.ts";
+import { type BackendOptions, flagsOf, openView } from "./backend.ts";
 import { formatList, formatTable, formatTime, oneLine, printJson, printResult } from "./print.ts";
 
 async function readScope<T>(
@@ -63,22 +65,31 @@ function describeCause({ kind, cluster, name, state, message }: Cause): string {
   return oneLine(`${subjects[kind]} is ${state}${message && `: ${message}`}`);
 }
 
-/** Exits 1 if there is anything to explain, or nothing is at work. */
-export async function why({ cluster, unit }: OnCluster, options: BackendOptions): Promise<void> {
-  const view = await openView(options);
-  const explanation = await view(async (ports, isStopped) => ({
-    ...(await explain(ports, cluster, unit)),
-    ...(isStopped && { stopped: true }),
-  }));
-  const { chain, fix, stopped } = explanation;
-  if (fix || stopped) process.exitCode = 1;
-  if (options.output === "json") return printJson(explanation);
+function describeCauses({ chain, fix }: Causes): string {
   // A cluster's message only repeats the cause that follows it.
   const lines = chain.map((cause, index) => {
     const brief = cause.kind === "cluster" && index < chain.length - 1 ? { ...cause, message: "" } : cause;
     return `${index === 0 ? "" : `${"   ".repeat(index - 1)}└─ `}${describeCause(brief)}`;
   });
-  const backend = options.stage === undefined ? ` --data ${options.data}` : ` --stage ${options.stage}`;
-  const command = fix?.command && `  ${oneLine(fix.command)}${fix.command.startsWith("fairlead check") ? "" : backend}`;
-  console.log([...lines, ...(fix ? ["", oneLine(fix.advice)] : []), ...(command ? [command] : [])].join("\n"));
+  const ways = waysOf(fix).flatMap(({ advice, command }) => [
+    oneLine(advice),
+    ...(command ? [`  ${oneLine(command)}`] : []),
+  ]);
+  return [...lines, ...(fix ? ["", ...ways] : [])].join("\n");
+}
+
+/** Exits 1 if there is anything to explain, or nothing is at work. */
+export async function why({ cluster, unit }: OnCluster, options: BackendOptions): Promise<void> {
+  const view = await openView(options);
+  const explanation = await view(async (ports, isStopped) => ({
+    ...(await explain(ports, cluster, unit, isStopped ? "stopped" : flagsOf(options))),
+    ...(isStopped && { stopped: true }),
+  }));
+  const { failures, stopped } = explanation;
+  if (failures.length > 0 || stopped) process.exitCode = 1;
+  if (options.output === "json") return printJson(explanation);
+  const texts = (failures.length > 0 ? failures : [explanation]).map(describeCauses);
+  console.log(
+    texts.map((text, at) => (texts.length > 1 ? `Cause ${at + 1} of ${texts.length}:\n${text}` : text)).join("\n\n"),
+  );
 }

@@ -1,173 +1,143 @@
-import { type ClusterState, unitIdOf } from "../api/unit-id.ts";
-import { printableUrl } from "../formats/repository-url.ts";
+import { unitIdOf } from "../api/unit-id.ts";
+import { InputError, unlessThrown } from "../diagnostics/errors.ts";
+import { shellWord } from "../formats/shell.ts";
+import { KINDS } from "../kinds/registry.ts";
+import { dependenciesOf } from "../pass/order/unit-info.ts";
+import { lineageOf } from "../resolve/tenancy/lineage.ts";
+import { selectRollouts } from "../rollout/controls/rollouts.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { clusterStatusRef } from "../store/records/cluster.ts";
-import { planRef } from "../store/records/fleet.ts";
-import { type MirrorWithState, readMirrors } from "../store/records/mirrors.ts";
-import type { DueTo } from "../store/values/waiting.ts";
-import { argumentsOf, type OnCluster, resolveScope, type Scope } from "./scope.ts";
-import type { ClusterReport, UnitReport } from "./status/reports.ts";
+import { planRef, readAssignment } from "../store/records/fleet.ts";
+import { historiesOf } from "../store/records/history.ts";
+import { readMirrors } from "../store/records/mirrors.ts";
+import { readStoredUnits } from "../store/records/revisions.ts";
+import { healthAwaitedBy } from "../store/records/unit-report.ts";
+import { partsOf } from "../store/values/composite.ts";
+import { mirrorIdOf } from "../store/values/mirror.ts";
+import { type Causes, listFailures, type Surroundings, traceCauses } from "./causes.ts";
+import { type Fix, waysOf } from "./fixes.ts";
+import { chooseUnitVersion } from "./rollback.ts";
+import { type OnCluster, resolveScope } from "./scope.ts";
+import type { ClusterReport } from "./status/reports.ts";
 import { readClusterStatus } from "./status/status.ts";
 
-export interface Cause {
-  readonly kind: "cluster" | "unit" | "mirror" | "wave";
-  /** The cluster that it is, or concerns. */
-  readonly cluster: string;
-  /** A cluster's name, a unit's id or a mirror's URL. For a wave, the cluster that it holds back. */
-  readonly name: string;
-  readonly state: ClusterState;
-  readonly message: string;
+/** `chain` and `fix` are those of the state that was asked about. */
+export interface Explanation extends OnCluster, Causes {
+  /** Every failure that is due to no other, that one included, in the order in which to deal with them. */
+  readonly failures: Causes[];
 }
 
-interface Fix {
-  readonly advice: string;
-  /** Without `--data` or `--stage`. Absent where only a commit, or time, will help. */
-  readonly command?: string | undefined;
+/** What a command needs to reach the same backend, such as `--stage prod`. `stopped`: none would be heard. */
+export type BackendFlags = readonly string[] | "stopped";
+
+/** Each costs a read of its history. */
+const MAX_ROLLBACKS = 20;
+
+/** The failed units that `fairlead rollback` would accept. */
+async function readRestorable(
+  { records }: Ports,
+  { name, units }: ClusterReport,
+  asked?: string,
+): Promise<Set<string>> {
+  const failed = units.filter(({ state }) => state === "Failed").map(unitIdOf);
+  const ids = [...failed.filter((id) => id === asked), ...failed].slice(0, MAX_ROLLBACKS);
+  const check = async (id: string): Promise<string> => {
+    chooseUnitVersion((await records.get(historiesOf(name).ref(id))) ?? [], undefined);
+    return id;
+  };
+  return new Set((await Promise.all(ids.map((id) => unlessThrown(InputError, check(id))))).flatMap((id) => id ?? []));
 }
 
-interface Causes {
-  /** From what was asked about to the first cause. Each link is due to the next. */
-  readonly chain: Cause[];
-  /** Absent if nothing is wrong. */
-  readonly fix?: Fix | undefined;
-}
+async function readSurroundings(ports: Ports, report: ClusterReport, asked?: string): Promise<Surroundings> {
+  const { records } = ports;
+  const users = await Promise.all([records.get(planRef), records.get(clusterStatusRef(report.name))]);
+  const used = users.flatMap((one) => one?.mirrors ?? []);
+  const [mirrors, restorable] = await Promise.all([readMirrors(records, used), readRestorable(ports, report, asked)]);
+  const isWell = report.state === "Ready" && mirrors.every(({ state }) => state?.error === undefined);
+  const { declarations, statuses } = isWell ? {} : await readStoredUnits(records, report.name);
+  const children = Map.groupBy(declarations?.keys() ?? [], (id) => declarations?.get(id)?.parent);
 
-const withReason = (verb: string, scope: Scope): string => `fairlead ${verb} ${argumentsOf(scope)} --reason REASON`;
-
-/** The unit, and those that its state is due to. A link to one that is well, or has been passed, ends the chain. */
-function unitsBehind(first: UnitReport | undefined, units: readonly UnitReport[]): UnitReport[] {
-  if (first === undefined) return [];
-  const others = units.filter((unit) => unit !== first);
-  const next = others.find((unit) => unitIdOf(unit) === first.dueTo?.unit && unit.state !== "Ready");
-  return [first, ...unitsBehind(next, others)];
-}
-
-/** How to end a suspension or a pin, the narrowest first. */
-function fixOfIntervention({ name: cluster, interventions = [] }: ClusterReport, unit?: string): Fix | undefined {
-  const found = interventions.filter((one) => one.unit === undefined || one.unit === unit);
-  const one = found.findLast(({ type }) => type === "suspend") ?? found.at(-1);
-  if (one === undefined) return undefined;
-  const scope = one.fleet ? {} : { cluster, unit: one.unit };
-  return one.type === "suspend"
-    ? { advice: "Resume it when the incident is over.", command: withReason("resume", scope) }
-    : { advice: "It ignores Git. Push the fix, and then unpin it.", command: withReason("unpin", scope) };
-}
-
-function fixOfUnit(report: ClusterReport, unit: UnitReport): Fix | undefined {
-  const scope = { cluster: report.name, unit: unitIdOf(unit) };
-  const intervention = fixOfIntervention(report, scope.unit);
-  switch (unit.state) {
-    case "Ready":
-      return intervention;
-    case "Suspended":
-      return intervention ?? { advice: "Remove spec.suspend in Git." };
-    case "Invalid":
-      return { advice: "Correct it in Git. This finds its file and line:", command: "fairlead check ." };
-    case "Held": {
-      const command = report.held && `fairlead approve ${report.name} --id ${report.held.id}`;
-      return { advice: "Look at the deletions in `fairlead status`, and approve them or revert the commit.", command };
-    }
-    case "Failed":
-      return (
-        intervention ?? {
-          advice: `Push a fix, or go back with \`fairlead rollback ${argumentsOf(scope)}\`. If the cause lay in the cluster and is gone, retry.`,
-          command: withReason("retry", scope),
-        }
-      );
-    case "Waiting":
-      if (unit.dueTo?.wave) return fixOfWave(unit.dueTo.wave);
-      return { advice: "It goes on by itself once what it waits for is there. Add that in Git if it is missing." };
-    case "Progressing":
-      return { advice: "It is under way.", command: `fairlead status ${report.name} --watch` };
-  }
-}
-
-function fixOfCluster(report: ClusterReport): Fix | undefined {
-  const { name, state, restraint, overwrites } = report;
-  if (state === "Invalid") return { advice: "Correct the Cluster in Git.", command: "fairlead check ." };
-  if (state === "Unreachable")
-    return { advice: "Restore its API server, the way to it or its credentials.", command: `fairlead sync ${name}` };
-  if (overwrites) {
-    const advice = "Correct its connection or, if this is the cluster that you mean, allow the overwrites.";
-    return { advice, command: `fairlead approve ${name} --id ${overwrites.id}` };
-  }
-  if (state === "Held" && restraint) return { advice: "Take the cluster over.", command: `fairlead adopt ${name}` };
-  const intervention = fixOfIntervention(report, report.dueTo?.unit);
-  if (intervention || state === "Ready") return intervention;
-  return state === "Failed"
-    ? { advice: "Look at what its last passes did.", command: `fairlead events ${name}` }
-    : { advice: "It is under way.", command: `fairlead status ${name} --watch` };
-}
-
-function fixOfWave({ command }: NonNullable<DueTo["wave"]>): Fix {
-  return command
-    ? { advice: "The Rollout waits for a person.", command }
-    : { advice: "It moves when its wave may.", command: "fairlead rollout status" };
-}
-
-/** The causes within one cluster. A chain that ends in a wave may go on in another. */
-export function traceCauses(
-  report: ClusterReport,
-  unit: string | undefined,
-  mirrors: readonly MirrorWithState[],
-): Causes {
-  const { name: cluster, state, message, dueTo, units } = report;
-  const own: Cause = { kind: "cluster", cluster, name: cluster, state, message };
-  const causeOf = (one: UnitReport): Cause => ({
-    ...own,
-    kind: "unit",
-    name: unitIdOf(one),
-    state: one.state,
-    message: one.message,
-  });
-  const asked = units.find((one) => unitIdOf(one) === unit);
-  // The units of a cluster that is not being visited show only how they were left.
-  if (state === "Unreachable" || state === "Invalid" || (state === "Held" && (report.restraint || report.overwrites))) {
-    return { chain: [...(asked ? [causeOf(asked)] : []), own], fix: fixOfCluster(report) };
-  }
-  const behind = unitsBehind(asked ?? units.find((one) => unitIdOf(one) === dueTo?.unit), units);
-  const chain = [...(asked ? [] : [own]), ...behind.map(causeOf)];
-  const first = behind.at(-1);
-  const fix = first ? fixOfUnit(report, first) : fixOfCluster(report);
-
-  if (dueTo?.wave && (first === undefined || first.state === "Ready" || first.dueTo?.wave)) {
-    const wave: Cause = { ...own, kind: "wave" };
-    return {
-      chain: [...chain.map((one) => (one === own ? { ...own, message: "" } : one)), wave],
-      fix: fixOfWave(dueTo.wave),
-    };
-  }
-  // What is Ready may still be behind a remote that does not answer.
-  const isStale = fix === undefined && first === undefined;
-  const mirror = mirrors.find(
-    ({ id, state }) => state?.error !== undefined && (isStale || id === first?.dueTo?.mirror),
-  );
-  if (mirror?.state?.error === undefined) return { chain, fix };
-  const name = printableUrl(mirror.url);
+  /** A unit that has never been applied may use any. */
+  const takesFrom = (id: string, mirror: string): boolean => {
+    const artifact = statuses?.get(id)?.artifact;
+    const contents = [artifact, ...partsOf(artifact).map(({ content }) => content)];
+    return contents.some((one) => one === undefined || ("mirror" in one && mirrorIdOf(one.mirror) === mirror));
+  };
   return {
-    chain: [...chain, { kind: "mirror", cluster, name, state: "Failed", message: mirror.state.error }],
-    fix: { advice: "Restore the remote or its credentials, and have it checked.", command: `fairlead sync ${cluster}` },
+    mirrors,
+    uses: (unit, mirror) =>
+      users[0]?.mirrors.includes(mirror) ||
+      lineageOf(unit, (id) => declarations?.get(id)?.parent).some((id) => takesFrom(id, mirror)),
+    awaitedBy(id) {
+      const [unit, status] = [KINDS.unitOf(declarations?.get(id)?.manifest), statuses?.get(id)];
+      if (status?.waitingToRun || !healthAwaitedBy(status)) return dependenciesOf(unit);
+      const own = children.get(id) ?? [];
+      return (unit && KINDS.of(unit).awaits?.(unit, own, KINDS)) ?? own;
+    },
+    canRollBack: (id) => restorable.has(id),
   };
 }
 
-async function trace(ports: Ports, report: ClusterReport, unit: string | undefined, seen: string[]): Promise<Causes> {
-  const users = await Promise.all([ports.records.get(planRef), ports.records.get(clusterStatusRef(report.name))]);
-  const used = users.flatMap((one) => one?.mirrors ?? []);
-  const causes = traceCauses(report, unit, await readMirrors(ports.records, used));
-  const halter = causes.chain.at(-1)?.kind === "wave" ? report.dueTo?.wave?.halter : undefined;
+/** In a fleet with several Rollouts, the command of a wave must name its own. */
+async function withRollout(ports: Ports, report: ClusterReport): Promise<ClusterReport> {
+  const wave = report.dueTo?.wave;
+  if (wave?.command === undefined || (await selectRollouts(ports, undefined)).length < 2) return report;
+  const rollout = (await readAssignment(ports.records, report.name))?.membership?.rollout;
+  const command = rollout === undefined ? wave.command : `${wave.command} --rollout ${shellWord(rollout)}`;
+  return { ...report, dueTo: { ...report.dueTo, wave: { ...wave, command } } };
+}
+
+type Traced = Omit<Explanation, keyof OnCluster>;
+
+async function trace(ports: Ports, given: ClusterReport, unit: string | undefined, seen: string[]): Promise<Traced> {
+  const [report, around] = await Promise.all([withRollout(ports, given), readSurroundings(ports, given, unit)]);
+  const main = traceCauses(report, unit, around);
+  const failures = listFailures(report, unit, around, main);
+  const halter = main.chain.at(-1)?.kind === "wave" ? report.dueTo?.wave?.halter : undefined;
   const other = halter === undefined || seen.includes(halter) ? undefined : await readClusterStatus(ports, halter);
-  if (other === undefined) return causes;
+  if (other === undefined) return { ...main, failures };
   const further = await trace(ports, other, undefined, [...seen, other.name]);
-  return { ...further, chain: [...causes.chain, ...further.chain] };
+  const whole = { chain: [...main.chain, ...further.chain], fix: further.fix };
+  const there = further.failures.map((one) => (one.chain === further.chain ? whole : one));
+  const all = [...there, ...failures.filter((one) => one !== main)];
+  const isRemote = ({ chain }: Causes): boolean => chain.length === 1 && chain[0]?.kind === "mirror";
+  const remotes = new Map(all.filter(isRemote).map((one) => [one.chain[0]?.name, one]));
+  return { ...whole, failures: [...remotes.values(), ...all.filter((one) => !isRemote(one))] };
+}
+
+function withFlags({ advice, command, otherwise }: Fix, flags: BackendFlags): Fix {
+  if (flags === "stopped") return { advice: command ? `Start Fairlead again. ${advice}` : advice };
+  return {
+    advice,
+    command: command && [command, ...flags.map(shellWord)].join(" "),
+    ...(otherwise && { otherwise: withFlags(otherwise, flags) }),
+  };
+}
+
+/** A stored message knows no backend, so where it names one of the fix's commands, it gets the whole of that. */
+function completed({ chain, fix: bare }: Causes, flags: BackendFlags): Causes {
+  const fix = bare && withFlags(bare, flags);
+  const commands = waysOf(fix).flatMap(({ command }) => command ?? []);
+  const inFull = (whole: string, start: string): string => {
+    const command = commands.find((one) => `${one} `.startsWith(`${start} `));
+    return command === undefined ? whole : `\`${command}\``;
+  };
+  return { chain: chain.map((one) => ({ ...one, message: one.message.replace(/`(fairlead [^`]+)`/g, inFull) })), fix };
 }
 
 /**
- * Follows dependencies, mirrors and waves from a cluster, or one of its units, to the first cause of its state.
+ * Follows dependencies, mirrors and waves from a cluster, or one of its units, to the causes of its state.
  * @throws InputError for a cluster or a unit that does not exist.
  */
-export async function explain(ports: Ports, cluster: string, unitText?: string): Promise<OnCluster & Causes> {
+export async function explain(
+  ports: Ports,
+  cluster: string,
+  unitText?: string,
+  flags: BackendFlags = [],
+): Promise<Explanation> {
   const report = await readClusterStatus(ports, cluster);
   // A Cluster that has never been valid has a report, and no assignment.
   const { unit } = report && unitText === undefined ? {} : await resolveScope(ports, { cluster, unit: unitText });
-  return { cluster, unit, ...(report ? await trace(ports, report, unit, [cluster]) : { chain: [] }) };
+  const traced = report ? await trace(ports, report, unit, [cluster]) : { chain: [], failures: [] };
+  return { cluster, unit, ...completed(traced, flags), failures: traced.failures.map((one) => completed(one, flags)) };
 }

@@ -55,7 +55,7 @@ it("explains, retries, suspends, rolls back and forces, also while Git is down",
   await pipeline.unitIs("a", "last", { state: "Waiting" });
   expect(await explain(ports, "a", "last")).toMatchObject({
     chain: [{ name: "Kustomization/flux-system/last" }, { name: WEB, state: "Failed" }],
-    fix: { command: `fairlead retry a ${WEB} --reason REASON` },
+    fix: { command: `fairlead retry a ${WEB} --reason 'the cause is gone'` },
   });
   await clusterIs({ state: "Failed" });
   await create("namespaces", namespace("later"));

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { describeUnit } from "../../../shared/api/unit-id.ts";
+import type { Cause } from "../../../shared/operate/causes.ts";
 import type { Scope } from "../../../shared/operate/scope.ts";
-import type { Cause } from "../../../shared/operate/why.ts";
 import type { InterventionReport } from "../../../shared/store/records/interventions.ts";
 import { ActionButton } from "./action-button.tsx";
 import { useLive } from "./api.ts";

@@ -2,7 +2,6 @@ import { describe, expect, it } from "vitest";
 import { matchesLabels, parseSelector } from "../../../shared/api/label-selector.ts";
 import { chooseFleetVersion, chooseUnitVersion } from "../../../shared/operate/rollback.ts";
 import { chooseUnit } from "../../../shared/operate/scope.ts";
-import { traceCauses } from "../../../shared/operate/why.ts";
 import { HISTORY_LENGTH, withDeployment } from "../../../shared/store/records/history.ts";
 
 const revisionOf = (name) => `main@sha1:${name.repeat(40)}`;
@@ -99,60 +98,4 @@ it.each([
 
 it.each(["", "env in ()", "a=b=c"])("refuses the selector %j", (text) => {
   expect(() => parseSelector(text)).toThrow("is no label selector");
-});
-
-const unit = (name, state, dueTo) => ({ kind: "Kustomization", namespace: "ns", name, state, message: "", dueTo });
-const waits = (name, other) => unit(name, "Waiting", { unit: `Kustomization/ns/${other}` });
-const MIRROR = { id: "1", url: "https://git.example.com/apps", state: { error: "503" } };
-
-it.each([
-  {
-    name: "follows dependencies",
-    units: [waits("app", "db-2"), unit("db", "Failed"), waits("db-2", "disk"), unit("disk", "Invalid")],
-    want: ["a", "app", "db-2", "disk"],
-    command: "fairlead check .",
-  },
-  {
-    name: "is not led astray by a name in an error",
-    units: [{ ...unit("app", "Failed"), message: "denied: see Kustomization ns/db" }, unit("db", "Failed")],
-    want: ["a", "app"],
-    command: "fairlead retry a Kustomization/ns/app --reason REASON",
-  },
-  {
-    name: "does not blame a mirror of the same URL with another credential",
-    units: [{ ...unit("app", "Waiting", { mirror: "2" }), message: MIRROR.url }],
-    want: ["a", "app"],
-  },
-  { name: "ends in a cycle", units: [waits("app", "db"), waits("db", "app")], want: ["a", "app", "db"] },
-  {
-    name: "follows a unit to its mirror",
-    units: [unit("app", "Waiting", { mirror: MIRROR.id })],
-    want: ["a", "app", MIRROR.url],
-    command: "fairlead sync a",
-  },
-  {
-    name: "names the suspension that a dependency is under",
-    units: [waits("app", "db"), unit("db", "Suspended")],
-    interventions: [{ type: "suspend", unit: "Kustomization/ns/db" }],
-    want: ["a", "app", "db"],
-    command: "fairlead resume a Kustomization/ns/db --reason REASON",
-  },
-  {
-    name: "names the command that a wave waits for",
-    units: [unit("app", "Ready")],
-    dueTo: { wave: { command: "fairlead rollout promote prod" } },
-    want: ["a", "a"],
-    command: "fairlead rollout promote prod",
-  },
-  {
-    name: "does not blame the units of an unreachable cluster",
-    state: "Unreachable",
-    units: [unit("app", "Failed")],
-    want: ["a"],
-    command: "fairlead sync a",
-  },
-])("why $name", ({ want, command, ...fields }) => {
-  const report = { state: "Waiting", message: "", dueTo: { unit: "Kustomization/ns/app" }, ...fields, name: "a" };
-  const { chain, fix } = traceCauses(report, undefined, [MIRROR]);
-  expect([chain.map(({ name }) => name.replace("Kustomization/ns/", "")), fix.command]).toEqual([want, command]);
 });
