@@ -8,7 +8,9 @@ import { readFleet } from "../../shared/fleet/read-fleet.ts";
 import { type Json, stringAt } from "../../shared/formats/json.ts";
 import type { Snapshot } from "../../shared/formats/snapshot.ts";
 import { parseYaml } from "../../shared/formats/yaml/read.ts";
-import { readCheckout, yamlTextsOf } from "../../shared/preview/render/checkout.ts";
+import { readCheckout } from "../../shared/preview/render/checkout.ts";
+import { withoutParts } from "../../shared/preview/render/cluster-folders.ts";
+import { yamlTextsOf } from "../../shared/render/documents.ts";
 import { writeCluster } from "./cluster-add.ts";
 import { formatList, type OutputOptions, oneLine, printResult, progress } from "./print.ts";
 
@@ -29,7 +31,8 @@ function syncPathOf(object: Json): string | undefined {
   if (stringAt(object, "kind") === "FluxInstance") return stringAt(object, "spec", "sync", "path");
   const isRoot =
     stringAt(object, "apiVersion")?.startsWith("kustomize.toolkit.fluxcd.io/") &&
-    stringAt(object, "metadata", "name") === FLUX_SYSTEM;
+    stringAt(object, "metadata", "name") === FLUX_SYSTEM &&
+    (stringAt(object, "metadata", "namespace") ?? FLUX_SYSTEM) === FLUX_SYSTEM;
   return isRoot ? stringAt(object, "spec", "path") : undefined;
 }
 
@@ -55,7 +58,11 @@ function rootsOf(files: readonly YamlText[]): string[] {
     const declared = declaredRoots(file).map(folderOf).filter(holdsYaml);
     return declared.length > 0 ? declared : bootstrappedRoots(file);
   });
-  return stated.length > 0 ? stated : files.flatMap(([path]) => /^clusters\/[^/]+(?=\/)/.exec(path)?.[0] ?? []);
+  if (stated.length > 0) return stated;
+  return withoutParts(
+    files.flatMap(([path]) => /^clusters\/[^/]+(?=\/)/.exec(path)?.[0] ?? []),
+    files,
+  );
 }
 
 function nameOf(text: string): string {

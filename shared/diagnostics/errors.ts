@@ -1,4 +1,5 @@
 import { type Code, type Diagnostic, describe, type FieldPath, within } from "./diagnostic.ts";
+import { inPlainWords } from "./plain-words.ts";
 
 const REPORT_BUG = "your files are not at fault, so report it with the stack trace that was logged";
 const MAX_LENGTH = 2000;
@@ -66,7 +67,8 @@ export function rawMessageOf(error: unknown): string {
 export function diagnosticsOf(error: unknown): readonly Diagnostic[] {
   const bug = bugIn(error);
   if (bug) return [bug];
-  return error instanceof DiagnosticError ? error.diagnostics : [{ code: "Failed", message: rawMessageOf(error) }];
+  if (error instanceof DiagnosticError) return error.diagnostics;
+  return [{ code: "Failed", message: inPlainWords(rawMessageOf(error)) }];
 }
 
 export function messageOf(error: unknown): string {

@@ -9,13 +9,15 @@ import { decodeFleetObject, FLEET_API_VERSION, isFleetKind } from "../api/fleet-
 import { isManifest, type Manifest } from "../api/manifest.ts";
 import { nameSchema } from "../api/names.ts";
 import { FLUX_SYSTEM } from "../api/unit-id.ts";
-import { type Diagnostic, describe, within } from "../diagnostics/diagnostic.ts";
+import { type Diagnostic, describe, type FieldPath, within } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, InputError, messageOf, shorten } from "../diagnostics/errors.ts";
 import { LIMITS, overLimit } from "../diagnostics/limits.ts";
 import { sha256 } from "../formats/digest.ts";
 import { type Json, stringAt, stringifyJson } from "../formats/json.ts";
 import type { Snapshot } from "../formats/snapshot.ts";
+import { unseenCharacterIn } from "../formats/yaml/unseen.ts";
 import { KINDS } from "../kinds/registry.ts";
+import { Documents } from "../render/documents.ts";
 import { unitPathsIn } from "../render/kustomize/files-in-reach.ts";
 import { fleetDocumentsIn, hashOf, payloadOf, resourceKeyOf } from "../render/set-payload.ts";
 import { type FaultyRollout, faultyRolloutIn, faultyRolloutOf } from "../rollout/waves/faulty-rollouts.ts";
@@ -106,7 +108,15 @@ function addProblem(files: FleetFiles, diagnostics: readonly Diagnostic[], clust
   files.problems.push({ message: shorten(describe(...diagnostics)), cluster });
 }
 
-function addDocument(files: FleetFiles, locations: Map<string, Location>, value: Json, location: Location): void {
+/** Finds a field of the document that is being read. */
+type LineOf = (field: FieldPath | undefined) => number;
+
+function addDocument(
+  files: FleetFiles,
+  locations: Map<string, Location>,
+  value: Json,
+  { lineOf, ...location }: Location & { lineOf: LineOf },
+): void {
   const kind = stringAt(value, "kind") ?? "";
   const apiVersion = stringAt(value, "apiVersion") ?? "";
   const name = stringAt(value, "metadata", "name") ?? "";
@@ -144,7 +154,9 @@ function addDocument(files: FleetFiles, locations: Map<string, Location>, value:
     files.invalid.add(id);
     if (kind === "Placement" || !identified) addDraft(files, id, draftOf(value));
     const object = { kind, namespace: "", name };
-    const diagnostics = diagnosticsOf(error).map((one) => within({ ...location, object }, one));
+    const diagnostics = diagnosticsOf(error)
+      .map((one) => within({ ...location, object }, one))
+      .map((one) => ({ ...one, line: lineOf(one.field) }));
     report(diagnostics, kind === "Cluster" ? name : undefined);
   }
 }
@@ -188,12 +200,15 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
   }
   const locations = new Map<string, Location>();
   const resources: Resources = new Map();
+  const documents = new Documents(snapshot);
   const isHidden = (path: string): boolean => /(^|\/)\./.test(path.slice(folder.length));
   for (const [file, { content }] of inFolder.filter(([path]) => /\.ya?ml$/i.test(path) && !isHidden(path))) {
+    const known = files.diagnostics.length;
     try {
-      for (const { value, line } of fleetDocumentsIn(file, content)) {
+      for (const { value, line, within } of fleetDocumentsIn(file, content)) {
         const key = resourceKeyOf(value);
-        if (key === undefined) addDocument(files, locations, value, { file, line });
+        const lineOf: LineOf = (field) => documents.positionIn({ file, line, within }, field).line;
+        if (key === undefined) addDocument(files, locations, value, { file, line, lineOf });
         else resources.set(key, [...(resources.get(key) ?? []), { value, file, line }]);
       }
     } catch (error) {
@@ -202,6 +217,9 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
       addProblem(files, diagnosticsOf(error));
       files.faultyRollouts.push(...faultyRolloutIn(file, content));
     }
+    const unseen = files.diagnostics.length > known ? unseenCharacterIn(file, content) : undefined;
+    if (unseen && !files.diagnostics.slice(known).some(({ message }) => message === unseen.message))
+      addProblem(files, [unseen]);
   }
   joinSets(files, locations, resources);
   return files;

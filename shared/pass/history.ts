@@ -1,3 +1,4 @@
+import { withoutWarning } from "../cluster/health/warnings.ts";
 import { digestOf } from "../formats/digest.ts";
 import { listsRendering } from "../kinds/common/kind.ts";
 import { secretsIn } from "../render/secret-texts.ts";
@@ -38,7 +39,7 @@ export async function recordHistory(run: DeployTurn, ended: UnitStatus): Promise
   const deployed = isApplied(status) && [factsOf(run.kind, status).inputs ?? ledger.inventories.header(id)?.hash];
   const pinned = ledger.interventions.pinOn(id) !== undefined;
   const digest = digestOf([declaration.manifest, deployed]);
-  const historyDigest = digestOf([digest, state, state === "Failed" && message]);
+  const historyDigest = digestOf([digest, state, state === "Failed" && withoutWarning(message)]);
   if (historyDigest === status.historyDigest) return status;
 
   const { records, clock } = ports;

@@ -55,7 +55,7 @@ async function healthOfWorkloads({ ledger, ports, accessOf }: PassContext, { id,
   const seen = restores ? withJobs(await followJobs({ ports, inventory, objects }), lists) : lists;
   const workloads = (ledger.factsOf(id).workloads ?? (await inventory.load()).entries).filter(isWorkload);
   const checks = restores ? workloads : workloads.map((entry) => ({ ...entry, mayVanish: true }));
-  return checkHealth(checks, seen, ports.clock.now(), unit?.spec.healthCheckExprs ?? []);
+  return checkHealth(checks, seen, ports.clock.now(), unit?.spec.healthCheckExprs ?? [], objects);
 }
 
 async function verdictOfWorkloads(context: PassContext, info: UnitInfo): Promise<Verdict> {

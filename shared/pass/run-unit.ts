@@ -1,7 +1,8 @@
 import { type ObjectRef, objectIdOf } from "../api/manifest.ts";
 import type { Unit } from "../api/unit.ts";
-import { isRetryable } from "../diagnostics/diagnostic.ts";
-import { diagnosticsOf, shorten } from "../diagnostics/errors.ts";
+import { withoutWarning } from "../cluster/health/warnings.ts";
+import { describe, isRetryable } from "../diagnostics/diagnostic.ts";
+import { diagnosticsOf, InputError, shorten } from "../diagnostics/errors.ts";
 import { checkState, deletionPolicyOf, listsRendering, timesOf } from "../kinds/common/kind.ts";
 import { isDone, type Outcome, type PruneOutcome, READY } from "../kinds/common/outcome.ts";
 import { KINDS } from "../kinds/registry.ts";
@@ -24,6 +25,7 @@ import { recordOwnWrites } from "./restores/unknown-writes.ts";
 import { maskAbout } from "./secrets/clear-inputs.ts";
 import { Concealment } from "./secrets/concealment.ts";
 import { type Delays, pruningAfter, statusAfter } from "./status/status-after.ts";
+import { Citations } from "./unit/citations.ts";
 import { withPresentVersions } from "./unit/keepers.ts";
 import { pruneRunOf, runOf } from "./unit/kind-context.ts";
 import { pruneObserved } from "./unit/observe.ts";
@@ -76,6 +78,13 @@ async function deploy(turn: DeployTurn): Promise<Outcome> {
   return outcome;
 }
 
+async function failedBy(turn: DeployTurn, error: unknown): Promise<Outcome> {
+  const [bare, diagnostics] = [await isolate(turn, error), diagnosticsOf(error)];
+  const cited = error instanceof InputError && (await new Citations(turn).of(diagnostics));
+  const message = cited ? describe(...cited) : bare;
+  return { kind: "failed", message, reached: "attempted", permanent: !diagnostics.some(isRetryable) };
+}
+
 async function prune(turn: PruneTurn): Promise<PruneOutcome> {
   const suspension = await turn.fluxObjects.beforeWriting(turn.id);
   if (suspension) return suspension;
@@ -121,14 +130,7 @@ export async function reconcileUnit(context: PassContext, info: UnitInfo): Promi
   };
   const { concealment, notes, ports } = turn;
   concealment.addClear(async () => Object.entries(assignment.vars).flat());
-  const outcome = await deploy(turn).catch(
-    async (error: unknown): Promise<Outcome> => ({
-      kind: "failed",
-      message: await isolate(turn, error),
-      reached: "attempted",
-      permanent: !diagnosticsOf(error).some(isRetryable),
-    }),
-  );
+  const outcome = await deploy(turn).catch((error: unknown) => failedBy(turn, error));
   if (turn.written.length > 0) context.noticeWritten(turn.written);
   if ("kind" in outcome && outcome.kind === "applied") await noteRemoteUid(turn);
   const noted = await concealment.forStatus({ ...NOT_STARTED, ...ledger.statuses.get(id), ...notes });
@@ -140,7 +142,7 @@ export async function reconcileUnit(context: PassContext, info: UnitInfo): Promi
     return;
   const recorded = await recordHistory(turn, ended);
   await writer.status(id, () => recorded);
-  if (after.state === "Failed" && after.message !== status?.message) {
+  if (after.state === "Failed" && withoutWarning(after.message) !== withoutWarning(status?.message ?? "")) {
     ports.log.warn("unit failed", { error: after.message });
   }
 }

@@ -13,12 +13,15 @@ const BASE64 = /^[A-Za-z0-9+/\s]*=?=?\s*$/;
 /** The values of a set's ConfigMap or Secret, in the order of their keys. */
 export type Payload = readonly { readonly key: string; readonly content: Buffer }[];
 
+/** `within` leads to an item of a List. */
+type FleetDocument = YamlDocument & { readonly within: string[] };
+
 /** The documents of a file of the fleet path, with a List's items in its place. @throws InputError */
-export function fleetDocumentsIn(file: string, content: Buffer): YamlDocument[] {
-  return parseYaml(content, { file }).flatMap(({ value, line }) =>
+export function fleetDocumentsIn(file: string, content: Buffer): FleetDocument[] {
+  return parseYaml(content, { file }).flatMap(({ value, line }): FleetDocument[] =>
     stringAt(value, "kind") === "List"
-      ? listAt(value, "items").map((item) => ({ value: objectAt(item), line }))
-      : [{ value, line }],
+      ? listAt(value, "items").map((item, at) => ({ value: objectAt(item), line, within: ["items", String(at)] }))
+      : [{ value, line, within: [] }],
   );
 }
 

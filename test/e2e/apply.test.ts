@@ -132,7 +132,7 @@ it("holds a dependent unit until its dependency is healthy, and fails a health c
   });
   await pipeline.unitIs("a", "base", {
     state: "Failed",
-    message: "not ready after 3s: Deployment default/base: 0 of 1 pods available",
+    message: "not ready after 3s: Deployment default/base: container web keeps crashing (CrashLoopBackOff)",
   });
   await pipeline.unitIs("a", "top", {
     state: "Waiting",

@@ -38,8 +38,10 @@ it("reports an invalid source, an invalid Cluster and broken YAML, syncs the res
   await pipeline.unitIs("a", "fragile", { state: "Failed", message: expect.stringMatching(/fragile\/two\.yaml:\d/) });
   const report = await pipeline.sync();
   expect(report.problems.map(({ message }) => message)).toEqual([
-    expect.stringMatching(/^fleet\/b\.yaml:1: Cluster b: spec\.path is 42: expected string/),
-    'GitRepository flux-system/other: spec.interval is "often": expected a duration such as 30s, 10m or 1h',
+    expect.stringMatching(/^fleet\/b\.yaml:\d+: Cluster b: spec\.path is 42: expected string/),
+    expect.stringMatching(
+      /^GitRepository flux-system\/other: root\/all\.yaml:\d+: spec\.interval is "often": expected a/,
+    ),
   ]);
   expect(report.clusters.map(({ state }) => state)).toEqual(["Failed", "Invalid"]);
   for (const name of world.names) {

@@ -94,7 +94,7 @@ it("applies the rest beside a refused object, and prunes that half when its file
   });
   await pipeline.unitIs("a", "half", {
     state: "Failed",
-    message: expect.stringMatching(/^ConfigMap default\/half-refused: .*not a key/),
+    message: expect.stringMatching(/^\S+\.yaml:\d+: ConfigMap default\/half-refused: .*not a key/),
   });
   expect(await map("half-applied")).toBeDefined();
   expect(await map("half-old")).toBeDefined();

@@ -30,7 +30,10 @@ it("applies the fix of a dead conversion webhook, and warns of an unknown field 
   await pipeline.ready(pipeline.repository.first);
   dying.stop();
   await pipeline.push({ "operator/crd.yaml": operator(dying, 2) });
-  await pipeline.unitIs("a", "operator", { state: "Failed", message: expect.stringMatching(/^Gadget default\/one: /) });
+  await pipeline.unitIs("a", "operator", {
+    state: "Failed",
+    message: expect.stringMatching(/^\S+\.yaml:\d+: Gadget default\/one: /),
+  });
 
   await pipeline.ready(await pipeline.push({ "operator/crd.yaml": operator(standby, 2) }));
   const warnings = ["Deployment default/misplaced: spec.replica is left out, since Deployment has no such field"];
@@ -181,4 +184,41 @@ it("replaces only the fleet's variables in a root without postBuild", async () =
   expect(await valueIn("script")).toBe(script);
   await pipeline.ready(await pipeline.push({ ...fleet({ vars: { region: "eu" } }), "fleet/b.yaml": yaml(other) }));
   expect(await valueIn("script")).toBe("echo $$ ${HOME:-/tmp} eu ${region} basic");
+});
+
+it("names the line that the cluster refuses, and the container that keeps a release from being ready", async () => {
+  const withContainer = (name, fields) => {
+    const object = deployment(name);
+    Object.assign(object.spec.template.spec.containers[0], fields);
+    return yaml(configMap(name), object);
+  };
+  const files = {
+    "typed/all.yaml": withContainer("typed", {
+      env: [
+        { name: "A", value: "a" },
+        { name: "PORT", value: 8080 },
+      ],
+    }),
+    "invalid/all.yaml": withContainer("invalid", { imagePullPolicy: "Sometimes" }),
+  };
+  // Helm itself waits for the workloads of a chart with this hook.
+  const hook = configMap("after-install", {}, { annotations: { "helm.sh/hook": "post-install" } });
+  const sourceRef = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
+  const pipeline = await world.pipeline({
+    ...root(
+      kustomization("typed"),
+      kustomization("invalid"),
+      helmRelease("awaited", { timeout: "8s", values: { extra: [deployment("awaited", "broken:1"), hook] } }),
+      helmRelease("lost", { chart: { spec: { chart: "./nowhere", sourceRef } } }),
+    ),
+    ...under("app", appChart()),
+    ...files,
+  });
+  const fails = (unit, pattern) =>
+    pipeline.unitIs("a", unit, { state: "Failed", message: expect.stringMatching(pattern) });
+  const at = (file, part) => `^${file}:${files[file].split("\n").findIndex((line) => line.includes(part)) + 1}: `;
+  await fails("typed", `${at("typed/all.yaml", "8080")}Deployment default/typed: .*got 8080; put it in quotes$`);
+  await fails("invalid", `${at("invalid/all.yaml", "Sometimes")}Deployment default/invalid: .*Unsupported value`);
+  await fails("lost", /^root\/all\.yaml:\d+: .*nowhere/);
+  await fails("awaited", /Deployment default\/awaited: container web keeps crashing \(CrashLoopBackOff\)/);
 });

@@ -145,7 +145,7 @@ it("shows a developer with Flux's command line a failure, its cause and its reco
   const { state, message } = await pipeline.unit("a", "web");
   expect([state, message]).toEqual(["Failed", containing("Bad_Name")]);
   expect(readyOf(await object("kustomizations", "red/web")).message).toBe(message);
-  expect(await kubectl("get", "ks", "web")).toMatch(/False +ConfigMap red\/Bad_Name/);
+  expect(await kubectl("get", "ks", "web")).toMatch(/False +web\/all\.yaml:\d+: ConfigMap red\/Bad_Name/);
   await expect
     .poll(() => flux("events", "--for", "Kustomization/web"))
     .toMatch(/Warning\s+ReconciliationFailed.*Bad_Name/);

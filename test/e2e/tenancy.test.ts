@@ -98,7 +98,10 @@ it("keeps a tenant, and all that it lifts, to its own files, credentials and rig
     "borrows-secret": { message: expect.stringContaining("the Secret red/token is not in the cluster") },
     "names-fleet": { message: expect.stringContaining("401") },
     trespasses: {
-      ...failed("may not write in the namespace flux-system; GitRepository red/red is refused: it is declared outside"),
+      state: "Failed",
+      message: expect.stringMatching(
+        /in the namespace flux-system; \S+:\d+: GitRepository red\/red is refused: it is declared outside/,
+      ),
       warnings: [
         expect.stringContaining("(Deployment flux-system/kustomize-controller) is left out"),
         expect.stringContaining("flags are not taken from this unit"),

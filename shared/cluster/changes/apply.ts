@@ -1,4 +1,5 @@
 import { describeObject, hasMarker, type Manifest, objectIdOf, refOf } from "../../api/manifest.ts";
+import { type Diagnostic, describe } from "../../diagnostics/diagnostic.ts";
 import type { JsonObject } from "../../formats/json.ts";
 import type { Entry } from "../../store/values/inventory-entry.ts";
 import type { Clock } from "../../system/clock.ts";
@@ -11,6 +12,7 @@ import { awaitDefinition } from "./definitions.ts";
 import { appliedDigestOf, entryBeforeApply, entryOf } from "./entries.ts";
 import { ignoredPathsOf, withIgnoredFields } from "./ignored-fields.ts";
 import { assertRecreatable, recreate } from "./recreate.ts";
+import { refusedFieldIn } from "./refused-field.ts";
 
 export interface ApplyOptions extends Comparison {
   readonly clock: Clock;
@@ -22,7 +24,7 @@ export interface ApplyResult {
   /** One for each manifest. Those whose change failed have no digest. */
   readonly entries: Entry[];
   readonly written: string[];
-  readonly failures: string[];
+  readonly failures: Diagnostic[];
 }
 
 const MAX_UNKNOWN_FIELDS = 10;
@@ -89,13 +91,14 @@ export async function applyObjects(options: ApplyOptions, manifests: readonly Ma
     try {
       return await options.objects.inTurn(ref, () => applyOne(options, normalise(manifest), result.written));
     } catch (error) {
-      result.failures.push(`${describeObject(ref)}: ${await options.objects.faultOf(error)}`);
+      const message = await options.objects.faultOf(error);
+      result.failures.push({ code: "Failed", object: ref, message, field: refusedFieldIn(message) });
       return entryBeforeApply(options, manifest);
     }
   };
   for (const stage of inStages(manifests)) {
     result.entries.push(...(await writeEach(stage, attempt)));
   }
-  result.failures.sort();
+  result.failures.sort((a, b) => (describe(a) < describe(b) ? -1 : 1));
   return result;
 }

@@ -1,6 +1,5 @@
 import type { IgnoreRule } from "../../api/kustomization.ts";
 import {
-  describeObject,
   groupOf,
   hasMarker,
   isExcluded,
@@ -9,6 +8,7 @@ import {
   objectIdOf,
   refOf,
 } from "../../api/manifest.ts";
+import { aboutObject, type Diagnostic, describe, describeEach } from "../../diagnostics/diagnostic.ts";
 import { messageOf } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
 import type { JsonObject } from "../../formats/json.ts";
@@ -24,6 +24,7 @@ import { appliedDigestOf, isAsApplied } from "./entries.ts";
 import { ignoredPathsOf, withIgnoredFields } from "./ignored-fields.ts";
 import { type Deletion, decideDeletion, type PruneGuards } from "./prune.ts";
 import { assertRecreatable } from "./recreate.ts";
+import { refusedFieldIn } from "./refused-field.ts";
 
 /** What a unit's manifests are compared with, and by which rules. */
 export interface Comparison {
@@ -169,12 +170,20 @@ export async function changeSetOf(
   return [...changes, ...(await readEach(stale, (entry) => orUnknown(entry, deletionOf(entry))))];
 }
 
-/** A message for each object that the cluster would refuse, or that cannot be compared. */
-export function failuresOf(changes: readonly ObjectChange[]): string[] {
+/** Each object that the cluster would refuse, or that cannot be compared. */
+export function refusalsAmong(changes: readonly ObjectChange[]): Diagnostic[] {
   const failed = changes.flatMap((change) => (change.action === "fail" || change.action === "unknown" ? change : []));
   return failed
     .map(
-      ({ ref, action, reason }) => `${describeObject(ref)}${action === "fail" ? "" : " cannot be compared"}: ${reason}`,
+      ({ ref, action, reason }): Diagnostic =>
+        action === "fail"
+          ? { code: "Failed", object: ref, message: reason, field: refusedFieldIn(reason) }
+          : aboutObject("Failed", ref, `cannot be compared: ${reason}`),
     )
-    .sort();
+    .sort((a, b) => (describe(a) < describe(b) ? -1 : 1));
+}
+
+/** The same in words. */
+export function failuresOf(changes: readonly ObjectChange[]): string[] {
+  return describeEach(refusalsAmong(changes));
 }

@@ -20,6 +20,7 @@ import { isObject, type Json, type JsonObject, setField } from "../json.ts";
 import { plainTextOf } from "../text.ts";
 import { indentContinuationLines } from "./indent.ts";
 import { type Dialect, readPlainScalar } from "./scalar.ts";
+import { NO_BREAK_SPACE } from "./unseen.ts";
 
 export interface YamlDocument {
   readonly value: Json;
@@ -47,7 +48,7 @@ const CAUSES: Readonly<Partial<Record<ErrorCode, string>>> = {
 const LEFTOVERS: readonly [RegExp, string][] = [
   [/^```/m, "a Markdown code fence is left in the file; remove it"],
   [/^(<{7}|>{7}) /m, "a merge conflict is left in the file; resolve it"],
-  [/^ *-?\u00a0|^ *[\w./-]+:\u00a0/m, "a no-break space stands for a space; retype it"],
+  [/^ *-?\u00a0|^ *[\w./-]+:\u00a0/m, NO_BREAK_SPACE],
 ];
 
 interface Reading {
@@ -194,6 +195,13 @@ export function parseYaml(content: string | Buffer, options: { file: string; dia
   return readDocuments(text, file, dialect, true);
 }
 
+/** The item of a list that an index names or, as in the errors of an apply, a key and its value: `name=web`. */
+function itemAt(items: readonly ParsedNode[], step: string | number): ParsedNode | undefined {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(String(step)) ?? [];
+  if (key === undefined) return items[Number(step)];
+  return items.find((item) => isMap(item) && String(item.get(key)) === value);
+}
+
 /**
  * How far a path of keys and indexes leads into the document that starts at `documentLine`, and the line where it
  * ends. The file must be one that `parseYaml` reads.
@@ -207,7 +215,7 @@ export function findField(content: Buffer, documentLine: number, path: FieldPath
   const found = { line: documentLine, depth: 0 };
   for (const step of path) {
     const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.source === String(step)) : undefined;
-    const start = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    const start = isSeq(node) ? itemAt(node.items, step) : pair?.key;
     if (start === undefined) break;
     found.line = lineOf(start);
     found.depth++;

@@ -12,6 +12,7 @@ import { deferToDependencies } from "../common/changed-references.ts";
 import { firstFew, type Outcome, READY } from "../common/outcome.ts";
 import { uninstallToReinstall } from "./deletions.ts";
 import { deployRelease } from "./deploy.ts";
+import { whyFailed } from "./failed-revision.ts";
 import { isNearExpiry } from "./generated/certificates.ts";
 import { isRetryDue, nextReleaseStep, type ReleaseStep } from "./helm/release-step.ts";
 import { chartOf, confirmedLabels, isDeployedFrom, isMadeByUs, ownerOf } from "./helm/revision-labels.ts";
@@ -76,8 +77,8 @@ async function take(release: Release, step: ReleaseStep, latest?: StoredRelease)
       return waiting;
     }
     case "countFailure": {
-      const { revision, description } = step.latest;
-      countFailure(release, actionOf(release, revision), revision, description.replace(/^\w+ "[^"]*" failed: /, ""));
+      const { revision } = step.latest;
+      countFailure(release, actionOf(release, revision), revision, await whyFailed(release, step.latest));
       return undefined;
     }
     case "remediate":

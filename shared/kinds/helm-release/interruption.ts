@@ -93,7 +93,7 @@ async function runningHookOf({ run, ref }: Release, { hooks }: StoredRelease): P
     .filter((hook) => hook.last_run?.phase === "Running")
     .flatMap(({ manifest }) => parseRendered(manifest).map(refOf))
     .map((object) => ({ ...object, namespace: object.namespace || ref.namespace, mayVanish: true }));
-  const health = await checkHealth(checks, run.objects, run.ports.clock.now());
+  const health = await checkHealth(checks, run.objects, run.ports.clock.now(), [], run.objects);
   return health.state === "Progressing" ? health.why : undefined;
 }
 

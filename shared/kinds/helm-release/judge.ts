@@ -40,12 +40,12 @@ async function healthOfRelease(release: Release, revision: number, idle: boolean
   const seen = checks.some(({ unfinished, mayVanish }) => unfinished && !mayVanish)
     ? withJobs(await followJobs(run), source)
     : source;
-  const health = await checkHealth(checks, seen, run.ports.clock.now(), custom);
+  const health = await checkHealth(checks, seen, run.ports.clock.now(), custom, run.objects);
   const stored = health.state === "Ready" ? undefined : await release.storage.read(revision);
   const paused = new Set(stored ? pausedDeploymentsOf(stored).map(objectIdOf) : []);
   if (paused.size === 0) return { health };
   const others = checks.filter((check) => !paused.has(objectIdOf(check)));
-  return { health: await checkHealth(others, seen, run.ports.clock.now(), custom) };
+  return { health: await checkHealth(others, seen, run.ports.clock.now(), custom, run.objects) };
 }
 
 /** Why the tests fail, if they do. They run once for a revision, since Helm stores their results with it. */

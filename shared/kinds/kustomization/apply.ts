@@ -6,7 +6,7 @@ import { digestOf } from "../../formats/digest.ts";
 import type { Snapshot } from "../../formats/snapshot.ts";
 import type { Installation } from "../../render/flux/controller-flags.ts";
 import { installationWarningsOf } from "../../render/flux/installation.ts";
-import { liftPathSource } from "../../render/flux/lift.ts";
+import { lift, liftPathSource } from "../../render/flux/lift.ts";
 import type { Suspension } from "../../render/flux/own-definition.ts";
 import { prepareRendering } from "../../render/render-kustomization.ts";
 import { mentionsFlags } from "../../resolve/flags-below.ts";
@@ -89,7 +89,9 @@ export async function reconcileKustomization(given: Run): Promise<Outcome> {
   noteSecrets(run, manifests);
   const leftOut = await noteInstallation(run, snapshot, installation, manifests);
   const hash = digestOf([manifests, leftOut, run.unit.spec.ignore]);
-  if (hash === inventory.hash && (await needsNoApply())) {
+  // The message of an invalid child names its line, which may have moved.
+  const citesLines = (): boolean => lift(manifests, run.kinds).lifted.some((child) => "invalid" in child);
+  if (hash === inventory.hash && !citesLines() && (await needsNoApply())) {
     await run.inventory.save({ ...inventory, inputs, referenced });
     return judgeKustomization(run, false, jobs);
   }

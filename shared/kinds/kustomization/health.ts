@@ -59,6 +59,6 @@ export async function judgeKustomization(run: Run, written: boolean, jobs: SeenJ
   const idle = !written && status?.reached === "healthy";
   const reader = idle ? run.listCache(OWNER_NAME_LABEL, "whole") : run.objects;
   const seen = withJobs(written && objects.length > 0 ? await followJobs(run) : jobs, reader);
-  const health = await checkHealth(objects, seen, ports.clock.now(), unit.spec.healthCheckExprs);
+  const health = await checkHealth(objects, seen, ports.clock.now(), unit.spec.healthCheckExprs, run.objects);
   return { kind: "applied", health };
 }

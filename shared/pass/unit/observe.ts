@@ -1,7 +1,7 @@
 import { describeObject, type Manifest, objectIdOf, refOf } from "../../api/manifest.ts";
 import { labelledOwnerOf } from "../../api/owner-labels.ts";
 import type { ApplyResult } from "../../cluster/changes/apply.ts";
-import { type Comparison, changeSetOf, failuresOf, type ObjectChange } from "../../cluster/changes/change-set.ts";
+import { type Comparison, changeSetOf, type ObjectChange, refusalsAmong } from "../../cluster/changes/change-set.ts";
 import { entryBeforeApply } from "../../cluster/changes/entries.ts";
 import { changedPaths, contentOf } from "../../cluster/objects/content.ts";
 import { deletionPolicyOf } from "../../kinds/common/kind.ts";
@@ -74,7 +74,7 @@ export async function observeObjects(
     const entry = entryBeforeApply(comparison, manifest);
     return entry.mayVanish || entry.keeper ? entry : refOf(manifest);
   });
-  return { entries, written: [], failures: failuresOf(changes) };
+  return { entries, written: [], failures: refusalsAmong(changes) };
 }
 
 /** Lifted children go. A unit that has left Git stays for as long as any object that it would delete does. */

@@ -1,8 +1,11 @@
+import pMap from "p-map";
 import { type Manifest, refOf } from "../../api/manifest.ts";
 import { isNotifier } from "../../api/notification.ts";
 import { isLabelledFor, ownerLabelsOf } from "../../api/owner-labels.ts";
-import { describeUnit } from "../../api/unit-id.ts";
-import { describeEach } from "../../diagnostics/diagnostic.ts";
+import { describeUnit, unitRefOf } from "../../api/unit-id.ts";
+import { refusedFieldIn } from "../../cluster/changes/refused-field.ts";
+import { type Diagnostic, describe, describeEach } from "../../diagnostics/diagnostic.ts";
+import { shorten } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
 import type { Writing, Written } from "../../kinds/common/context.ts";
 import { deletionPolicyOf, listsRendering } from "../../kinds/common/kind.ts";
@@ -16,6 +19,7 @@ import { staleAmong } from "../../store/records/inventories.ts";
 import type { Entry } from "../../store/values/inventory-entry.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { logBugs } from "../../system/log.ts";
+import { Citations } from "./citations.ts";
 import type { SharedObjects } from "./keepers.ts";
 import { type DeployTurn, labelledOwner, type Turn } from "./turn.ts";
 import { writeObjects } from "./write-objects.ts";
@@ -42,15 +46,29 @@ async function childrenOf(turn: Turn, lifted: readonly Lifted[]): Promise<Childr
   return { ...(await admitChildren(turn, wanted)), skipped };
 }
 
+async function withPosition(citations: Citations, child: Lifted): Promise<Lifted> {
+  if (!("invalid" in child)) return child;
+  return { ...child, invalid: shorten(describe(...(await citations.of(child.diagnostics, unitRefOf(child.id))))) };
+}
+
+/** `message` names the child already. */
+async function citeRefusal(citations: Citations, id: string, message: string): Promise<string> {
+  const fault: Diagnostic = { code: "Failed", message, field: refusedFieldIn(message) };
+  return describe(...(await citations.of([fault], unitRefOf(id))));
+}
+
 /**
  * Declares children that have been admitted. A unit with no inventory could never mend or remove an invalid one, so it
  * declares none. The answer is what is wrong with those, and with the children whose objects the cluster refuses.
  */
 export async function declareAdmitted(
-  { id, kind, ledger, writer, declaration, located, assignment, rights, concealment, fluxObjects }: DeployTurn,
-  children: readonly Lifted[],
+  turn: DeployTurn,
+  admitted: readonly Lifted[],
   { isInGit, onlyCreate }: Pick<Writing, "isInGit" | "onlyCreate">,
 ): Promise<string[]> {
+  const { id, kind, ledger, writer, declaration, located, assignment, rights, concealment, fluxObjects } = turn;
+  const citations = new Citations(turn);
+  const children = await pMap(admitted, (child) => withPosition(citations, child), { concurrency: 1 });
   const isListed = listsRendering(kind);
   const isTaken = (child: Lifted): boolean =>
     ledger.inventories.header(ledger.declarations.get(child.id)?.parent ?? "")?.children.includes(child.id) === true;
@@ -70,7 +88,8 @@ export async function declareAdmitted(
   const invalid = children.flatMap((child) =>
     !isListed && "invalid" in child && !isNotifier(child.id) ? [`${describeUnit(child.id)}: ${child.invalid}`] : [],
   );
-  return [...[...refusals.values()].sort(), ...invalid];
+  const refused = [...refusals].sort(([a], [b]) => (a < b ? -1 : 1));
+  return [...(await pMap(refused, (one) => citeRefusal(citations, ...one), { concurrency: 1 })), ...invalid];
 }
 
 function labelled(turn: DeployTurn, manifests: readonly Manifest[]): readonly Manifest[] {
@@ -116,14 +135,15 @@ export async function write(turn: DeployTurn, given: Writing): Promise<Written> 
   if (applied.written.length > 0) ports.log.info("applied", { objects: firstFew(applied.written) });
 
   const ours: Lifted[] = [];
-  const refusals = describeEach([...lifting.failures, ...admission.refusals]);
+  const citations = new Citations(turn);
+  const refusals = describeEach(await citations.of([...lifting.failures, ...admission.refusals]));
   for (const child of children) {
     const refusal = await shared?.refusalOf(child);
     if (refusal === undefined) ours.push(child);
-    else refusals.push(refusal);
+    else refusals.push(await citeRefusal(citations, child.id, refusal));
   }
   const invalid = await declareAdmitted(turn, ours, writing);
-  const failures = [...refusals, ...applied.failures, ...invalid];
+  const failures = [...refusals, ...describeEach(await citations.of(applied.failures)), ...invalid];
   if (shared) turn.notes.keepers = shared.keepers;
 
   if (listsRendering(kind)) {

@@ -6,12 +6,12 @@ import { readFleet } from "../../fleet/read-fleet.ts";
 import { digestOf } from "../../formats/digest.ts";
 import { stringAt } from "../../formats/json.ts";
 import type { Snapshot } from "../../formats/snapshot.ts";
+import { type Document, Documents } from "../../render/documents.ts";
 import { isFluxInstallation } from "../../render/flux/installation.ts";
 import type { Checkout } from "../../resolve/renderer.ts";
 import { withoutIgnored } from "../../sources/composite/source-ignore.ts";
-import { type Document, Documents } from "../render/documents.ts";
 import { appliesItself, renderTree } from "../render/render-tree.ts";
-import { findFleetPath, findFluxRoots, fleetInCheckout, NO_FILES } from "../render/roots.ts";
+import { type Fleet, findFleetPath, findFluxRoots, fleetInCheckout, NO_FILES } from "../render/roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "../render/tools.ts";
 import { checkFleet } from "./check-fleet.ts";
 import { checkTree } from "./check-tree.ts";
@@ -70,9 +70,17 @@ function checkUnreached(documents: Documents, source: Snapshot, reached: Readonl
 
 /** A file that no root reaches stops no deployment, so its errors count only where no root is known. */
 function judgeUnreached(findings: Finding[], hasRoots: boolean): Finding[] {
-  if (hasRoots) return findings.map((finding) => ({ ...finding, severity: "warning", unreached: true }));
-  const message = "no root was found, so each file was checked on its own; name a root with --path to build it";
-  return [...findings, findingOf({ code: "Caveat", severity: "note", message })];
+  return hasRoots ? findings.map((finding) => ({ ...finding, severity: "warning", unreached: true })) : findings;
+}
+
+/** A check that has built nothing must not pass, unless the fleet has all its roots elsewhere. */
+function withoutRoots(fleet: Fleet, findings: readonly Finding[]): Finding {
+  const clusters = [...fleet.clusters.values()];
+  const areElsewhere = clusters.some(({ hasOwnSource, assigned }) => hasOwnSource || assigned.roots.length > 0);
+  const failsAnyway = findings.some(({ severity }) => severity === "error");
+  const message = "no root was found, so nothing was built and each file was checked on its own";
+  const fix = "name a root with --path, or give a Cluster a spec.path";
+  return findingOf({ code: areElsewhere || failsAnyway ? "NotFetched" : "Invalid", message, fix });
 }
 
 /** Checks the fleet path, builds every root, and reads the manifests that no build has read. */
@@ -102,5 +110,7 @@ export async function checkCheckout(checkout: Checkout, host: Host, options: Che
   }
   const unreached = options.path ? [] : judgeUnreached(checkUnreached(documents, source, reached), roots.size > 0);
   for (const stack of stacksOf([...(checked?.findings ?? []), ...unreached])) host.report(stack);
-  return { roots: [...roots], findings: distinctOf([...findings, ...unreached]) };
+  findings.push(...unreached);
+  if (roots.size === 0) findings.push(withoutRoots(fleet, findings));
+  return { roots: [...roots], findings: distinctOf(findings) };
 }

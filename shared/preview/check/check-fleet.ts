@@ -1,17 +1,16 @@
-import { isDeepStrictEqual } from "node:util";
 import { type Cluster, decodeAll, type FleetObject } from "../../api/fleet-object.ts";
 import { isManifest, refOf } from "../../api/manifest.ts";
 import { waveOf } from "../../api/rollout.ts";
 import { type UnitRef, unitIdOf } from "../../api/unit-id.ts";
-import { aboutField, type Diagnostic, within } from "../../diagnostics/diagnostic.ts";
+import { aboutField, within } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../diagnostics/errors.ts";
 import { suggestion } from "../../diagnostics/nearest-name.ts";
 import { rootFor } from "../../fleet/assign.ts";
 import { type FleetFiles, fleetIdOf } from "../../fleet/read-fleet.ts";
 import { stringAt } from "../../formats/json.ts";
 import { resolveInside } from "../../formats/snapshot.ts";
+import type { Document, Documents } from "../../render/documents.ts";
 import { manifestsOf, payloadOf, resourceKeyOf } from "../../render/set-payload.ts";
-import type { Document, Documents } from "../render/documents.ts";
 import type { Origin } from "./check-tree.ts";
 import { type Checked, type Fault, type Finding, findingAt, findingOf } from "./finding.ts";
 import { faultsOf } from "./object-faults.ts";
@@ -27,14 +26,6 @@ function nameOf({ value }: Document): UnitRef {
 
 function about(documents: Documents, document: Document, fault: Fault): Finding {
   return findingAt(documents.positionIn(document, fault.field), nameOf(document), fault);
-}
-
-/** The fleet's reader knows only where an object starts. */
-function withLineOfField(documents: Documents, diagnostic: Diagnostic): Finding {
-  const { file = "", line, object } = diagnostic;
-  const isIt = (one: Document): boolean => one.line === line && isDeepStrictEqual(nameOf(one), object);
-  const document = object && documents.in(file).find(isIt);
-  return document ? about(documents, document, diagnostic) : findingOf(diagnostic);
 }
 
 /** The faults of what a set's ConfigMap or Secret holds. */
@@ -111,7 +102,7 @@ export function checkFleet(
   const resources = hasSets ? all.filter(({ value }) => resourceKeyOf(value) !== undefined) : [];
   return {
     findings: [
-      ...diagnostics.map((one) => withLineOfField(documents, one)),
+      ...diagnostics.map(findingOf),
       ...referring.flatMap(({ object, document }) =>
         referenceFaultsOf(object, clusters, hasImports).map((fault) => about(documents, document, fault)),
       ),

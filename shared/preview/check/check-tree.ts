@@ -6,7 +6,7 @@ import { suggestion } from "../../diagnostics/nearest-name.ts";
 import type { Snapshot } from "../../formats/snapshot.ts";
 import { KINDS } from "../../kinds/registry.ts";
 import { dependenciesOf } from "../../pass/order/unit-info.ts";
-import type { Documents, Position } from "../render/documents.ts";
+import type { Documents, Position } from "../../render/documents.ts";
 import { appliesItself, type RenderedUnit } from "../render/render-tree.ts";
 import { type Checked, type Fault, type Finding, findingAt } from "./finding.ts";
 import { faultsOf } from "./object-faults.ts";
@@ -53,18 +53,12 @@ function aboutObject(tree: Tree, ref: UnitRef, parent: string | undefined, fault
 
 /** A failed build may name the file or the object at fault. Otherwise the unit itself is. */
 function aboutUnit(tree: Tree, unit: RenderedUnit, fault: Fault): Finding {
-  const { documents } = tree;
-  const { file, line, object, field, written } = fault;
+  const { file, object } = fault;
   const rendered = object && unit.objects.map(refOf).find((ref) => describeObject(ref) === describeObject(object));
   if (rendered) return aboutObject(tree, rendered, unit.id, fault);
-  if (file !== undefined && tree.source.has(file)) {
-    const [document] = documents.in(file);
-    const position = line === undefined && document ? documents.positionIn(document, field) : { file, line: line ?? 1 };
-    return findingAt(position, unit, within({}, { ...fault, file: undefined }));
-  }
-  const position = object && documents.find(object, field, tree.units.get(unit.id)?.inputs ?? new Set());
+  const position = tree.documents.positionOf(fault, tree.units.get(unit.id)?.inputs ?? new Set());
   if (!position) return aboutObject(tree, unit, unit.declaration.parent, within({}, fault));
-  return findingAt(written ? documents.lineWith(written, position) : position, unit, within({}, fault));
+  return findingAt(position, unit, within({}, file === position.file ? { ...fault, file: undefined } : fault));
 }
 
 /** Whether the cause may only be that values, or the unit that declares the source, lie beyond the checkout. */

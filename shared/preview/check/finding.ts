@@ -1,6 +1,6 @@
 import { describeObject } from "../../api/manifest.ts";
 import { type Code, type Diagnostic, describe, type ObjectName } from "../../diagnostics/diagnostic.ts";
-import type { Position } from "../render/documents.ts";
+import type { Position } from "../../render/documents.ts";
 
 export interface Finding {
   /** An error stops something from being deployed. A warning is deployed otherwise than written. A note was not checked. */

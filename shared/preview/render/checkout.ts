@@ -7,7 +7,6 @@ import { codeOf, InputError } from "../../diagnostics/errors.ts";
 import { sha256 } from "../../formats/digest.ts";
 import { repositoryOf } from "../../formats/repository-url.ts";
 import { fileOf, type Snapshot, type SnapshotFile } from "../../formats/snapshot.ts";
-import { textOf } from "../../formats/text.ts";
 import type { Checkout } from "../../resolve/renderer.ts";
 import { gitRefsOf } from "../../store/values/mirror.ts";
 
@@ -33,13 +32,6 @@ function listFiles(root: string, folder: string, files: Map<string, SnapshotFile
     if (entry.isDirectory() && entry.name !== ".git") listFiles(root, `${path}/`, files);
     else if (entry.isFile()) files.set(path, lazyFile(join(root, path)));
   }
-}
-
-/** The YAML files that may be a team's own, by path. Those of hidden folders and of npm packages are not. */
-export function yamlTextsOf(checkout: Snapshot): [path: string, text: string][] {
-  return [...checkout]
-    .filter(([path]) => /\.ya?ml$/i.test(path) && !/(^|\/)(\.|node_modules\/)/.test(path))
-    .map(([path, { content }]) => [path, textOf(content)]);
 }
 
 /** A source names a checkout if it follows one of these branches, given as refs, at one of these URLs. */

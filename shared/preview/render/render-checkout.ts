@@ -2,7 +2,7 @@ import { InputError } from "../../diagnostics/errors.ts";
 import { readFleet, SETTINGS_ID } from "../../fleet/read-fleet.ts";
 import type { Checkout } from "../../resolve/renderer.ts";
 import { isShown, type RenderedUnit, renderTree } from "./render-tree.ts";
-import { clusterNamed, findFleetPath, fleetInCheckout, NO_FILES } from "./roots.ts";
+import { clusterNamed, findFleetPath, fleetInCheckout, likelyFleetPath, NO_FILES } from "./roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "./tools.ts";
 
 export interface RenderOptions extends CheckoutOptions {
@@ -13,7 +13,10 @@ export interface RenderOptions extends CheckoutOptions {
 
 /** @throws InputError if the Settings are invalid, or may be in an unreadable file of a fleet path that was named. */
 export async function renderCheckout(checkout: Checkout, host: Host, options: RenderOptions): Promise<RenderedUnit[]> {
-  const fleetPath = options.fleetPath ?? findFleetPath(checkout.snapshot, host.report);
+  const fleetPath =
+    options.fleetPath ??
+    findFleetPath(checkout.snapshot, host.report) ??
+    (options.cluster === undefined ? undefined : likelyFleetPath(checkout.snapshot));
   if (fleetPath === undefined && options.cluster !== undefined) {
     throw new InputError("--cluster needs a fleet path; name it with --fleet-path");
   }

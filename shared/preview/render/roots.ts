@@ -10,11 +10,11 @@ import { type FleetFiles, readFleet } from "../../fleet/read-fleet.ts";
 import { stringAt, valueAt } from "../../formats/json.ts";
 import { resolveInside, type Snapshot } from "../../formats/snapshot.ts";
 import { KINDS } from "../../kinds/registry.ts";
+import { Documents, yamlTextsOf } from "../../render/documents.ts";
 import { foldersOf } from "../../render/kustomize/folder-index.ts";
 import type { Assigned } from "../../resolve/sources/assigned.ts";
 import { withoutIgnored } from "../../sources/composite/source-ignore.ts";
-import { yamlTextsOf } from "./checkout.ts";
-import { Documents } from "./documents.ts";
+import { withoutParts } from "./cluster-folders.ts";
 import { type GivenObjects, objectsGivenTo } from "./given-objects.ts";
 import { CHECKOUT_URL } from "./tools.ts";
 
@@ -25,8 +25,10 @@ const LIFTED = new RegExp(`^ {0,2}kind: *["']?(${LIFTED_KINDS.join("|")})\\b`, "
 
 /** Some kinds have the fleet's API version, but belong in rendered output. */
 function holdsFleetObject(text: string): boolean {
-  const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
-  return count(/^[\s{-]*"?apiVersion"?: *["']?fairlead\.dev\//gm) > count(LIFTED);
+  // A file with a slip in this very line must be found too, so that its fault is reported.
+  const visible = text.replace(/[\p{Cf}\0]/gu, "").replace(/\p{Zs}/gu, " ");
+  const count = (pattern: RegExp): number => visible.match(pattern)?.length ?? 0;
+  return count(/^[ \t{-]*["']?apiVersion[ \t"':=]*fairlead\b/gim) > count(LIFTED);
 }
 
 /**
@@ -61,9 +63,16 @@ export function findFluxRoots(checkout: Snapshot): string[] {
   const source = withoutIgnored(checkout);
   const root = /^(?:(.*)\/)?flux-system\/gotk-sync\.yaml$|^(clusters\/[^/]+)\/[^/]+\.ya?ml$/;
   const matches = [...source.keys()].map((file) => root.exec(file)).filter((match) => match !== null);
-  const folders = matches.map(([, bootstrapped, conventional]) => bootstrapped ?? conventional ?? ".");
+  const folders = matches.flatMap(([, bootstrapped = ".", conventional]) => (conventional ? [] : bootstrapped));
   const synced = syncedPathsIn(checkout).filter((path) => foldersOf(source).has(path));
-  return [...new Set([...folders, ...synced])].sort();
+  const conventional = matches.flatMap((match) => match[2] ?? []);
+  const stated = [...folders, ...synced];
+  return [...new Set([...stated, ...withoutParts(conventional, yamlTextsOf(source), stated)])].sort();
+}
+
+/** For a command that needs a Cluster where no fleet object was found: the folder whose faults may tell why. */
+export function likelyFleetPath(checkout: Snapshot): string | undefined {
+  return foldersOf(checkout).has(DEFAULT_FLEET_PATH) ? DEFAULT_FLEET_PATH : undefined;
 }
 
 export interface FleetCluster {

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { itemsOf } from "../../api/manifest.ts";
 import { InputError, shorten } from "../../diagnostics/errors.ts";
 import { assertWithin, LIMITS } from "../../diagnostics/limits.ts";
+import { inPlainWords } from "../../diagnostics/plain-words.ts";
 import { type Json, valueAt } from "../../formats/json.ts";
 import { plainTextOf, textOf } from "../../formats/text.ts";
 import { parseYaml } from "../../formats/yaml/read.ts";
@@ -100,6 +101,6 @@ export function runKustomize(
     if (exitCode === 0) return stdout;
     if (exitCode > 128) throw new Error(`kustomize was killed by signal ${exitCode - 128}`);
     blameFile(plan, stderr);
-    throw new InputError(`kustomize cannot build ${plan.root}: ${shorten(causeOf(stderr, source))}`);
+    throw new InputError(`kustomize cannot build ${plan.root}: ${shorten(inPlainWords(causeOf(stderr, source)))}`);
   });
 }

@@ -9,6 +9,7 @@ import { changedPaths, contentOf } from "../../../shared/cluster/objects/content
 import { ListCache } from "../../../shared/cluster/objects/list-cache.ts";
 import { ClusterObjects } from "../../../shared/cluster/objects/objects.ts";
 import { forwardUnblocked } from "../../../shared/cluster/objects/version-moves.ts";
+import { describeEach } from "../../../shared/diagnostics/diagnostic.ts";
 import { systemClock } from "../../../shared/system/clock.ts";
 import { createLoopbackCertificate } from "../../servers/certificate.ts";
 import { convertedBy, custom, definition, version } from "../../support/custom-kinds.ts";
@@ -36,7 +37,8 @@ function comparisonOf(options) {
 
 /** One pass of a unit that keeps its inventory between calls. */
 async function apply(manifests, options = {}) {
-  const result = await applyObjects(comparisonOf(options), [manifests].flat());
+  const applied = await applyObjects(comparisonOf(options), [manifests].flat());
+  const result = { ...applied, failures: describeEach(applied.failures) };
   for (const entry of result.entries) known.set(objectIdOf(entry), entry);
   return result;
 }

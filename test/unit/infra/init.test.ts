@@ -9,6 +9,7 @@ const sync = (path) =>
   `apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: flux-system}\nspec: {path: ${path}}`;
 const cluster = (name, path) =>
   `apiVersion: fairlead.dev/v1\nkind: Cluster\nmetadata: {name: ${name}}\nspec: {connection: {kubeconfig: {}}, path: ${path}}`;
+const unit = (path) => sync(`${path}, suspend: true`).replace("flux-system", "apps");
 const TWO = { "clusters/a/apps.yaml": "", "clusters/b/apps.yaml": "" };
 
 it.each([
@@ -21,6 +22,27 @@ it.each([
     "folders of one name",
     { "clusters/eu/prod/flux-system/gotk-sync.yaml": "", "clusters/us/prod/flux-system/gotk-sync.yaml": "" },
     { "eu-prod": "clusters/eu/prod", "us-prod": "clusters/us/prod" },
+  ],
+  ["no cluster in what a unit deploys", { ...TWO, "clusters/a/b.yaml": unit("./clusters/b") }, { a: "clusters/a" }],
+  [
+    "no cluster in what a unit further down deploys",
+    { "clusters/a/x.yaml": unit("apps"), "apps/y.yaml": unit("clusters/b/old/"), "clusters/b/old/z.yaml": "" },
+    { a: "clusters/a" },
+  ],
+  [
+    "no cluster in a base",
+    { "clusters/a/kustomization.yaml": "resources: [../base]", "clusters/base/x.yaml": "" },
+    { a: "clusters/a" },
+  ],
+  [
+    "a cluster that only lends a folder, or is named from outside",
+    {
+      ...TWO,
+      "clusters/a/b.yaml": unit("clusters/b/shared"),
+      "clusters/b/shared/x.yaml": "",
+      "a.yaml": unit("clusters/a"),
+    },
+    { a: "clusters/a", b: "clusters/b" },
   ],
   ["no root that is not there", { "a.yaml": sync("../elsewhere"), "b.yaml": "name: flux-system\n: {{" }, {}],
 ])("finds %s", (_, files, expected) => {
