@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { openBrowser } from "../ui/open-browser.ts";
 import { startDashboard } from "../ui/server.ts";
-import { type BackendOptions, followBackend, operatorOf } from "./backend.ts";
+import { type BackendOptions, flagsOf, followBackend, operatorOf } from "./backend.ts";
 import { printResult, progress } from "./print.ts";
 import { stopSignal } from "./waiting.ts";
 
@@ -15,7 +15,8 @@ export async function ui(options: UiOptions): Promise<void> {
   const title = options.stage === undefined ? "local runtime" : `stage ${options.stage}`;
   const [reopen, who] = [await followBackend(options), await operatorOf(options)];
   const { port, kubeconfig, stage } = options;
-  const { url, stop } = await startDashboard(await reopen(), { title, who, port, kubeconfig, stage, reopen });
+  const flags = flagsOf(options);
+  const { url, stop } = await startDashboard(await reopen(), { title, who, port, kubeconfig, stage, flags, reopen });
   const stopped = once(stopSignal(), "abort");
   printResult(options, { url }, url);
   progress("The address lets whoever has it act with your credentials. Ctrl-C stops the dashboard.");

@@ -137,7 +137,7 @@ async function demo(bin: string, signal: AbortSignal): Promise<void> {
   const up = await startUp({ data, args, webhookSecret, logFile: join(directory, "fairlead.log") });
   onStop.defer(async () => void (await up.stop()));
   const ports = await openBackend({ data, output: "text" });
-  const dashboard = await startDashboard(ports, { title: "demo", who: await operatorOf({}) });
+  const dashboard = await startDashboard(ports, { title: "demo", who: await operatorOf({}), flags: ["--data", data] });
   onStop.defer(dashboard.stop);
   console.log(`The dashboard is at ${dashboard.url}`);
   openBrowser(dashboard.url);

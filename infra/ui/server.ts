@@ -22,6 +22,8 @@ interface DashboardOptions extends LiveOptions {
   /** The name that actions are recorded under. */
   readonly who: string;
   readonly port?: number;
+  /** What the commands that the pages suggest need to reach this backend. */
+  readonly flags?: readonly string[];
   /** Asked before each request. It answers other ports once the backend has restarted, and throws while that is down. */
   readonly reopen?: () => Promise<Ports>;
 }
@@ -84,7 +86,7 @@ export async function startDashboard(first: Ports, options: DashboardOptions) {
   const { clock } = first;
   const stopping = new AbortController();
   const viewsOn = (ports: Ports) =>
-    new Map(Object.entries(viewsOf(ports, liveAccessOf(ports, options, stopping.signal), title)));
+    new Map(Object.entries(viewsOf(ports, liveAccessOf(ports, options, stopping.signal), title, options.flags)));
   let [ports, views] = [first, viewsOn(first)];
   let readings = new Cache<{ view: unknown; until: number }>(KEPT_READINGS);
 

@@ -61,7 +61,7 @@ function withShortRevisions(rollout: RolloutReport): RolloutReport {
 }
 
 /** What `GET /api/NAME` answers, by name. Undefined if the query names nothing. */
-export function viewsOf(ports: Ports, access: LiveAccess, title: string) {
+export function viewsOf(ports: Ports, access: LiveAccess, title: string, flags: readonly string[] = []) {
   const fleet = new FleetFollower(ports);
   const unitsOn = followUnits(ports);
   const readUnits = async (): Promise<FleetUnits> => unitsOn((await fleet.next()).clusters);
@@ -71,7 +71,7 @@ export function viewsOf(ports: Ports, access: LiveAccess, title: string) {
     fleet: () => fleet.next(),
     cluster: ({ cluster = "" }: Query) => readClusterView(ports, cluster),
     unit: ({ cluster = "", unit = "" }: Query) => readUnitView(ports, cluster, unit),
-    why: ({ cluster = "", unit }: Query) => explain(ports, cluster, unit || undefined),
+    why: ({ cluster = "", unit }: Query) => explain(ports, cluster, unit || undefined, flags),
     rollouts: async () => (await fleet.rollouts()).map(withShortRevisions),
     mirrors: async () => readMirrorViews(ports, await readUnits()),
     mirror: async ({ id = "" }: Query) => readMirrorView(ports, await readUnits(), id),

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { describeUnit } from "../../../shared/api/unit-id.ts";
 import type { Cause } from "../../../shared/operate/causes.ts";
+import type { Fix } from "../../../shared/operate/fixes.ts";
 import type { Scope } from "../../../shared/operate/scope.ts";
 import type { InterventionReport } from "../../../shared/store/records/interventions.ts";
 import { ActionButton } from "./action-button.tsx";
@@ -47,6 +48,18 @@ function labelOf({ kind, name }: Cause): string {
   return kind === "unit" ? describeUnit(name) : name;
 }
 
+function Advice({ fix }: { fix: Fix }): JSX.Element {
+  return (
+    <>
+      <p>
+        <Prose text={fix.advice} />
+      </p>
+      {fix.command && <pre class="quiet">{fix.command}</pre>}
+      {fix.otherwise && <Advice fix={fix.otherwise} />}
+    </>
+  );
+}
+
 /** What `fairlead why` says, less what the page shows already. */
 export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }): JSX.Element | null {
   const { chain = [], fix } = useLive("why", { cluster, unit }).value ?? {};
@@ -74,10 +87,7 @@ export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }):
             {!chain[0]?.message.endsWith(first.message) && <pre>{first.message}</pre>}
           </>
         )}
-        <p>
-          <Prose text={fix.advice} />
-        </p>
-        {fix.command && <pre class="quiet">{fix.command}</pre>}
+        <Advice fix={fix} />
       </div>
     </Panel>
   );
