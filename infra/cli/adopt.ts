@@ -1,10 +1,12 @@
 import { describeObject, type Manifest, refOf } from "../../shared/api/manifest.ts";
-import { unitIdOf } from "../../shared/api/unit-id.ts";
+import { writeEach } from "../../shared/cluster/objects/objects.ts";
 import { InputError } from "../../shared/diagnostics/errors.ts";
 import { formatDuration } from "../../shared/formats/duration.ts";
-import { valueAt } from "../../shared/formats/json.ts";
 import { importInventories, obstacleToAdopting, stopControllers } from "../../shared/operate/handover/adopt.ts";
 import { leftoversAmong, readFluxObjects, stripFinalizers } from "../../shared/operate/handover/flux-objects.ts";
+import { removeMarks } from "../../shared/operate/handover/marks.ts";
+import { keepSuspensions } from "../../shared/operate/handover/suspensions.ts";
+import { describeIntervention } from "../../shared/operate/status/cluster-state.ts";
 import type { ClusterReport } from "../../shared/operate/status/reports.ts";
 import { readClusterStatus } from "../../shared/operate/status/status.ts";
 import { syncInOrder } from "../../shared/operate/sync.ts";
@@ -13,6 +15,7 @@ import { declarationsOf } from "../../shared/store/records/cluster.ts";
 import { assignments } from "../../shared/store/records/fleet.ts";
 import { handoverRef } from "../../shared/store/records/handover.ts";
 import { pollUntil } from "../../shared/system/clock.ts";
+import { secretStore } from "../../shared/wiring/secret-store.ts";
 import { openBackend } from "./backend.ts";
 import { type AccessOptions, type Site, withCluster } from "./cluster-access.ts";
 import { confirm, formatSection, oneLine, printJson, progress } from "./print.ts";
@@ -33,6 +36,8 @@ interface Comparison {
   readonly changes: string[];
   /** Units that could not be compared. */
   readonly faults: string[];
+  /** The suspensions and pins that stay in force. */
+  readonly stopped: string[];
   readonly warnings: string[];
 }
 
@@ -50,6 +55,7 @@ async function declaredOn({ ports, cluster }: Adoption): Promise<Set<string>> {
 async function importAll(adoption: Adoption, fluxObjects: readonly Manifest[]): Promise<void> {
   const declared = await declaredOn(adoption);
   await importInventories(adoption.ports.records, { ...adoption, declared }, fluxObjects);
+  await keepSuspensions({ ...adoption.ports, secrets: secretStore() }, adoption.cluster, fluxObjects);
 }
 
 /** Writes to Fairlead's own state alone. Deletions need Flux's inventories to show. */
@@ -60,27 +66,26 @@ async function compare(adoption: Adoption): Promise<Comparison> {
   if (report === undefined || ["Invalid", "Unreachable"].includes(report.state)) {
     throw new InputError(`Fairlead cannot work on ${adoption.cluster}: ${report?.message}`);
   }
-  const running = new Set(report.units.filter(({ state }) => state !== "Suspended").map(unitIdOf));
-  const resumed = fluxObjects.filter(
-    (one) => valueAt(one, "spec", "suspend") === true && running.has(unitIdOf(refOf(one))),
-  );
   const name = (object: Manifest): string => describeObject(refOf(object));
   return {
-    changes: formatChanges(report),
+    changes: formatChanges({ ...report, units: report.units.filter(({ state }) => state !== "Suspended") }),
     faults: report.units
       .filter(({ state }) => state !== "Ready" && state !== "Suspended")
       .map((unit) => `${describeObject(unit)}: ${unit.message}`),
-    warnings: [
-      ...leftoversAmong(fluxObjects, await declaredOn(adoption)).map(
-        (one) => `${name(one)} is not in Git, so nothing will keep it up`,
-      ),
-      ...resumed.map((one) => `${name(one)} is suspended in the cluster but not in Git, so it will run again`),
-    ],
+    stopped: (report.interventions ?? []).map(describeIntervention),
+    warnings: leftoversAmong(fluxObjects, await declaredOn(adoption)).map(
+      (one) => `${name(one)} is not in Git, so nothing will keep it up`,
+    ),
   };
 }
 
-function printComparison({ changes, faults, warnings }: Comparison, write: (line: string) => void): void {
-  const sections = { "Would change": changes, "Cannot be compared": faults, Warnings: warnings };
+function printComparison({ changes, faults, stopped, warnings }: Comparison, write: (line: string) => void): void {
+  const sections = {
+    "Would change": changes,
+    "Cannot be compared": faults,
+    "Stays stopped": stopped,
+    Warnings: warnings,
+  };
   if (changes.length === 0) write("No compared object would change.");
   for (const [title, lines] of Object.entries(sections)) {
     if (lines.length > 0) write(formatSection(title, lines));
@@ -119,22 +124,34 @@ async function takeOver(adoption: Adoption): Promise<ClusterReport | undefined> 
   await settle(adoption);
   await importAll(adoption, fluxObjects);
   await stripFinalizers(adoption.objects, fluxObjects);
+  await writeEach(fluxObjects, (object) => removeMarks(adoption.objects, object));
   await records.delete(handoverRef(adoption.cluster));
   progress("Taking over the objects and releases…");
   return settle(adoption);
+}
+
+/** A suspension keeps a cluster from being Ready, and is no fault of the adoption. */
+function isInOrder(report: ClusterReport | undefined): boolean {
+  if (report?.interventions === undefined || report.restraint || report.overwrites) return report?.state === "Ready";
+  const isStopped = report.state === "Held" || report.state === "Suspended";
+  return isStopped && report.units.every(({ state }) => state === "Ready" || state === "Suspended");
 }
 
 export async function adopt(cluster: string, options: AdoptOptions): Promise<void> {
   const ports = await openBackend(options);
   await withCluster(ports, cluster, options, async (site) => {
     const adoption = { ...site, ports, options };
+    // No pass compares anything while an ejection is unfinished.
+    await ports.records.update(handoverRef(cluster), (now) =>
+      now?.stage === "ejecting" ? { stage: "ejected" as const } : now,
+    );
     const found = await compare(adoption);
     printComparison(found, options.output === "json" ? progress : console.log);
     const refusal = await refusalOf(adoption, found);
     if (refusal) progress(refusal);
     const adopted = !refusal && (options.yes || (await confirm(`Stop Flux and take ${cluster} over?`)));
     const report = adopted ? await takeOver(adoption) : undefined;
-    if (report?.state !== "Ready") process.exitCode = 1;
+    if (!isInOrder(report)) process.exitCode = 1;
     if (options.output === "json")
       printJson({ cluster, adopted, ...found, state: report?.state, message: report?.message });
     else if (report)

@@ -122,10 +122,12 @@ function addHandover(program: Command): void {
 
   clusterCommand(
     "eject <cluster>",
-    "stop writing to the cluster, and export what Flux needs to take it back",
+    "show what would change, stop writing to the cluster, and prepare it for Flux",
     "eject prod-eu --stage prod",
   )
-    .option("--out <dir>", "where the files go; by default CLUSTER-flux")
+    .option("--yes", "do not ask first; without a terminal it never does")
+    .option("--dry-run", "only show what would change")
+    .option("--out <dir>", "where a copy of Flux's objects goes; by default CLUSTER-flux")
     .action(async (name, options) => (await import("./eject.ts")).eject(name, options));
 }
 

@@ -85,6 +85,8 @@ export function fixOfCluster(report: ClusterReport): Fix | undefined {
     const advice = "Correct its connection or, if this is the cluster that you mean, allow the overwrites.";
     return { advice, command: `fairlead approve ${name} --id ${overwrites.id}` };
   }
+  if (state === "Held" && restraint === "ejecting")
+    return { advice: "Finish the ejection.", command: `fairlead eject ${name}` };
   if (state === "Held" && restraint) return { advice: "Take the cluster over.", command: `fairlead adopt ${name}` };
   const intervention = fixOfIntervention(report, report.dueTo?.unit);
   if (intervention || state === "Ready") return intervention;

@@ -42,6 +42,8 @@ async function visit(
     if (!(await identify(ports, { ledger, objects, assignment }, uid))) return "unfinished";
     const restraint = await restraintOn(ports.records, { cluster: ledger.cluster, objects }, assignment);
     await writer.cluster({ fault: undefined, restraint });
+    // `eject` hands over what the records say, and an observing pass would rewrite them.
+    if (restraint === "ejecting") return { dueAt: ports.clock.now() + ports.timing.checkMs };
     const rollout = await ClusterRollout.open(ports, ledger.cluster, assignment);
     if (assignment.membership?.withheld) {
       await rollout?.reportIdle();

@@ -3,24 +3,31 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { oneLine } from "../../infra/cli/print.ts";
 import { messageOf } from "../../shared/diagnostics/errors.ts";
+import { handOverLive } from "./handover/live.ts";
 import { compareBatch } from "./live/compare.ts";
 import { inBatches, loadScenarios, selectScenarios } from "./live/scenarios.ts";
 import { compareWithFlux } from "./render/compare.ts";
 import { reportRenders } from "./render/report.ts";
 
-const USAGE = "npm run conformance -- DIR ROOT, or -- --live|--record|--replay [--results FILE] [SCENARIO…]";
+const USAGE =
+  "npm run conformance -- DIR ROOT, or -- --live|--record|--replay [--results FILE] [SCENARIO…], or -- --handover [--record]";
 
 /** npm runs scripts in the project's folder, and says here where it was called. */
 const fromCaller = (path) => resolve(process.env.INIT_CWD ?? ".", path);
 
-async function compareScenarios(names, { replay, record, results: file }) {
+const progress = (line) => console.error(`${Math.round(process.uptime())} s: ${line}`);
+
+function controllersFolder() {
   const { FLUX_CONTROLLERS } = process.env;
-  if (!replay && !FLUX_CONTROLLERS)
+  if (!FLUX_CONTROLLERS)
     throw new Error(
       "set FLUX_CONTROLLERS to a folder with source-controller, kustomize-controller and helm-controller",
     );
-  const controllers = replay ? undefined : fromCaller(FLUX_CONTROLLERS);
-  const progress = (line) => console.error(`${Math.round(process.uptime())} s: ${line}`);
+  return fromCaller(FLUX_CONTROLLERS);
+}
+
+async function compareScenarios(names, { replay, record, results: file }) {
+  const controllers = replay ? undefined : controllersFolder();
   const results = [];
   for (const scenarios of inBatches(selectScenarios(await loadScenarios(), names)).values())
     results.push(...(await compareBatch(scenarios, { controllers, record, progress })));
@@ -37,11 +44,12 @@ process.once("SIGTERM", () => process.exit(143));
 try {
   const flag = { type: "boolean" };
   const { values, positionals } = parseArgs({
-    options: { live: flag, record: flag, replay: flag, results: { type: "string" } },
+    options: { live: flag, record: flag, replay: flag, handover: flag, results: { type: "string" } },
     allowPositionals: true,
   });
   const modes = [values.live, values.record, values.replay].filter(Boolean).length;
-  if (modes === 1) await compareScenarios(positionals, values);
+  if (values.handover) await handOverLive(positionals, { ...values, controllers: controllersFolder(), progress });
+  else if (modes === 1) await compareScenarios(positionals, values);
   else if (modes > 1 || positionals.length !== 2)
     throw new Error(`expected a checkout and a root in it, or one mode: ${USAGE}`);
   else reportRenders(await compareWithFlux(fromCaller(positionals[0]), positionals[1]));

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { symlink, writeFile } from "node:fs/promises";
+import { readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { FAIRLEAD_BIN } from "../../infra/demo/up-process.ts";
@@ -135,6 +135,11 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   await pipeline.push({ "apps/frozen.yaml": null }, apps);
   expect(await world.writes("a")).toEqual([]);
 
+  const cutOffAt = (step, ...args) => {
+    const command = spawn(process.execPath, [FAIRLEAD_BIN, ...args, "--data", pipeline.data]);
+    command.stderr.on("data", (text) => String(text).includes(step) && command.kill("SIGKILL"));
+    return once(command, "exit");
+  };
   const adoptAndDrop = async (data, history) => {
     const adopted = await pipeline.cli("adopt", "a", "--yes");
     expect(adopted.code, adopted.stdout + adopted.stderr).toBe(0);
@@ -152,11 +157,19 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   expect((await inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/apps")).metadata.finalizers).toBeUndefined();
 
   await applyAsFlux(yaml({ ...finalized, metadata: { ...finalized.metadata, name: "by-hand" } }));
-  const { steps } = JSON.parse((await pipeline.cli("eject", "a", "--out", inWorld("out"), "-o", "json")).stdout);
+  const eject = async (...flags) =>
+    JSON.parse((await pipeline.cli("eject", "a", "--out", inWorld("out"), "-o", "json", ...flags)).stdout);
+  const preview = { changes: [], suspended: [{ unit: "Kustomization flux-system/by-hand" }], secrets: [] };
+  expect(await eject("--dry-run")).toMatchObject({ ...preview, ejected: false });
+  expect(await pipeline.cluster("a")).toMatchObject({ state: "Ready" });
+  await cutOffAt("Handing the objects", "eject", "a", "--out", inWorld("out"));
+  expect(await pipeline.cluster("a")).toMatchObject({ state: "Held", restraint: "ejecting" });
+  const { steps, ...ejection } = await eject();
+  expect(ejection).toMatchObject({ ...preview, ejected: true });
   const byHand = () => inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/by-hand");
-  expect((await byHand()).metadata.finalizers).toBeUndefined();
   for (const step of steps) await world.kubectl("a", ...step.split(" ").slice(1));
-  expect(await byHand()).toBeUndefined();
+  expect((await byHand()).spec.suspend).toBe(true);
+  expect(await readFile(inWorld("out/objects.yaml"), "utf8")).toContain("kind: HelmRelease");
   expect((await pipeline.cli("secret", "list")).stdout).not.toContain("login");
   expect((await inFlux("kustomize.toolkit.fluxcd.io/v1/~/kustomizations/apps")).status.inventory.entries).toEqual([
     { id: "default_settings__ConfigMap", v: "v1" },
@@ -171,9 +184,7 @@ it("takes a cluster over from Flux with nothing restarted, gives it back, and ta
   expect((await inFlux("apps/v1/~/deployments/helm-controller")).spec.replicas).toBe(1);
 
   // An adoption that is cut off once Flux has been told to stop writes nothing, and is resumed.
-  const cutOff = spawn(process.execPath, [FAIRLEAD_BIN, "adopt", "a", "--yes", "--data", pipeline.data]);
-  cutOff.stderr.on("data", (text) => String(text).includes("Stopping Flux") && cutOff.kill("SIGKILL"));
-  await once(cutOff, "exit");
+  await cutOffAt("Stopping Flux", "adopt", "a", "--yes");
   await pipeline.sync();
   expect(await pipeline.cluster("a")).toMatchObject({ state: "Held", restraint: "adopting" });
   expect(await managersOf("settings")).toEqual(["kustomize-controller"]);

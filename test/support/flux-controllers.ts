@@ -41,8 +41,9 @@ async function installDefinitions(cluster, folder) {
 async function startController(site, { folder, name, scratch, flags: given }) {
   const flags = { concurrent: CONCURRENCY[name], "metrics-addr": "0", "health-addr": "0", ...given };
   if (name === "source") {
-    const [address, path] = [`127.0.0.1:${await freePort()}`, join(site.directory, "artifacts")];
-    await mkdir(path);
+    site.artifactAddress ??= `127.0.0.1:${await freePort()}`;
+    const [address, path] = [site.artifactAddress, join(site.directory, "artifacts")];
+    await mkdir(path, { recursive: true });
     Object.assign(flags, { "storage-addr": address, "storage-adv-addr": address, "storage-path": path });
   }
   const env = {
@@ -59,15 +60,24 @@ async function startController(site, { folder, name, scratch, flags: given }) {
     isReady: (log) => log.includes("Starting workers"),
   });
   site.defer(() => controller.stop());
+  return controller;
+}
+
+/** Only the processes, for a cluster that has the CRDs. Answers how to stop them. Started again, they find their artifacts. */
+export async function runFluxControllers(site, folder, flags = {}) {
+  const scratch = await mkdtemp(join(existsSync("/dev/shm") ? "/dev/shm" : site.directory, "fairlead-flux-"));
+  site.defer(() => rm(scratch, { recursive: true, force: true, maxRetries: 3 }));
+  const running = [];
+  for (const name of Object.keys(CONCURRENCY))
+    running.push(await startController(site, { folder, name, scratch, flags }));
+  return () => Promise.all(running.map((controller) => controller.stop()));
 }
 
 /** Runs the three controllers in `folder` as processes, on the site's only cluster. They stop with the site. */
 export async function startFluxControllers(site, cluster, folder, flags = {}) {
   await installDefinitions(cluster, folder);
   await create(cluster, "/api/v1/namespaces", namespace("flux-system"));
-  const scratch = await mkdtemp(join(existsSync("/dev/shm") ? "/dev/shm" : site.directory, "fairlead-flux-"));
-  site.defer(() => rm(scratch, { recursive: true, force: true, maxRetries: 3 }));
-  for (const name of Object.keys(CONCURRENCY)) await startController(site, { folder, name, scratch, flags });
+  await runFluxControllers(site, folder, flags);
 }
 
 /** Has Flux follow the folder `root` of the repository, as `flux bootstrap` would. */

@@ -8,17 +8,21 @@ export interface FluxController extends ObjectRef {
   readonly writes: boolean;
   readonly replicas: number;
   readonly podSelector: string;
+  readonly images: readonly string[];
 }
 
 const DEPLOYMENTS = { apiVersion: "apps/v1", plural: "deployments", namespaced: true };
 const FLUX = "app.kubernetes.io/part-of=flux";
 const OPERATOR = "app.kubernetes.io/name=flux-operator";
 
+function imagesOf(deployment: JsonObject): string[] {
+  return listAt(deployment, "spec", "template", "spec", "containers").flatMap((one) => stringAt(one, "image") ?? []);
+}
+
 /** Shards have names of their own, and mirrors have other registries. */
 function isOneOf(deployment: JsonObject, names: string): boolean {
-  const images = listAt(deployment, "spec", "template", "spec", "containers").map((one) => stringAt(one, "image"));
   const pattern = new RegExp(`(^|/)(${names})($|[-:@])`);
-  return [stringAt(deployment, "metadata", "name"), ...images].some((text) => pattern.test(text ?? ""));
+  return [stringAt(deployment, "metadata", "name"), ...imagesOf(deployment)].some((text) => pattern.test(text ?? ""));
 }
 
 function controllerOf(deployment: JsonObject): FluxController {
@@ -31,6 +35,7 @@ function controllerOf(deployment: JsonObject): FluxController {
     writes: isOneOf(deployment, "kustomize-controller|helm-controller"),
     replicas: numberAt(deployment, "spec", "replicas") ?? 1,
     podSelector: labels.map((label) => label.join("=")).join(","),
+    images: imagesOf(deployment),
   };
 }
 

@@ -15,6 +15,10 @@ export async function readFluxObjects(objects: ClusterObjects): Promise<Manifest
   return (await Promise.all(FLUX_API_VERSIONS.entries().map(list))).flat();
 }
 
+export function byId(fluxObjects: readonly Manifest[]): Map<string, Manifest> {
+  return new Map(fluxObjects.map((object) => [unitIdOf(refOf(object)), object]));
+}
+
 /** Flux writes `NAMESPACE_NAME_GROUP_KIND`, with two underscores for a colon in the name. */
 export function fluxInventoryOf(kustomization: Manifest): Entry[] {
   return listAt(kustomization, "status", "inventory", "entries").flatMap((entry) => {
@@ -26,12 +30,7 @@ export function fluxInventoryOf(kustomization: Manifest): Entry[] {
   });
 }
 
-export function fluxEntryOf({ apiVersion, kind, namespace, name }: Entry): { id: string; v: string } {
-  const [version = "", group = ""] = apiVersion.split("/").reverse();
-  return { id: [namespace, name.replaceAll(":", "__"), group, kind].join("_"), v: version };
-}
-
-/** Flux's objects in the cluster that Git no longer declares. Flux would deploy them again. */
+/** Flux's objects in the cluster that Git no longer declares. */
 export function leftoversAmong(fluxObjects: readonly Manifest[], declared: ReadonlySet<string>): Manifest[] {
   return fluxObjects.filter(
     (object) => ["Kustomization", "HelmRelease"].includes(object.kind) && !declared.has(unitIdOf(refOf(object))),

@@ -23,11 +23,12 @@ export interface FleetFacts {
 type OwnFacts = Pick<Summary, "assignment" | "intervened" | "fault" | "restraint" | "intervention" | "worst">;
 type LinkedReport = Report & { dueTo?: DueTo };
 
-/** Why a cluster is only observed against its spec, and what `fairlead adopt` would do about it. */
-const RESTRAINTS: Readonly<Record<Exclude<Restraint, "mode">, readonly [string, string]>> = {
-  flux: ["Flux manages it", "takes it over"],
-  adopting: ["its adoption is not finished", "resumes it"],
-  ejected: ["it was ejected", "takes it back"],
+/** Why a cluster is only observed against its spec, and which command would do what about it. */
+const RESTRAINTS: Readonly<Record<Exclude<Restraint, "mode">, readonly [string, string, string]>> = {
+  flux: ["Flux manages it", "adopt", "takes it over"],
+  adopting: ["its adoption is not finished", "adopt", "resumes it"],
+  ejecting: ["its ejection is not finished", "eject", "resumes it"],
+  ejected: ["it was ejected", "adopt", "takes it back"],
 };
 
 /** Why the cluster is not Ready although none of its units says so, if it is not. */
@@ -50,8 +51,8 @@ function reportOfUnits({ worst }: OwnFacts, lag: string | undefined): LinkedRepo
 function whileObserved(name: string, restraint: Restraint, units: Report): Report {
   if (restraint === "mode")
     return units.state === "Ready" ? { ...units, message: "spec.mode is Observe, so nothing is written" } : units;
-  const [why, effect] = RESTRAINTS[restraint];
-  return { state: "Held", message: `${why}, so nothing is written; \`fairlead adopt ${name}\` ${effect}` };
+  const [why, command, effect] = RESTRAINTS[restraint];
+  return { state: "Held", message: `${why}, so nothing is written; \`fairlead ${command} ${name}\` ${effect}` };
 }
 
 export function describeIntervention(one: InterventionReport): string {

@@ -3,10 +3,10 @@ import type { RecordRef } from "../table/records.ts";
 import { clusterKey } from "../values/key.ts";
 
 /** Why nothing is written to a cluster: its `spec.mode`, Flux's controllers, or a handover from or to Flux. */
-export const restraintSchema = z.enum(["mode", "flux", "adopting", "ejected"]);
+export const restraintSchema = z.enum(["mode", "flux", "adopting", "ejecting", "ejected"]);
 export type Restraint = z.output<typeof restraintSchema>;
 
-const handoverSchema = z.object({ stage: restraintSchema.extract(["adopting", "ejected"]) });
+const handoverSchema = z.object({ stage: restraintSchema.extract(["adopting", "ejecting", "ejected"]) });
 
 /** Present from the start of an adoption to its end, and from an ejection to the end of the next adoption. */
 export function handoverRef(cluster: string): RecordRef<z.output<typeof handoverSchema>> {

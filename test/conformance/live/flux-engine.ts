@@ -16,6 +16,11 @@ const UNITS = [
 
 const readyOf = ({ status }) => status?.conditions?.find(({ type }) => type === "Ready");
 
+/** A release that is out of retries keeps the `Unknown` that it got while it waited for its chart. */
+const hasResult = (object) =>
+  ["True", "False"].includes(readyOf(object)?.status) ||
+  object.status?.conditions?.some(({ type, reason }) => type === "Stalled" && reason === "RetriesExceeded");
+
 /** Flux reconciles neither a suspended object nor a HelmRepository that is a registry. */
 const isActive = ({ spec }) => !spec.suspend && spec.type !== "oci";
 
@@ -39,7 +44,11 @@ export async function startFlux({ site, cluster, api }, folder) {
   // An unhealthy Kustomization takes up a worker for 30 seconds at least, whatever its timeout.
   await startFluxControllers(site, cluster, folder, { concurrent: 64, "requeue-dependency": "10s" });
   await bootstrapFlux(cluster, site.repository.url);
+  return driveFlux({ cluster, api });
+}
 
+/** The same, for controllers that are running. */
+export function driveFlux({ cluster, api }) {
   async function list(resources, namespaces) {
     const listOne = async ({ group, plural }) =>
       (await api.request("GET", `/apis/${group}/${plural}`)).items.map((object) => ({
@@ -54,8 +63,7 @@ export async function startFlux({ site, cluster, api }, folder) {
     const request = randomUUID();
     const ask = ({ path }) =>
       cluster.request("PATCH", path, { metadata: { annotations: { [REQUESTED_AT]: request } } });
-    const isHandled = (object) =>
-      object.status?.lastHandledReconcileAt === request && ["True", "False"].includes(readyOf(object)?.status);
+    const isHandled = (object) => object.status?.lastHandledReconcileAt === request && hasResult(object);
     return waitUntilNone("Flux has not reconciled", async () => {
       const open = (await list(resources, namespaces))
         .filter((object) => isActive(object) && !isHandled(object))
