@@ -4,17 +4,21 @@ import { dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { KubeconfigRef } from "../../api/fleet-object.ts";
 import { codeOf, InputError } from "../../diagnostics/errors.ts";
-import { digestOf } from "../../formats/digest.ts";
+import { digestOf, sha256 } from "../../formats/digest.ts";
 import { type Json, parseJson } from "../../formats/json.ts";
 import { parseYaml } from "../../formats/yaml/read.ts";
 import { readImportedKubeconfig } from "../../store/records/imports.ts";
 import type { Secrets } from "../../store/secrets/secrets.ts";
 import type { Records } from "../../store/table/records.ts";
+import { Cache } from "../../system/cache.ts";
 import type { Credentials, Endpoint } from "./endpoint.ts";
 import { type ExecCredential, runExecPlugin } from "./exec-plugin.ts";
 import { type Access, accessOf, vetKubeconfig } from "./kubeconfig-access.ts";
 
 type Text = string | null | undefined;
+
+/** By their content. One file may have the contexts of a thousand clusters, and is read for each of them. */
+const parsedFiles = new Cache<Json>(1);
 
 function readNamedFile(path: string): Promise<Buffer> {
   return readFile(path).catch((error: unknown) => {
@@ -163,7 +167,9 @@ export async function storedEndpoint(
 ): Promise<Endpoint> {
   const { secret, context } = wanted;
   const file = secret === undefined ? kubeconfigs.file : undefined;
-  const config = parseKubeconfig(await readKubeconfig(kubeconfigs, wanted), secret ?? file);
+  const content = await readKubeconfig(kubeconfigs, wanted);
+  const parse = async (): Promise<Json> => parseKubeconfig(content, secret ?? file);
+  const config = await (file === undefined || wanted.imported ? parse() : parsedFiles.get(sha256(content), parse));
   return endpointOf(accessOf(config, context), dirname(file ?? "."), signal);
 }
 
