@@ -215,8 +215,8 @@ describe.skipIf(!CHROMIUM)("on a stored fleet", () => {
 const PASSPHRASE = "correct horse battery staple";
 const SECRET_TAG = "tag-from-a-secret";
 
-/** Stands in for the controllers and the kubelet: a Pod of the Deployment that keeps crashing, and an event about it. */
-async function crashPod(name, image, message) {
+/** Stands in for the controllers and the kubelet: a Pod of the Deployment that is not running, and an event about it. */
+async function crashPod(name, image, reason, message) {
   const { request } = world.clusters.get("one");
   const post = async (plural, body) =>
     expect(await request("POST", `/api/v1/namespaces/default/${plural}`, body)).toMatchObject({ status: 201 });
@@ -232,7 +232,7 @@ async function crashPod(name, image, message) {
     imageID: "",
     ready: false,
     restartCount: 4,
-    state: { waiting: { reason: "CrashLoopBackOff" } },
+    state: { waiting: { reason } },
     lastState: { terminated: { reason: "Error", exitCode: 3, message: PASSPHRASE } },
   };
   const patch = JSON.stringify({ status: { containerStatuses: [container] } });
@@ -242,22 +242,20 @@ async function crashPod(name, image, message) {
 }
 
 async function showLiveObjects(answers) {
-  await crashPod("web", "web:0", "Back-off restarting failed container");
-  await crashPod("vault", `vault:${SECRET_TAG}`, `cannot sign in with ${PASSPHRASE}`);
+  await crashPod("web", "web:0", "CrashLoopBackOff", "Back-off restarting failed container");
+  await crashPod("vault", `vault:${SECRET_TAG}`, "ImagePullBackOff", `cannot sign in with ${PASSPHRASE}`);
   await visit(unitPath("one", "app"));
   await rowsOf("Objects").toEqual([
     expect.stringMatching(/^Deployment.*Progressing/),
     expect.stringMatching(/^ConfigMap.*Ready/),
   ]);
-  await rowsOf("Pods").toEqual([
-    expect.stringMatching(/^web-5d9c.*web: CrashLoopBackOff, after Error with exit code 3/),
-  ]);
+  await rowsOf("Pods").toEqual([expect.stringMatching(/^web-5d9c.*container web keeps crashing .* with exit code 3/)]);
   await rowsOf("Events").toEqual([expect.stringContaining("Back-off restarting failed container")]);
   await link("Across the fleet").click();
   await rowsOf("Clusters").toEqual([expect.stringMatching(/^one.*main@sha1:.*web:0web:1$/)]);
 
   await visit(unitPath("one", "vault"));
-  await rowsOf("Pods").toEqual([expect.stringMatching(/CrashLoopBackOff.*vault:\*\*\*$/)]);
+  await rowsOf("Pods").toEqual([expect.stringMatching(/cannot pull vault:\*\*\* .*vault:\*\*\*$/)]);
   await rowsOf("Events").toEqual([expect.stringContaining("BackOff")]);
   await link("Across the fleet").click();
   await rowsOf("Clusters").toEqual([expect.stringMatching(/vault:\*\*\*$/)]);

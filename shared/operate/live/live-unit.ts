@@ -68,7 +68,7 @@ async function listForEach<T>(items: Iterable<T>, list: (item: T) => Promise<Jso
   return { found: answers.flatMap((answer) => (typeof answer === "string" ? [] : answer)), refusal: refusals[0] };
 }
 
-async function readSurroundings(objects: ClusterObjects, subjects: readonly Subject[], secrecy: Secrecy) {
+async function readSurroundings(objects: ClusterObjects, subjects: readonly Subject[], secrecy: Secrecy, now: number) {
   const namespaces = new Set(subjects.map(({ ref }) => eventNamespaceOf(ref)));
   const [pods, events] = await Promise.all([
     listForEach(subjects, async ({ ref, live }) => (live && isWorkload(ref) ? podsOf(objects, ref, live) : [])),
@@ -76,7 +76,7 @@ async function readSurroundings(objects: ClusterObjects, subjects: readonly Subj
   ]);
   return {
     pods: pods.found
-      .map((pod) => podReportOf(pod, secrecy))
+      .map((pod) => podReportOf(pod, secrecy, now))
       .sort((a, b) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state)),
     podsRefusal: pods.refusal,
     events: eventReportsOf(events.found, [...pods.found.map(podSubjectOf), ...subjects], secrecy),
@@ -102,7 +102,11 @@ export async function readLiveUnit(ports: Ports, access: LiveAccess, cluster: st
       return { ...ref, state, message: secrecy.hidesMessages ? "" : why };
     });
     const { hidesMessages } = secrecy;
-    return { objects: reports, ...(await readSurroundings(objects, subjects, secrecy)), hidesMessages };
+    return {
+      objects: reports,
+      ...(await readSurroundings(objects, subjects, secrecy, ports.clock.now())),
+      hidesMessages,
+    };
   });
 }
 
