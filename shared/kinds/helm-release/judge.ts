@@ -2,6 +2,7 @@ import { RELEASE_NAME_LABEL } from "../../api/helm-release.ts";
 import { objectIdOf } from "../../api/manifest.ts";
 import { checkHealth, needsJudging } from "../../cluster/health/health.ts";
 import type { Health } from "../../cluster/health/rules.ts";
+import { messageOf } from "../../diagnostics/errors.ts";
 import { formatDuration } from "../../formats/duration.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { firstFew, type Outcome } from "../common/outcome.ts";
@@ -61,7 +62,7 @@ async function runTests(release: Release, latest: StoredRelease): Promise<string
     await command(run, ref, testArgs(run.unit.spec, ref));
     return undefined;
   } catch (error) {
-    if (error instanceof HelmError) return `the chart's tests failed: ${error.message}`;
+    if (error instanceof HelmError) return `the chart's tests failed: ${messageOf(error)}`;
     throw error;
   }
 }

@@ -1,5 +1,5 @@
 import { objectIdOf } from "../../api/manifest.ts";
-import { shorten } from "../../diagnostics/errors.ts";
+import { messageOf, shorten } from "../../diagnostics/errors.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { awaitTimeFor, command, rollbackArgs } from "./command.ts";
 import { askToRollBack, uninstallToReinstall } from "./deletions.ts";
@@ -60,7 +60,7 @@ export async function remediate(release: Release, latest: StoredRelease | undefi
     if (!(error instanceof HelmError)) throw error;
     // Helm leaves a rollback pending when one of its hooks fails.
     if (undoBy === "rollback" && latest) await storage.markFailed(latest.revision + 1, error.message);
-    result = shorten(`the ${undoBy} failed too: ${error.message}`, MESSAGE_LENGTH / 2);
+    result = shorten(`the ${undoBy} failed too: ${messageOf(error)}`, MESSAGE_LENGTH / 2);
   }
   release.note({ failure: { ...failure, remediated: true, message: `${failure.message}; ${result}` } });
   return undefined;

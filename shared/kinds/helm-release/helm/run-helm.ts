@@ -4,7 +4,6 @@ import type { ReleaseRef } from "../../../api/helm-release.ts";
 import type { Manifest } from "../../../api/manifest.ts";
 import type { ClusterApi } from "../../../cluster/connection/api.ts";
 import { kubeconfigOf } from "../../../cluster/connection/kubeconfig-access.ts";
-import { inPlainWords } from "../../../diagnostics/plain-words.ts";
 import type { JsonObject } from "../../../formats/json.ts";
 import { stringifyYaml } from "../../../formats/yaml/write.ts";
 import { writeFiles } from "../../../render/kustomize/write-files.ts";
@@ -77,11 +76,7 @@ function filesFor(url: string): [string, Buffer][] {
 
 function helmErrorOf(stderr: string, exitCode: number): HelmError {
   const message = /^Error: (?:[A-Z ]+ FAILED: )?([\s\S]*)/m.exec(stderr)?.[1] ?? stderr;
-  return new HelmError(
-    inPlainWords(message)
-      .trim()
-      .replace(/\s*\n\s*/g, " ") || `helm ended with status ${exitCode}`,
-  );
+  return new HelmError(message.trim().replace(/\s*\n\s*/g, " ") || `helm ended with status ${exitCode}`);
 }
 
 /** Puts the chart into `./chart`, and answers the values for the standard input. */
