@@ -3,7 +3,7 @@ import { counted } from "../../shared/diagnostics/counted.ts";
 import { shorten } from "../../shared/diagnostics/errors.ts";
 import type { Change } from "../../shared/preview/diff/compare.ts";
 import { changesIn, type Group, type Report } from "../../shared/preview/diff/report.ts";
-import { ACTIONS, blocksOf, remarksOf, summaryOf, titleOf, unitTitleOf } from "./diff-text.ts";
+import { ACTIONS, blocksOf, remarksOf, riskLinesOf, summaryOf, titleOf, unitTitleOf } from "./diff-text.ts";
 import { oneLine } from "./print.ts";
 
 /** GitHub takes 65,536 characters in a comment. */
@@ -76,6 +76,7 @@ function formatWithin(report: Report, limit: number): string {
     "## Fairlead diff",
     summaryOf(report),
     ...(Number.isFinite(limit) ? ["This is shortened to fit a comment. `fairlead diff` prints all of it."] : []),
+    ...list("Risks", riskLinesOf(report), limit),
     ...list("Errors", report.errors.map(oneLine), limit),
     ...tableOf(report.groups, limit),
     ...(report.fleet.length > 0 ? [details("The fleet path", report.fleet, limit)] : []),

@@ -9,6 +9,7 @@ import {
   hasChanges,
   isChanging,
   type Report,
+  risksOf,
 } from "../../shared/preview/diff/report.ts";
 import { oneLine } from "./print.ts";
 
@@ -52,6 +53,20 @@ export function titleOf({ clusters, labels }: Group): string {
   );
 }
 
+/** A line for each risk. It names the clusters unless they are all that were compared. */
+export function riskLinesOf(report: Report): string[] {
+  const total = report.groups.flatMap(({ clusters }) => clusters).length + report.unchanged.length;
+  // Different units may render one object on different clusters.
+  const alike = Map.groupBy(risksOf(report), (risk) => `${risk.type} ${describeObject(risk)} ${risk.message}`);
+  return [...alike.values()].flatMap(([first, ...others]) => {
+    if (first === undefined) return [];
+    const { type, message, ...object } = first;
+    const clusters = [...new Set([first, ...others].flatMap((risk) => risk.clusters))].sort();
+    const where = clusters.length > NAMES_SHOWN ? counted(clusters.length, "cluster") : clusters.join(", ");
+    return oneLine(`${type}: ${describeObject(object)}${clusters.length < total ? `, on ${where}` : ""}: ${message}`);
+  });
+}
+
 export function remarksOf({ errors, warnings }: Remarks): string[] {
   return [...errors.map((text) => `error: ${text}`), ...warnings.map((text) => `warning: ${text}`)].map(oneLine);
 }
@@ -72,7 +87,10 @@ export function summaryOf(report: Report): string {
   const remarks = Object.entries({ error: errorCountOf(report), warning: warnings.length })
     .filter(([, number]) => number > 0)
     .map(([word, number]) => ` ${counted(number, word)}.`);
-  return `${against}, ${count > 0 ? busy : quiet}.${remarks.join("")}`;
+  const { length } = report.inherited ?? [];
+  const leftOut =
+    length > 0 ? ` Left out: ${counted(length, "unit")} that the base cannot render or apply either.` : "";
+  return `${against}, ${count > 0 ? busy : quiet}.${remarks.join("")}${leftOut}`;
 }
 
 const COLOURS = { create: "green", update: "yellow", move: "cyan", delete: "red", orphan: "magenta" } as const;
@@ -94,7 +112,9 @@ export function formatText(report: Report): string {
     ...remarks(unit).map((line) => `  ${line}`),
     ...paintChanges(unit.changes),
   ];
+  const risks = riskLinesOf(report).map((line) => `  ${line}`);
   const blocks = [
+    ...(risks.length > 0 ? [[title("Risks"), ...risks]] : []),
     ...(report.fleet.length > 0 ? [[title("The fleet path"), ...paintChanges(report.fleet)]] : []),
     ...report.groups.flatMap((group) => [[title(titleOf(group))], ...group.units.map(unitBlock)]),
     [...remarks(report), summaryOf(report)],
@@ -109,7 +129,10 @@ export function jsonOf(report: Report): unknown {
   };
   const groups = report.groups.map((group) => ({
     ...group,
-    units: group.units.map((unit) => ({ ...unit, changes: unit.changes.map(flat) })),
+    units: group.units.map(({ risks: _risks, inherited: _inherited, ...unit }) => ({
+      ...unit,
+      changes: unit.changes.map(flat),
+    })),
   }));
-  return { ...report, fleet: report.fleet.map(flat), groups };
+  return { risks: risksOf(report), ...report, fleet: report.fleet.map(flat), groups };
 }

@@ -198,6 +198,9 @@ it("finds the same changes against the base and the live cluster, shows no secre
     expect(stdout).toContain("*** (changed)");
     expect(stdout).not.toMatch(new RegExp(`token|-password|${btoa("first-pas")}|${btoa("second-pa")}`));
   }
+  await edit(repository, { "root/rest.yaml": yaml({ ...secret("first-password"), type: "example.com/other" }) });
+  for (const { stdout } of [await live("-o", "json"), await fairlead("diff", repository.workTree, "-o", "json")])
+    expect(JSON.parse(stdout).risks).toMatchObject([{ type: "refused", name: "db", clusters: ["a"] }]);
   expect(await world.writes("a")).toHaveLength(writes.length);
 
   await edit(repository, { "root/rest.yaml": "kind: [", "fleet/all.yaml": yaml(member("a", "prod")) });

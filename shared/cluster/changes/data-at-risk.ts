@@ -21,6 +21,16 @@ function deletesItsData(volume: JsonObject | undefined): boolean {
   return stringAt(volume, "spec", "persistentVolumeReclaimPolicy") === "Delete";
 }
 
+const CLAIMS_A_VOLUME = "it claims a volume";
+const DELETES_ITS_DATA = "its reclaim policy is Delete";
+
+/** What data would go with a claim or a volume, for a preview that has no cluster to ask. */
+export function dataInManifest(manifest: JsonObject): string | undefined {
+  if (manifest.apiVersion !== "v1") return undefined;
+  if (manifest.kind === "PersistentVolumeClaim") return CLAIMS_A_VOLUME;
+  return deletesItsData(manifest) ? DELETES_ITS_DATA : undefined;
+}
+
 /** Tells what data the deletion of an object would destroy. It lists the cluster's claims once, so do not keep it long. */
 export class DataAtRisk {
   readonly #objects: ClusterObjects;
@@ -48,10 +58,10 @@ export class DataAtRisk {
   async #inItself(ref: ObjectRef): Promise<string | undefined> {
     switch (`${groupOf(ref.apiVersion)}/${ref.kind}`) {
       case "/PersistentVolumeClaim":
-        return !this.#madeBefore || this.#counts(await this.#objects.get(ref)) ? "it claims a volume" : undefined;
+        return !this.#madeBefore || this.#counts(await this.#objects.get(ref)) ? CLAIMS_A_VOLUME : undefined;
       case "/PersistentVolume": {
         const volume = await this.#objects.get(ref);
-        return deletesItsData(volume) && this.#counts(volume) ? "its reclaim policy is Delete" : undefined;
+        return deletesItsData(volume) && this.#counts(volume) ? DELETES_ITS_DATA : undefined;
       }
       case "/Namespace":
         return this.#inNamespace(ref.name);

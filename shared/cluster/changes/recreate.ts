@@ -28,7 +28,7 @@ function isOverQuota(error: unknown): error is ApiError {
 }
 
 /** A quantity such as `500m` or `1.5Gi`, in thousandths. */
-function amountOf(quantity: Json | undefined): number {
+export function amountOf(quantity: Json | undefined): number {
   const [, number, prefix, binary] = /^(.*?)(?:([mkKMGTPE])(i)?)?$/.exec(String(quantity ?? 0)) ?? [];
   const power = prefix === "m" ? -1 : " KMGTPE".indexOf(prefix?.toUpperCase() ?? " ");
   return Math.round(Number(number) * (binary ? 1024 : 1000) ** power * 1000);
@@ -188,13 +188,18 @@ async function assertCreatable({ objects, manifest, live }: Replacement): Promis
   if (manifest.apiVersion === "v1" && manifest.kind === "Service") await assertAddressesFree(objects, manifest, live);
 }
 
+/** Whether the unit, or a marker on either version of the object, asks for `force`. */
+export function isForced(force: boolean, versions: readonly JsonObject[]): boolean {
+  return force || versions.some((one) => hasMarker(one, "force", "enabled"));
+}
+
 /**
  * The one test of whether `force` recreates an object whose update the cluster has refused. It writes nothing.
  * @throws the refusal again, or an InputError that says why a new object would not do either.
  */
 export async function assertRecreatable(replacement: Replacement, force: boolean, refusal: unknown): Promise<void> {
-  const isForced = force || [replacement.manifest, replacement.live].some((one) => hasMarker(one, "force", "enabled"));
-  if (!(isForced && refusal instanceof ApiError && (await mayBeImmutable(replacement, refusal)))) throw refusal;
+  const mayForce = isForced(force, [replacement.manifest, replacement.live]);
+  if (!(mayForce && refusal instanceof ApiError && (await mayBeImmutable(replacement, refusal)))) throw refusal;
   await assertCreatable(replacement);
 }
 

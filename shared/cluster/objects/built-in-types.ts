@@ -25,12 +25,12 @@ const QUALIFIED_GROUPS = new Set(
 const modelSchema = z.object({ attributeTypeMap: z.array(z.object({ baseName: z.string(), type: z.string() })) });
 const VERSION_PREFIX = /^[A-Za-z]*?V\d+((alpha|beta)\d+)?/;
 
-type Types = ReadonlyMap<string, ReadonlyMap<string, string>>;
+export type Types = ReadonlyMap<string, ReadonlyMap<string, string>>;
 
 let loading: Promise<Types> | undefined;
 
 /** The types of their fields, by type. The client's models are large, so a pass that writes nothing does not load them. */
-function loadTypes(): Promise<Types> {
+export function loadTypes(): Promise<Types> {
   loading ??= import("@kubernetes/client-node/dist/gen/models/all.js").then((models) => {
     const types = new Map<string, Map<string, string>>();
     for (const [name, model] of Object.entries(models)) {
@@ -48,14 +48,26 @@ function capitalised(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
 }
 
+function mayBeBuiltIn(apiVersion: string): boolean {
+  const group = groupOf(apiVersion);
+  return !group.includes(".") || QUALIFIED_GROUPS.has(group);
+}
+
+/** The name that the manifest's type has, or would have, among the types. Undefined for a custom resource. */
+export function typeNameOf(types: Types, { apiVersion, kind }: Manifest): string | undefined {
+  if (!mayBeBuiltIn(apiVersion)) return undefined;
+  const plain = capitalised(apiVersion.split("/").at(-1) ?? "") + kind;
+  const qualified = capitalised(groupOf(apiVersion).split(".")[0] || "core") + plain;
+  return types.has(qualified) ? qualified : plain;
+}
+
 /**
  * A copy of the manifest without the fields that `isDropped` chooses, at any depth. A custom resource, and a kind that
  * the Kubernetes client does not know, is left as it is.
  */
 export async function withoutFields(manifest: Manifest, isDropped: (field: Field) => boolean): Promise<Manifest> {
   const { apiVersion, kind } = manifest;
-  const group = groupOf(apiVersion);
-  if (group.includes(".") && !QUALIFIED_GROUPS.has(group)) return manifest;
+  if (!mayBeBuiltIn(apiVersion)) return manifest;
   const types = await loadTypes();
 
   function filter(value: Json, type: string, path: string): Json {
@@ -77,9 +89,7 @@ export async function withoutFields(manifest: Manifest, isDropped: (field: Field
     return kept;
   }
 
-  const plain = capitalised(apiVersion.split("/").at(-1) ?? "") + kind;
-  const qualified = capitalised(group.split(".")[0] || "core") + plain;
-  const { metadata, ...rest } = filterObject(manifest, types.has(qualified) ? qualified : plain, "");
+  const { metadata, ...rest } = filterObject(manifest, typeNameOf(types, manifest) ?? "", "");
   return { ...rest, apiVersion, kind, metadata: { ...(isObject(metadata) && metadata), name: manifest.metadata.name } };
 }
 

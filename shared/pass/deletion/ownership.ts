@@ -53,7 +53,7 @@ export function unwantedIn(inventory: Inventory, isLeaving: boolean): { entries:
 }
 
 /** All that decides which units leave and which of them delete. `diff` makes it from two renders. */
-export type Pruner = Omit<Owner, "allows" | "wouldDelete">;
+export type Pruner = Omit<Owner, "wouldDelete">;
 
 export function deletesUnwanted({ prunes, deletesOnRemoval, inventory }: Pruner, isLeaving: boolean): boolean {
   return isLeaving ? deletesOnRemoval : prunes && inventory.hash !== undefined;
@@ -83,14 +83,23 @@ export function leavingUnits(owners: ReadonlyMap<string, Pruner>): Set<string> {
   return leaving;
 }
 
+/** The unit whose change causes this one's deletions. Undefined if an annotation on a unit allows them. */
+export function causeOf(
+  owners: ReadonlyMap<string, Pruner>,
+  leaving: ReadonlySet<string>,
+  unit: string,
+): string | undefined {
+  const causes = lineageOf(unit, (id) => (leaving.has(id) ? owners.get(id)?.parent : undefined));
+  return causes.some((id) => owners.get(id)?.allows) ? undefined : (causes.at(-1) ?? unit);
+}
+
 /** What pruning will delete on the whole cluster, but for what an annotation on a unit allows. */
 export function pendingDeletions(owners: ReadonlyMap<string, Owner>, leaving: ReadonlySet<string>): PendingDeletion[] {
   return [...owners].flatMap(([unit, owner]) => {
     const isLeaving = leaving.has(unit);
     if (!deletesUnwanted(owner, isLeaving)) return [];
-    const causes = lineageOf(unit, (id) => (leaving.has(id) ? owners.get(id)?.parent : undefined));
-    if (causes.some((id) => owners.get(id)?.allows)) return [];
-    const cause = causes.at(-1) ?? unit;
+    const cause = causeOf(owners, leaving, unit);
+    if (cause === undefined) return [];
     return unwantedIn(owner.inventory, isLeaving).entries.map((entry) => ({ unit, cause, entry }));
   });
 }

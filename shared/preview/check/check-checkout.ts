@@ -13,6 +13,7 @@ import { withoutIgnored } from "../../sources/composite/source-ignore.ts";
 import { appliesItself, renderTree } from "../render/render-tree.ts";
 import { type Fleet, findFleetPath, findFluxRoots, fleetInCheckout, NO_FILES } from "../render/roots.ts";
 import { type CheckoutOptions, type Host, toolsFor } from "../render/tools.ts";
+import { type Validator, validatorFor } from "../validate/validator.ts";
 import { checkFleet } from "./check-fleet.ts";
 import { checkTree } from "./check-tree.ts";
 import { distinctOf, type Finding, findingAt, findingOf } from "./finding.ts";
@@ -35,11 +36,17 @@ function suitsPatch({ code, field = [] }: Diagnostic): boolean {
   return code === "Incomplete" || fieldName(field) === "metadata.name";
 }
 
-function checkDocument(documents: Documents, document: Document, mayBePatched: boolean): Finding[] {
+function checkDocument(
+  documents: Documents,
+  document: Document,
+  mayBePatched: boolean,
+  validate: Validator,
+): Finding[] {
   const { value } = document;
   if (!isManifest(value) || isFluxInstallation(value)) return [];
+  const isDirective = ({ field }: Diagnostic): boolean => String(field?.at(-1)).startsWith("$");
   // A build may still give it a namespace, and fill in its variables.
-  return faultsOf(inNamespace(value, FLUX_SYSTEM))
+  return [...faultsOf(inNamespace(value, FLUX_SYSTEM)), ...validate(value).filter((fault) => !isDirective(fault))]
     .filter((fault) => !fault.written?.includes("${") && !(mayBePatched && suitsPatch(fault)))
     .map((fault) => findingAt(documents.positionIn(document, fault.field), refOf(value), fault));
 }
@@ -55,7 +62,12 @@ function mayHoldManifest(text: string): boolean {
 }
 
 /** Checks, each on its own, the manifests that no build has read. The templates of charts are not YAML yet. */
-function checkUnreached(documents: Documents, source: Snapshot, reached: ReadonlySet<string>): Finding[] {
+async function checkUnreached(
+  documents: Documents,
+  source: Snapshot,
+  reached: ReadonlySet<string>,
+): Promise<Finding[]> {
+  const validate = await validatorFor([]);
   const charts = [...source.keys()].flatMap((file) => /^(.*\/|)Chart\.yaml$/.exec(file)?.[1] ?? []);
   const hasPatches = documents.texts.values().some((text) => /^\s*patches\w*:/m.test(text));
   return [...documents.texts]
@@ -64,7 +76,7 @@ function checkUnreached(documents: Documents, source: Snapshot, reached: Readonl
     .flatMap(([file]): Finding[] => {
       const read = documents.read(file);
       if (read instanceof InputError) return read.diagnostics.map(findingOf);
-      return [...ofName(file), ...read.flatMap((document) => checkDocument(documents, document, hasPatches))];
+      return [...ofName(file), ...read.flatMap((document) => checkDocument(documents, document, hasPatches, validate))];
     });
 }
 
@@ -103,12 +115,18 @@ export async function checkCheckout(checkout: Checkout, host: Host, options: Che
   const roots = new Set<string>();
   for (const [name, cluster] of new Map(clusters.map((one) => [digestOf(one[1].assigned), one])).values()) {
     const units = await renderTree(tools, cluster.assigned);
-    const tree = checkTree({ documents, source, origins: checked?.originsOf(name) ?? new Map() }, units);
+    const tree = checkTree(
+      { documents, source, origins: checked?.originsOf(name) ?? new Map() },
+      units,
+      await validatorFor(units),
+    );
     findings.push(...tree.findings);
     for (const file of tree.files) reached.add(file);
     for (const root of cluster.assigned.roots.filter(appliesItself)) roots.add(stringAt(root, "spec", "path") ?? ".");
   }
-  const unreached = options.path ? [] : judgeUnreached(checkUnreached(documents, source, reached), roots.size > 0);
+  const unreached = options.path
+    ? []
+    : judgeUnreached(await checkUnreached(documents, source, reached), roots.size > 0);
   for (const stack of stacksOf([...(checked?.findings ?? []), ...unreached])) host.report(stack);
   findings.push(...unreached);
   if (roots.size === 0) findings.push(withoutRoots(fleet, findings));

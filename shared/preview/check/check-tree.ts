@@ -8,6 +8,7 @@ import { KINDS } from "../../kinds/registry.ts";
 import { dependenciesOf } from "../../pass/order/unit-info.ts";
 import type { Documents, Position } from "../../render/documents.ts";
 import { appliesItself, type RenderedUnit } from "../render/render-tree.ts";
+import type { Validator } from "../validate/validator.ts";
 import { type Checked, type Fault, type Finding, findingAt } from "./finding.ts";
 import { faultsOf } from "./object-faults.ts";
 
@@ -80,7 +81,7 @@ function dependencyFaultsOf({ units }: Tree, { unit }: RenderedUnit, code: Code)
 }
 
 /** Turns the units of one cluster into findings with positions. A finding that repeats another is dropped later. */
-export function checkTree(files: Omit<Tree, "units">, rendered: readonly RenderedUnit[]): Checked {
+export function checkTree(files: Omit<Tree, "units">, rendered: readonly RenderedUnit[], validate: Validator): Checked {
   const units = rendered.map((unit) => ({ ...unit, inputs: inputsOf(files.source, unit) }));
   const tree = { ...files, units: new Map(units.map((unit) => [unit.id, unit])) };
   // A unit that was not built may declare anything.
@@ -91,7 +92,9 @@ export function checkTree(files: Omit<Tree, "units">, rendered: readonly Rendere
     );
     const missing = dependencyFaultsOf(tree, unit, unbuilt.length === 0 ? "Invalid" : "Caveat");
     return [
-      ...unit.objects.flatMap((one) => faultsOf(one).map((fault) => aboutObject(tree, refOf(one), unit.id, fault))),
+      ...unit.objects.flatMap((one) =>
+        [...faultsOf(one), ...validate(one, unit)].map((fault) => aboutObject(tree, refOf(one), unit.id, fault)),
+      ),
       ...[...unit.warnings, ...unit.refusals, ...errors, ...missing].map((fault) => aboutUnit(tree, unit, fault)),
     ];
   };

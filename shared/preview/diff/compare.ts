@@ -1,12 +1,13 @@
 import type { Manifest } from "../../api/manifest.ts";
 import { type UnitRef, unitRefOf } from "../../api/unit-id.ts";
 import { caveat } from "../../diagnostics/diagnostic.ts";
-import { digestOf } from "../../formats/digest.ts";
-import { kubeConfigOf } from "../../resolve/tenancy/rights.ts";
+import { deletionConcernsOf } from "./deletion-risks.ts";
 import { fieldLines, type Line } from "./field-diff.ts";
 import { type Removal, type Removals, removalsBetween } from "./removals.ts";
+import type { Concern, Risk } from "./risk.ts";
 import { concealName, concealVersions, maskText, type Secrecy, type Version } from "./secrecy.ts";
-import { isAmong, type Remark, type TreeUnit, type UnitTree } from "./unit-tree.ts";
+import { isAmong, type Owned, objectsIn, type Remark, type TreeUnit, type UnitTree } from "./unit-tree.ts";
+import { concernsOf } from "./update-risks.ts";
 
 export interface Change extends UnitRef {
   readonly action: "create" | "update" | "move" | Removal;
@@ -24,27 +25,20 @@ export interface UnitDiff extends UnitRef, Remarks {
   /** The chart and version that a release leaves and gets, if those differ. */
   readonly chart?: { readonly from: string; readonly to: string };
   readonly changes: readonly Change[];
+  readonly risks?: readonly Risk[];
+  /** Those of its warnings that the base has too. They matter only if the change touches the unit. */
+  readonly inherited?: readonly string[];
 }
+
+type Unmasked = Omit<UnitDiff, keyof Remarks | "risks" | "inherited"> &
+  UnitRemarks & { readonly risks: readonly (UnitRef & Concern)[] };
+type UnitRemarks = Remarks<Remark> & { readonly inherited?: readonly Remark[] };
 
 /** The suffix that kustomize's generators derive from an object's content. */
 const CONTENT_SUFFIX = /(?<=^\/(?:ConfigMap|Secret)\/.*)-[24-9bcdfghkmt]{10}$/;
 
 /** For objects that hold no secret but a Secret's own data. */
 const NO_SECRETS: Secrecy = { secrets: [], redact: (text) => text };
-
-/** A version of an object, and the unit that renders it. */
-interface Owned extends Version {
-  readonly id: string;
-  /** Tells the cluster that it goes to, which a kubeConfig may make another. */
-  readonly cluster: string;
-}
-
-function objectsIn(tree: UnitTree): Owned[] {
-  return [...tree].flatMap(([id, { objects, fake, declared }]) => {
-    const cluster = digestOf(kubeConfigOf(declared));
-    return [...objects].map(([key, object]) => ({ id, cluster, key, object, fake }));
-  });
-}
 
 const identityOf = ({ cluster, key }: Owned): string => `${cluster} ${key}`;
 const stemOf = ({ cluster, key }: Owned): string => `${cluster} ${key.replace(CONTENT_SUFFIX, "")}`;
@@ -53,23 +47,39 @@ export function changeOf(version: Version, action: Change["action"], secrecy = N
   return { action, ...concealName(version, secrecy), lines: [] };
 }
 
-function compareVersions(before: Version | undefined, after: Version, secrecy: Secrecy): Change | undefined {
-  const concealed = before?.object === after.object ? undefined : concealVersions(before, after, secrecy);
-  const lines = concealed ? fieldLines(...concealed) : [];
+type Shown = ReturnType<typeof concealVersions>;
+
+function shownOf(before: Version | undefined, after: Version, secrecy: Secrecy): Shown {
+  return before?.object === after.object ? undefined : concealVersions(before, after, secrecy);
+}
+
+function compareVersions(
+  before: Version | undefined,
+  after: Version,
+  secrecy: Secrecy,
+  shown: Shown,
+): Change | undefined {
+  const lines = shown ? fieldLines(...shown) : [];
   return lines.length === 0 ? undefined : { ...changeOf(after, before ? "update" : "create", secrecy), lines };
 }
 
 /** Undefined if nothing that a diff shows has changed. */
 export function compareObjects(before: Manifest | undefined, after: Manifest): Change | undefined {
-  return compareVersions(before && { object: before, key: "" }, { object: after, key: "" }, NO_SECRETS);
+  const [old, fresh] = [before && { object: before, key: "" }, { object: after, key: "" }];
+  return compareVersions(old, fresh, NO_SECRETS, shownOf(old, fresh, NO_SECRETS));
+}
+
+function isFrozen(old: TreeUnit | undefined, { rendering }: TreeUnit): boolean {
+  const key = rendering?.frozen?.key;
+  return key !== undefined && old !== undefined && key === (old.rendering?.frozen?.key ?? "");
 }
 
 /** Why changes that are shown would not reach the cluster, or may be wrong. */
-function caveatsOf(old: TreeUnit | undefined, { declared, rendering }: TreeUnit): Remark[] {
-  const { key, why = "" } = rendering?.frozen ?? {};
+function caveatsOf(old: TreeUnit | undefined, unit: TreeUnit): Remark[] {
+  const { declared, rendering } = unit;
   const caveats = {
     "it is suspended, so these changes wait": declared?.spec.suspend,
-    [why]: key !== undefined && old !== undefined && key === (old.rendering?.frozen?.key ?? ""),
+    [rendering?.frozen?.why ?? ""]: isFrozen(old, unit),
     "it does not render in the base, so all its objects show as new": Boolean(old?.error),
   };
   return Object.entries(caveats).flatMap(([message, applies]) => (applies ? [caveat(message)] : []));
@@ -78,26 +88,29 @@ function caveatsOf(old: TreeUnit | undefined, { declared, rendering }: TreeUnit)
 const prefixed = (prefix: string, remark: Remark): Remark => ({ ...remark, message: `${prefix}: ${remark.message}` });
 
 /** Warnings that the change has nothing to do with are left out. An error that the base has too is only a warning. */
-function remarksOf(old: TreeUnit | undefined, unit: TreeUnit, hasChanges: boolean): Remarks<Remark> {
+function remarksOf(old: TreeUnit | undefined, unit: TreeUnit, hasChanges: boolean): UnitRemarks {
   const { error, warnings, refusals } = unit;
   if (error && (error.code === "NotFetched" || isAmong([old?.error], error))) {
     const why = error.code === "NotFetched" ? "" : ", since it fails in the base too";
-    return { errors: [], warnings: [prefixed(`not compared${why}`, error)] };
+    const told = [prefixed(`not compared${why}`, error)];
+    return { errors: [], warnings: told, inherited: isAmong([old?.error], error) ? told : [] };
   }
   const known = refusals.filter((refusal) => isAmong(old?.refusals, refusal));
+  const inherited = known.map((refusal) => prefixed("it fails in the base too", refusal));
   return {
+    inherited,
     errors: error ? [error] : refusals.filter((refusal) => !known.includes(refusal)),
     warnings: [
-      ...known.map((refusal) => prefixed("it fails in the base too", refusal)),
+      ...inherited,
       ...warnings.filter((one) => !isAmong(old?.warnings, one) || (hasChanges && one.code === "MissingValues")),
       ...(hasChanges ? caveatsOf(old, unit) : []),
     ],
   };
 }
 
-function masked(unit: Omit<UnitDiff, keyof Remarks> & Remarks<Remark>, secrecy: Secrecy): UnitDiff {
+function masked(unit: Unmasked, secrecy: Secrecy): UnitDiff {
   const hide = (text: string): string => maskText(secrecy, text);
-  const told = ({ message, mayQuoteSecrets }: Remark): string => maskText(secrecy, message, mayQuoteSecrets);
+  const told = ({ message, mayQuoteSecrets }: Remark | Concern): string => maskText(secrecy, message, mayQuoteSecrets);
   const named = <T extends UnitRef>(ref: T): T => ({ ...ref, namespace: hide(ref.namespace), name: hide(ref.name) });
   const changes = unit.changes.map((change) => ({
     ...named(change),
@@ -105,50 +118,101 @@ function masked(unit: Omit<UnitDiff, keyof Remarks> & Remarks<Remark>, secrecy: 
     lines: change.lines.map((line) => ({ ...line, text: hide(line.text) })),
   }));
   const chart = unit.chart && { chart: { from: hide(unit.chart.from), to: hide(unit.chart.to) } };
-  return { ...named(unit), ...chart, changes, errors: unit.errors.map(told), warnings: unit.warnings.map(told) };
+  const risks = unit.risks.map((risk): Risk => {
+    const { type, kind, namespace, name } = named(risk);
+    return { type, kind, namespace, name, message: told(risk) };
+  });
+  const [errors = [], warnings = [], inherited = []] = [unit.errors, unit.warnings, unit.inherited].map((all) =>
+    all?.map(told),
+  );
+  return { ...named(unit), ...chart, changes, risks, errors, warnings, inherited };
 }
 
-/** Each object of the later tree as it follows its earlier version, or one that a unit has dropped. Then the removals. */
-function changesBetween(
-  before: UnitTree,
-  after: UnitTree,
-  removals: Removals,
-  secrecy: Secrecy,
-): [unit: string, Change][] {
+/** What happens to one object. */
+interface Step {
+  readonly version: Owned;
+  readonly change: Change | undefined;
+  readonly concerns: readonly Concern[];
+}
+
+/** The faults that the change brings. Where the earlier ones are not known, those of an object that changes. */
+function newFaultsOf(
+  old: TreeUnit | undefined,
+  unit: TreeUnit,
+  key: string,
+  formerKey = key,
+  isChanged = false,
+): Concern[] {
+  if (old?.faults === undefined && !isChanged) return [];
+  const known = new Set(old?.faults?.get(formerKey)?.map(({ message }) => message));
+  const faults = (unit.faults?.get(key) ?? []).filter(({ message }) => !known.has(message));
+  // The key of a map may be made from a secret.
+  return faults.map((fault) => ({ ...fault, mayQuoteSecrets: unit.fake !== undefined }));
+}
+
+/** Each object of the later tree as it follows its earlier version, or one that a unit has dropped. Before those, the removals. */
+function stepsBetween(before: UnitTree, after: UnitTree, removals: Removals, secrecy: Secrecy): Step[] {
   const [earlier, later] = [objectsIn(before), objectsIn(after)];
   const isDropped = ({ id, key }: Owned): boolean => !after.get(id)?.objects.has(key);
   const dropped = Map.groupBy(earlier.filter(isDropped), stemOf);
-  const changed = later.flatMap((version): [string, Change][] => {
+  const changed = later.flatMap((version): Step[] => {
     const { id, key } = version;
-    if (after.get(id)?.error) return [];
-    const object = before.get(id)?.objects.get(key);
-    const former = object ? { ...version, object, fake: before.get(id)?.fake } : dropped.get(stemOf(version))?.shift();
-    const change = compareVersions(former, version, secrecy);
-    if (former === undefined || former.id === id) return change ? [[id, change]] : [];
-    return [[id, { ...(change ?? changeOf(version, "move", secrecy)), from: unitRefOf(former.id) }]];
+    const [old, unit] = [before.get(id), after.get(id)];
+    if (unit === undefined || unit.error) return [];
+    const object = old?.objects.get(key);
+    const former = object ? { ...version, object, fake: old?.fake } : dropped.get(stemOf(version))?.shift();
+    const shown = shownOf(former, version, secrecy);
+    const change = compareVersions(former, version, secrecy, shown);
+    const answer = unit.answers?.get(key);
+    const update = former &&
+      shown &&
+      !isFrozen(old, unit) && { unit, key, shown, before: former.object, after: version.object };
+    const concerns = [
+      ...(update ? concernsOf(update) : answer ? [answer] : []),
+      ...(answer ? [] : newFaultsOf(before.get(former?.id ?? id), unit, key, former?.key, change !== undefined)),
+    ];
+    if (former === undefined || former.id === id) return [{ version, change, concerns }];
+    return [
+      { version, concerns, change: { ...(change ?? changeOf(version, "move", secrecy)), from: unitRefOf(former.id) } },
+    ];
   });
   const wanted = new Set(later.map(identityOf));
-  const lost = [...dropped.values()].flat().flatMap((former): [string, Change][] => {
-    const removal = wanted.has(identityOf(former)) ? undefined : removals.of(former.id, former.object);
-    return removal ? [[former.id, changeOf(former, removal, secrecy)]] : [];
+  const lost = [...dropped.values()].flat().flatMap((version): Step[] => {
+    const removal = wanted.has(identityOf(version)) ? undefined : removals.of(version.id, version.object);
+    return removal ? [{ version, change: changeOf(version, removal, secrecy), concerns: [] }] : [];
   });
   return [...lost, ...changed];
 }
 
 /** What going from one tree to the other does to a cluster. */
-export function compareTrees(before: UnitTree, after: UnitTree, secrecy: Secrecy): UnitDiff[] {
+export function compareTrees(before: UnitTree, after: UnitTree, secrecy: Secrecy, holdsAreOn = true): UnitDiff[] {
   const removals = removalsBetween(before, after);
-  const byUnit = Map.groupBy(changesBetween(before, after, removals, secrecy), ([id]) => id);
+  const steps = stepsBetween(before, after, removals, secrecy);
+  const versionsOf = (isChosen: (step: Step) => boolean): Owned[] =>
+    steps.filter(isChosen).map(({ version }) => version);
+  const deleted = versionsOf(({ change }) => change?.action === "delete");
+  const recreated = versionsOf(({ concerns }) => concerns.some(({ type }) => type === "recreated"));
+  const ofDeletions = deletionConcernsOf({ before, after, removals, deleted, recreated }, holdsAreOn).map(
+    ([version, concern]): Step => ({ version, change: undefined, concerns: [concern] }),
+  );
+  const byUnit = Map.groupBy([...steps, ...ofDeletions], ({ version }) => version.id);
   return [...new Set([...after.keys(), ...removals.leaving])]
     .sort()
     .map((id): UnitDiff => {
-      const changes = (byUnit.get(id) ?? []).map(([, change]) => change);
+      const own = byUnit.get(id) ?? [];
+      const changes = own.flatMap(({ change }) => change ?? []);
+      const risks = own.flatMap(({ version, concerns }) =>
+        concerns.map((one) => ({ ...concealName(version, secrecy), ...one })),
+      );
       const [old, unit] = [before.get(id), after.get(id)];
       const [from, to] = [old?.rendering?.chart, unit?.rendering?.chart];
       const chart = from && to && from !== to ? { chart: { from, to } } : {};
       const unseen = old?.error ? [prefixed("the objects that go with it are not shown", old.error)] : [];
       const remarks = unit ? remarksOf(old, unit, changes.length > 0) : { errors: [], warnings: unseen };
-      return masked({ ...unitRefOf(id), ...chart, changes, ...remarks }, secrecy);
+      return masked({ ...unitRefOf(id), ...chart, changes, risks, ...remarks }, secrecy);
     })
-    .filter(({ chart, changes, errors, warnings }) => chart || changes.length + errors.length + warnings.length > 0);
+    .filter(
+      ({ chart, changes, risks = [], errors, warnings }) =>
+        chart || [...changes, ...risks, ...errors, ...warnings].length > 0,
+    );
 }

@@ -58,7 +58,7 @@ export function revisionBaseline(head: Snapshot, base: Base): Baseline {
         ]);
         const [{ tree: before }, { tree: after }] = renders;
         const trees = await Promise.all([withoutGenerated(before, after), withoutGenerated(after, before)]);
-        return compareTrees(...trees, secrecyOf(renders));
+        return compareTrees(...trees, secrecyOf(renders), assigned.settings.deletionHolds);
       }),
   };
 }
@@ -79,7 +79,9 @@ async function readFleets(
   const fleetPath = options.fleetPath ?? pathIn(head) ?? pathIn(baseline.snapshot);
   const valid = new Map(fleetPath === undefined ? [] : await baseline.fleetObjects(fleetPath));
   const additions = { vars: options.var, given: host.given };
-  const before = fleetOf({ ...NO_FILES, valid }, additions);
+  const { problems } =
+    baseline.snapshot && fleetPath !== undefined ? readFleet(baseline.snapshot, fleetPath) : NO_FILES;
+  const before = fleetOf({ ...NO_FILES, valid, problems }, additions);
   const after = fleetInCheckout(fleetPath === undefined ? NO_FILES : readFleet(head, fleetPath), additions, before);
   if (fleetPath !== undefined && options.path === undefined) return [before, after];
   if (baseline.snapshot === undefined) throw new InputError("no fleet path was found; name it with --fleet-path");
@@ -154,7 +156,7 @@ export async function diffFleet(
     errors: [...(isBroken ? problems : []), ...failures.sort()],
     warnings: [
       ...(baseline.warnings ?? []),
-      ...(isBroken ? [] : problems),
+      ...(isBroken ? [] : problems.filter((text) => !before.files.problems.some(({ message }) => message === text))),
       ...warningsOf(after, clusters),
       ...warnings,
     ],

@@ -12,7 +12,8 @@ import { RenderedData } from "../../resolve/rendered-data.ts";
 import type { RenderTools, Templating } from "../../resolve/renderer.ts";
 import type { Assigned } from "../../resolve/sources/assigned.ts";
 import type { SourceFiles } from "../../sources/composite/compose.ts";
-import { isShown, renderTree, type TreeOptions } from "../render/render-tree.ts";
+import { isShown, type RenderedUnit, renderTree, type TreeOptions } from "../render/render-tree.ts";
+import { reviewedTreeOf } from "./reviewed-tree.ts";
 import type { Secrecy } from "./secrecy.ts";
 import { isAmong, type Remark, referencesIn, type TreeUnit, treeOf, type UnitTree } from "./unit-tree.ts";
 
@@ -126,13 +127,13 @@ export async function renderForDiff(
   const present = [...(assigned.given ?? []), ...live];
   const templating = given.templating && { ...given.templating, ...capabilities };
   const tools = { ...given, checkout: { ...given.checkout, snapshot }, templating, digestsCiphertext: true };
-  const render = async (own: Partial<TreeOptions>): Promise<UnitTree> =>
-    treeOf((await renderTree({ ...tools, ...own }, assigned)).filter(isShown));
+  const render = async (own: Partial<TreeOptions>): Promise<RenderedUnit[]> =>
+    (await renderTree({ ...tools, ...own }, assigned)).filter(isShown);
   const read = new Set<string>();
   const snapshots = new Set([snapshot]);
   /** By the digest of what was asked for, and by what errors call it. */
   const fetched = new Map<string, Promise<SourceFiles>>();
-  const tree = await render({
+  const units = await render({
     data: new RenderedData(present),
     onSecret: (text) => {
       read.add(text);
@@ -146,11 +147,12 @@ export async function renderForDiff(
       return files;
     },
   });
+  const tree = await reviewedTreeOf(units, [...snapshots]);
   const secrets = [...new Set([...secretTextsOf(present), ...read, ...secretTextsIn(tree)])];
   const clearTexts = () => [...Object.entries(assigned.vars).flat(), ...[...snapshots].flatMap(clearTextsOf)];
   if (read.size + faked.length === 0) return { tree, secrets, clearTexts };
 
-  const others = await render({
+  const faking = await render({
     data: new RenderedData([...present, ...faked], fakeFor),
     onSecret: () => undefined,
     // Each source gets the files that it had before. An address that is made from a fake secret is never asked.
@@ -160,6 +162,7 @@ export async function renderForDiff(
       return files;
     },
   });
+  const others = treeOf(faking);
   const compared = new Map([...tree].map(([id, unit]) => [id, comparedWithFake(unit, others.get(id))]));
   return { tree: compared, secrets, clearTexts };
 }

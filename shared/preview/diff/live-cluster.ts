@@ -1,7 +1,7 @@
 import pMap from "p-map";
 import { isHelmRelease, RELEASE_NAME_LABEL } from "../../api/helm-release.ts";
 import { isKustomization } from "../../api/kustomization.ts";
-import { dataOf, type Manifest, OWNER_NAME_LABEL, refOf } from "../../api/manifest.ts";
+import { allowsDeletion, dataOf, type Manifest, OWNER_NAME_LABEL, refOf } from "../../api/manifest.ts";
 import { labelledOwnerOf } from "../../api/owner-labels.ts";
 import { PATH_ROOT_ID, PATH_SOURCE_ID, unitIdOf, unitRefOf } from "../../api/unit-id.ts";
 import { unless } from "../../cluster/connection/api.ts";
@@ -68,7 +68,10 @@ function declaredTree(declarations: LiveCluster["declarations"], statuses: LiveC
       .map(({ id, parent, manifest }): [string, TreeUnit] => {
         const objects = new Map((children.get(id) ?? []).filter((child) => !isOwn(child.id)).map(entryOf));
         const declared = KINDS.unitOf(factsOf(KINDS.get(unitRefOf(id).kind), statuses.get(id)).own ?? manifest);
-        return [id, { declared, parent, objects, refusals: [], warnings: [] }];
+        return [
+          id,
+          { declared, parent, allowsDeletion: allowsDeletion(manifest), objects, refusals: [], warnings: [] },
+        ];
       }),
   );
 }

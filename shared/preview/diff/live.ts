@@ -35,6 +35,7 @@ import type { Baseline } from "./diff-fleet.ts";
 import { type ClusterInputs, type RenderedTree, renderForDiff, secrecyOf } from "./fake-secrets.ts";
 import { deployedWithoutGenerated, objectsWithoutGenerated, withoutGenerated } from "./generated.ts";
 import { isOwn, type LiveCluster, mayHaveReadSecrets, readLiveCluster, renderOn, secrecyOn } from "./live-cluster.ts";
+import type { Concern } from "./risk.ts";
 import { keyOf, type Remark, type TreeUnit, type UnitTree } from "./unit-tree.ts";
 
 /** A unit's objects as the cluster has them and as it would. */
@@ -43,6 +44,8 @@ interface Versions {
   readonly after: Map<string, Manifest>;
   readonly warnings: Remark[];
   readonly refusals: Remark[];
+  /** Set once its objects go through a dry run. */
+  answers?: Map<string, Concern>;
   /** Of the release that is deployed. */
   deployed?: Rendering;
 }
@@ -54,7 +57,7 @@ function isUnreadable(object: Manifest): boolean {
 }
 
 /** Before and after, each begins as the rendered object, which shows as no change. */
-function addChange({ before, after, warnings, refusals }: Versions, change: ObjectChange): void {
+function addChange({ before, after, warnings, refusals, answers }: Versions, change: ObjectChange): void {
   const show = (objects: Map<string, Manifest>, object: JsonObject): void => {
     const content = contentOf(object);
     if (isManifest(content)) objects.set(objectIdOf(change.ref), content);
@@ -62,6 +65,10 @@ function addChange({ before, after, warnings, refusals }: Versions, change: Obje
   const mayQuoteSecrets = change.ref.kind === "Secret";
   const answer = (message: string): Remark => ({ code: "Failed", message, mayQuoteSecrets });
   refusals.push(...failuresOf([change]).map(answer));
+  if (change.action === "fail" || change.action === "recreate") {
+    const type = change.action === "fail" ? "refused" : "recreated";
+    answers?.set(objectIdOf(change.ref), { type, message: change.reason ?? "", mayQuoteSecrets });
+  }
   if (change.action === "create") before.delete(objectIdOf(change.ref));
   if (change.action === "delete" || (change.action === "keep" && change.reason === "protected")) {
     const metadata = { ...objectAt(change.live, "metadata"), uid: undefined, creationTimestamp: undefined };
@@ -96,6 +103,7 @@ async function addApplied(cluster: LiveCluster, id: string, unit: TreeUnit | und
   const ref = unitRefOf(id);
   // Whether the unit prunes, and what moves to another, is found when the trees are compared.
   const owner = appliesItself(ref) ? { ...ref, group: KINDS.get(ref.kind)?.group } : undefined;
+  to.answers = new Map();
   for (const change of await changeSetOf({ ...cluster, known, force, ignore }, manifests, owner)) addChange(to, change);
 }
 
@@ -160,8 +168,14 @@ function lacksChart(unit: TreeUnit | undefined): boolean {
   return isHelmRelease(unit?.declared) && unit.rendering === undefined;
 }
 
+/** The warnings and faults that a unit has in the cluster's assigned commit, and that the change so does not cause. */
+function remarksBefore(assigned: UnitTree | undefined, id: string): Pick<TreeUnit, "warnings" | "faults" | "refusals"> {
+  const unit = assigned?.get(id);
+  return { warnings: unit?.warnings ?? [], faults: unit?.faults, refusals: [] };
+}
+
 /** The cluster as it is, and as the rendered tree would leave it. What cannot be compared stays as it is. */
-async function treesOf(cluster: LiveCluster, tree: UnitTree): Promise<[UnitTree, UnitTree]> {
+async function treesOf(cluster: LiveCluster, tree: UnitTree, assigned?: UnitTree): Promise<[UnitTree, UnitTree]> {
   const [before, after] = [new Map(cluster.declared), new Map(tree)];
   for (const [id, { objects }] of before) {
     const unit = tree.get(id);
@@ -173,22 +187,25 @@ async function treesOf(cluster: LiveCluster, tree: UnitTree): Promise<[UnitTree,
     if (nearest?.error || lacksChart(nearest)) return;
 
     const to: Versions = { before: new Map(old?.objects), after: new Map(), warnings: [], refusals: [] };
-    const { declared, parent } = old ?? unit ?? {};
+    const { declared, parent, allowsDeletion } = old ?? unit ?? {};
     const deployed = declared ?? unit?.declared;
     const reason = whyNotCompared(cluster, unit ? tree : cluster.declared, id);
     if (!reason && isHelmRelease(deployed)) await addRelease(cluster.objects, deployed, unit, to);
     else if (!reason) await addApplied(cluster, id, unit, to);
-    before.set(id, { declared, parent, objects: to.before, rendering: to.deployed, warnings: [], refusals: [] });
+    const known = { allowsDeletion, ...remarksBefore(assigned, id) };
+    before.set(id, { declared, parent, objects: to.before, rendering: to.deployed, ...known });
     if (unit === undefined) return;
 
     addLifted(cluster, unit, to);
     // The server's answers quote the deployed values too.
     const hasSecrets = unit.fake !== undefined || mayHaveReadSecrets(cluster, id);
-    const judge = (remark: Remark): Remark => (hasSecrets ? { ...remark, mayQuoteSecrets: true } : remark);
+    const judge = <T extends Remark | Concern>(remark: T): T =>
+      hasSecrets ? { ...remark, mayQuoteSecrets: true } : remark;
     const warnings = [...unit.warnings, ...(reason ? [caveat(reason)] : []), ...to.warnings.map(judge)];
     const refusals = [...unit.refusals, ...to.refusals.map(judge)];
     const fake = unit.fake && { ...unit.fake, ...(!isReleaseRendering(unit.rendering) && { real: unit.objects }) };
-    after.set(id, { ...unit, objects: to.after, warnings, refusals, fake });
+    const answers = to.answers && new Map([...to.answers].map(([key, answer]) => [key, judge(answer)]));
+    after.set(id, { ...unit, objects: to.after, warnings, refusals, answers, fake });
   };
   const noteFault = async (id: string, fault: unknown): Promise<void> => {
     const message = `it cannot be compared: ${await cluster.objects.faultOf(fault)}`;
@@ -226,7 +243,8 @@ export function liveBaseline(directory: string, head: Snapshot, records: Records
         const cluster = await readLiveCluster(records, name, assignment, objects);
         const [fresh, inputs] = await renderOn(cluster, inGit, (given) => render(assigned, given));
         const renders = files ? [fresh, await render(old ?? assigned, inputs, files, commit)] : [fresh];
-        return compareTrees(...(await treesOf(cluster, fresh.tree)), secrecyOn(cluster, renders));
+        const trees = await treesOf(cluster, fresh.tree, renders[1]?.tree);
+        return compareTrees(...trees, secrecyOn(cluster, renders), assigned.settings.deletionHolds);
       });
     },
   };

@@ -2,7 +2,7 @@ import type { Manifest } from "../../api/manifest.ts";
 import { isExemptFromPruning } from "../../cluster/changes/prune.ts";
 import { deletionPolicyOf } from "../../kinds/common/kind.ts";
 import { KINDS } from "../../kinds/registry.ts";
-import { deletesUnwanted, leavingUnits, type Pruner } from "../../pass/deletion/ownership.ts";
+import { causeOf, deletesUnwanted, leavingUnits, type Pruner } from "../../pass/deletion/ownership.ts";
 import { isProtected } from "../../render/flux/lift.ts";
 import type { UnitTree } from "./unit-tree.ts";
 
@@ -13,6 +13,8 @@ export interface Removals {
   readonly leaving: ReadonlySet<string>;
   /** What becomes of an object that its unit no longer renders. Nothing does if that unit runs on as it was. */
   of(unit: string, object: Manifest): Removal | undefined;
+  /** The unit with whose other deletions those of this one are held. Undefined if an annotation allows them. */
+  causeOf(unit: string): string | undefined;
 }
 
 /** A unit whose spec cannot be read is taken to delete, which is the worse case. */
@@ -26,12 +28,13 @@ export function removalsBetween(before: UnitTree, after: UnitTree): Removals {
   const pruners = new Map<string, Pruner>();
   for (const [id, old] of before) {
     const unit = after.get(id);
-    const { declared } = unit ?? old;
+    const { declared, allowsDeletion = false } = unit ?? old;
     const isApplied = unit && !unit.error && unit.refusals.every(({ code }) => UNCERTAIN.includes(code));
     const staleChildren = (children.get(id) ?? []).filter((child) => !after.has(child) && !unit?.objects.has(child));
     pruners.set(id, {
       ...(declared ? deletionPolicyOf(KINDS.of(declared), declared) : UNKNOWN_POLICY),
       parent: old.parent,
+      allows: allowsDeletion,
       removed: old.parent === undefined && unit === undefined,
       isProtected: isProtected(before.get(old.parent ?? "")?.objects.get(id)),
       inventory: { hash: isApplied ? "applied" : undefined, entries: [], children: [], staleChildren },
@@ -44,5 +47,5 @@ export function removalsBetween(before: UnitTree, after: UnitTree): Removals {
     const keeps = KINDS.isLifted(object) ? isProtected : (before.get(id)?.rendering?.keeps ?? isExemptFromPruning);
     return deletesUnwanted(pruner, leaving.has(id)) && !keeps(object) ? "delete" : "orphan";
   };
-  return { leaving, of };
+  return { leaving, of, causeOf: (id) => causeOf(pruners, leaving, id) };
 }

@@ -1,7 +1,9 @@
 import { describeObject } from "../../api/manifest.ts";
+import type { UnitRef } from "../../api/unit-id.ts";
 import { counted } from "../../diagnostics/counted.ts";
 import { digestOf } from "../../formats/digest.ts";
 import type { Change, UnitDiff } from "./compare.ts";
+import { RISK_TYPES, type Risk } from "./risk.ts";
 
 export interface ClusterDiff {
   readonly name: string;
@@ -26,8 +28,16 @@ export interface Report {
   readonly unchanged: readonly string[];
   /** Those of the fleet path, and clusters that could not be compared. */
   readonly errors: readonly string[];
-  /** Also those of the units that the change does not touch. */
+  /** Also those that the change causes in units whose objects stay as they are. */
   readonly warnings: readonly string[];
+  /** The units that the change does not touch, and that fail or are not rendered in the base too, each with why. */
+  readonly inherited?: readonly string[];
+}
+
+/** A risk, with all the clusters that run it. */
+export interface FleetRisk extends Risk {
+  readonly unit: UnitRef;
+  readonly clusters: readonly string[];
 }
 
 function identityOf(units: readonly UnitDiff[]): string {
@@ -45,20 +55,29 @@ function labelsSelecting(members: readonly ClusterDiff[], all: readonly ClusterD
 }
 
 /** The units that change, fail or have their own spec changed, and in words the warnings of the others. */
-function splitUnits({ units, ...cluster }: ClusterDiff): ClusterDiff & { readonly aside: string[] } {
+function splitUnits({ units, ...cluster }: ClusterDiff): ClusterDiff & Record<"aside" | "inherited", string[]> {
   const edited = new Set(units.flatMap(({ changes }) => changes.map(describeObject)));
   const isTouched = (unit: UnitDiff): boolean =>
-    unit.chart !== undefined || unit.changes.length + unit.errors.length > 0 || edited.has(describeObject(unit));
-  const warningsOf = (unit: UnitDiff): string[] => unit.warnings.map((text) => `${describeObject(unit)}: ${text}`);
+    unit.chart !== undefined ||
+    unit.changes.length + unit.errors.length + (unit.risks?.length ?? 0) > 0 ||
+    edited.has(describeObject(unit));
+  const untouched = units.filter((unit) => !isTouched(unit));
+  const warningsOf = (unit: UnitDiff): string[] =>
+    unit.warnings.filter((text) => !unit.inherited?.includes(text)).map((text) => `${describeObject(unit)}: ${text}`);
   return {
     ...cluster,
     units: units.filter(isTouched),
-    aside: units.filter((unit) => !isTouched(unit)).flatMap(warningsOf),
+    aside: untouched.flatMap(warningsOf),
+    inherited: untouched.flatMap((unit) =>
+      unit.inherited?.length ? `${describeObject(unit)}: ${unit.inherited.join("; ")}` : [],
+    ),
   };
 }
 
 /** Each cluster is in one group at most. The largest group comes first. A warning is told once. */
-export function groupClusters(diffs: readonly ClusterDiff[]): Pick<Report, "groups" | "unchanged" | "warnings"> {
+export function groupClusters(
+  diffs: readonly ClusterDiff[],
+): Pick<Report, "groups" | "unchanged" | "warnings" | "inherited"> {
   const all = diffs.map(splitUnits).sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const aside = all.flatMap((cluster) => cluster.aside.map((text) => ({ cluster: cluster.name, text })));
   const affected = all.filter(({ units }) => units.length > 0);
@@ -70,10 +89,25 @@ export function groupClusters(diffs: readonly ClusterDiff[]): Pick<Report, "grou
   return {
     groups: groups.sort((a, b) => b.clusters.length - a.clusters.length),
     unchanged: all.filter(({ units }) => units.length === 0).map(({ name }) => name),
+    inherited: [...new Set(all.flatMap(({ inherited }) => inherited))],
     warnings: [...Map.groupBy(aside, ({ text }) => text)].map(
       ([text, { 0: first, length }]) => `on ${length === 1 ? first?.cluster : counted(length, "cluster")}, ${text}`,
     ),
   };
+}
+
+/** The gravest first. What several groups share is told once. */
+export function risksOf({ groups }: Report): FleetRisk[] {
+  const all = groups.flatMap(({ clusters, units }) =>
+    units.flatMap(({ kind, namespace, name, risks = [] }) =>
+      risks.map((risk) => ({ ...risk, unit: { kind, namespace, name }, clusters })),
+    ),
+  );
+  return [...Map.groupBy(all, (risk) => digestOf({ ...risk, clusters: undefined })).values()]
+    .flatMap((same) =>
+      same[0] ? { ...same[0], clusters: [...new Set(same.flatMap(({ clusters }) => clusters))] } : [],
+    )
+    .sort((a, b) => RISK_TYPES.indexOf(a.type) - RISK_TYPES.indexOf(b.type));
 }
 
 export function changesIn({ units }: Group): Change[] {

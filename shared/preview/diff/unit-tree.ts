@@ -1,10 +1,13 @@
-import { inNamespace, type Manifest, objectIdOf, refOf } from "../../api/manifest.ts";
+import { allowsDeletion, inNamespace, type Manifest, objectIdOf, refOf } from "../../api/manifest.ts";
 import type { Unit } from "../../api/unit.ts";
 import { type UnitRef, unitIdOf } from "../../api/unit-id.ts";
 import { type Code, type Diagnostic, describe } from "../../diagnostics/diagnostic.ts";
+import { digestOf } from "../../formats/digest.ts";
 import { KINDS } from "../../kinds/registry.ts";
 import type { Rendering } from "../../resolve/renderer.ts";
+import { kubeConfigOf } from "../../resolve/tenancy/rights.ts";
 import { errorOf, type RenderedUnit } from "../render/render-tree.ts";
+import type { Concern } from "./risk.ts";
 
 /** An error or a warning. Nothing in it is masked yet. */
 export interface Remark {
@@ -36,6 +39,24 @@ export interface TreeUnit {
   readonly refusals: readonly Remark[];
   readonly warnings: readonly Remark[];
   readonly fake?: FakeRender | undefined;
+  /** An annotation allows what it deletes. */
+  readonly allowsDeletion?: boolean | undefined;
+  /** It renders nothing, and its files do not say that this is meant. */
+  readonly isEmptyUnsaid?: boolean;
+  /** What is wrong with the fields of its objects, by `keyOf`. Undefined if they were not validated. */
+  readonly faults?: ReadonlyMap<string, readonly Concern[]> | undefined;
+  /** The updates that the cluster did not take in a dry run, by `keyOf`. Undefined if there was no dry run. */
+  readonly answers?: ReadonlyMap<string, Concern> | undefined;
+}
+
+/** A version of an object, and the unit that renders it. */
+export interface Owned {
+  readonly id: string;
+  /** Tells the cluster that it goes to, which a kubeConfig may make another. */
+  readonly cluster: string;
+  readonly key: string;
+  readonly object: Manifest;
+  readonly fake?: FakeRender | undefined;
 }
 
 /** What one cluster runs, before or after the change, by unit id. */
@@ -59,12 +80,24 @@ function treeUnitOf(rendered: RenderedUnit): TreeUnit {
   return {
     declared: unit,
     parent: declaration.parent,
+    allowsDeletion: allowsDeletion(declaration.manifest),
     objects: keyed(objects, rendering?.namespace),
     rendering,
     error: message === null ? undefined : { code, message },
     refusals: refusals.map(remarkOf),
     warnings: warnings.map(remarkOf),
   };
+}
+
+export function clusterOf({ declared }: TreeUnit): string {
+  return digestOf(kubeConfigOf(declared));
+}
+
+export function objectsIn(tree: UnitTree): Owned[] {
+  return [...tree].flatMap(([id, unit]) => {
+    const cluster = clusterOf(unit);
+    return [...unit.objects].map(([key, object]) => ({ id, cluster, key, object, fake: unit.fake }));
+  });
 }
 
 export function isAmong(remarks: readonly (Remark | undefined)[] | undefined, { message }: Remark): boolean {

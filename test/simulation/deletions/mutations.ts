@@ -10,7 +10,7 @@ export const DELETION_MUTATIONS = [
   {
     name: "a claim is no data",
     file: "cluster/changes/data-at-risk.ts",
-    from: '? "it claims a volume"',
+    from: "? CLAIMS_A_VOLUME",
     to: "? undefined",
     seed: 221,
   },
