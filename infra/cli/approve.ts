@@ -3,7 +3,7 @@ import { approveDeletions, approveOverwrites } from "../../shared/operate/approv
 import { selectClusters } from "../../shared/operate/scope.ts";
 import { type HeldReport, heldReportOf } from "../../shared/operate/status/reports.ts";
 import type { Overwrites } from "../../shared/store/records/cluster.ts";
-import { type BackendOptions, openBackend } from "./backend.ts";
+import { type BackendOptions, openBackend, operatorOf } from "./backend.ts";
 import { formatSection, printJson } from "./print.ts";
 import { formatDeletions, formatOverwrites } from "./status.ts";
 
@@ -14,12 +14,15 @@ export interface ApproveOptions extends BackendOptions {
 /** A cluster whose list cannot be approved does not stop the others. */
 export async function approve(names: readonly string[], options: ApproveOptions): Promise<void> {
   const ports = await openBackend(options);
-  const approved: (HeldReport & { cluster: string; overwrites?: Overwrites })[] = [];
+  const approved: (HeldReport & { cluster: string; overwrites?: Overwrites; repeated: boolean })[] = [];
+  const who = await operatorOf(options);
   for (const cluster of await selectClusters(ports, names)) {
     try {
-      const overwrites = await approveOverwrites(ports, cluster, options.id);
-      if (overwrites) approved.push({ cluster, id: overwrites.id, deletions: [], overwrites });
-      else approved.push({ cluster, ...heldReportOf(await approveDeletions(ports, cluster, options.id)) });
+      const one =
+        (await approveOverwrites(ports, cluster, options.id, who)) ??
+        (await approveDeletions(ports, cluster, options.id, who));
+      if ("overwrites" in one) approved.push({ cluster, id: one.overwrites.id, deletions: [], ...one });
+      else approved.push({ cluster, ...heldReportOf(one), repeated: one.repeated });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       console.error(`fairlead: ${messageOf(error)}`);
@@ -27,8 +30,8 @@ export async function approve(names: readonly string[], options: ApproveOptions)
     }
   }
   if (options.output === "json") return printJson({ approved });
-  for (const { cluster, overwrites, ...held } of approved) {
+  for (const { cluster, overwrites, repeated, ...held } of approved) {
     const lines = overwrites ? formatOverwrites(overwrites) : formatDeletions(held);
-    console.log(formatSection(`Approved on ${cluster}`, lines));
+    console.log(formatSection(`Approved ${repeated ? "already " : ""}on ${cluster}`, lines));
   }
 }

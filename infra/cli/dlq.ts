@@ -1,7 +1,8 @@
 import { InputError } from "../../shared/diagnostics/errors.ts";
-import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
+import { retryDeadLetters } from "../../shared/operate/dead-letters.ts";
+import { listDeadLetters } from "../../shared/scheduling/dead-letters.ts";
 import { type BackendOptions, openBackend } from "./backend.ts";
-import { formatList, formatTime, printJson, printResult } from "./print.ts";
+import { formatList, formatTime, oneLine, printResult, whileSaying } from "./print.ts";
 
 export async function list(options: BackendOptions): Promise<void> {
   const letters = await listDeadLetters(await openBackend(options));
@@ -23,7 +24,7 @@ export async function retry(keys: readonly string[], options: BackendOptions): P
   const unknown = keys.find((key) => !letters.some(({ id }) => id === key));
   if (unknown) throw new InputError(`there is no dead letter "${unknown}"; \`fairlead dlq list\` shows their keys`);
   const chosen = letters.filter(({ id }) => keys.length === 0 || keys.includes(id));
-  for (const letter of chosen) await retryDeadLetter(ports, letter);
-  if (options.output === "json") return printJson({ retried: chosen.map(({ id }) => id) });
-  console.log(chosen.map(({ id, key }) => `${key ? "Retrying" : "Forgot"} ${id}`).join("\n") || "No dead letters.");
+  const results = await whileSaying("retrying", retryDeadLetters(ports, chosen));
+  const text = results.map(({ message }) => oneLine(message)).join("\n") || "No dead letters.";
+  printResult(options, { retried: chosen.map(({ id }) => id), results }, text);
 }

@@ -42,10 +42,20 @@ export async function tree(given: OnCluster, options: BackendOptions): Promise<v
   console.log(table.replace(/^[·│ ]+/gm, (indent) => indent.replaceAll("·", " ")));
 }
 
-function historyRow({ unit, number, time, revision, fleetRevision, state, pinned, message }: HistoryEntry): string[] {
+function historyRow({
+  type,
+  unit,
+  number,
+  time,
+  revision,
+  fleetRevision,
+  state,
+  pinned,
+  message,
+}: HistoryEntry): string[] {
   const revisions = [revision, fleetRevision].map(shortRevision);
   const text = pinned ? `(pinned) ${message}` : message;
-  return [formatTime(time), describeUnit(unit), String(number), ...revisions, state, text];
+  return [formatTime(time), describeUnit(unit), type === "deployment" ? String(number) : "", ...revisions, state, text];
 }
 
 export async function history(given: OnCluster, options: BackendOptions): Promise<void> {

@@ -1,5 +1,5 @@
-import type { Rollout } from "../../shared/api/rollout.ts";
 import { InputError } from "../../shared/diagnostics/errors.ts";
+import { type InvalidRollout, pauseRollouts, readRollouts, requireRollouts } from "../../shared/operate/rollouts.ts";
 import { areHandled } from "../../shared/operate/sync.ts";
 import type { Promotion, PromotionReport } from "../../shared/rollout/controls/promote.ts";
 import { promotionNotesOf } from "../../shared/rollout/controls/promotion-notes.ts";
@@ -8,8 +8,6 @@ import {
   promoteWave,
   type RolloutReport,
   reportRollouts,
-  selectRollouts,
-  setPaused,
 } from "../../shared/rollout/controls/rollouts.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import type { Tickets } from "../../shared/scheduling/wake.ts";
@@ -22,7 +20,6 @@ export interface RolloutOptions extends BackendOptions {
   readonly rollout?: string;
 }
 
-const NO_ROLLOUT = "the fleet has no Rollout, so every cluster moves at once";
 const PLAN_WAIT_MS = 30_000;
 
 function formatPromotion(verb: string, report: PromotionReport): string[] {
@@ -60,32 +57,27 @@ async function untilPlanned(ports: Ports, tickets: Tickets): Promise<void> {
   progress("It is recorded, but the plan has not taken it up yet.");
 }
 
-async function open(options: RolloutOptions): Promise<{ ports: Ports; rollouts: Rollout[] }> {
-  const ports = await openBackend(options);
-  return { ports, rollouts: await selectRollouts(ports, options.rollout) };
+function formatInvalid({ name, error, effect, holds }: InvalidRollout): string {
+  const held = holds.length > 0 ? [`It holds ${holds.join(", ")}.`] : [];
+  return [`Rollout ${name} is Invalid: ${error}`, effect, ...held].map(oneLine).join("\n");
 }
 
 export async function status(options: RolloutOptions): Promise<void> {
-  const { ports, rollouts } = await open(options);
-  const reports = await reportRollouts(ports, rollouts);
-  const text = reports.map(formatRollout).join("\n\n") || "No Rollout: every cluster moves at once.";
-  printResult(options, { rollouts: reports }, text);
+  const report = await readRollouts(await openBackend(options), options.rollout);
+  const parts = [...report.invalid.map(formatInvalid), ...report.rollouts.map(formatRollout)];
+  printResult(options, report, parts.join("\n\n") || "No Rollout: every cluster moves at once.");
 }
 
 export async function pause(paused: boolean, options: RolloutOptions): Promise<void> {
-  const { ports, rollouts } = await open(options);
-  if (rollouts.length === 0) throw new InputError(NO_ROLLOUT);
-  const tickets = await Promise.all(rollouts.map((rollout) => setPaused(ports, rollout, paused)));
-  await untilPlanned(ports, tickets.flat());
-  const names = rollouts.map(({ name }) => name);
-  const verb = paused ? "Paused" : "Resumed";
-  printResult(options, { [verb.toLowerCase()]: names }, `${verb} ${names.join(", ")}.`);
+  const ports = await openBackend(options);
+  const { names, tickets, message } = await pauseRollouts(ports, options.rollout, paused);
+  await untilPlanned(ports, tickets);
+  printResult(options, { [paused ? "paused" : "resumed"]: names }, message);
 }
 
 export async function promote(name: string | undefined, options: RolloutOptions & Promotion): Promise<void> {
-  const { ports, rollouts } = await open(options);
-  const [rollout, ...others] = rollouts;
-  if (rollout === undefined) throw new InputError(NO_ROLLOUT);
+  const ports = await openBackend(options);
+  const [rollout, ...others] = await requireRollouts(ports, options.rollout);
   if (others.length > 0) throw new InputError("the fleet has several Rollouts; name one with --rollout");
   const preview = await previewPromotion(ports, rollout, { ...options, wave: name });
   if (options.revision === undefined && process.stdin.isTTY && process.stderr.isTTY && options.output !== "json") {
@@ -96,6 +88,6 @@ export async function promote(name: string | undefined, options: RolloutOptions 
   await untilPlanned(ports, tickets);
   if (options.output === "json") return printJson({ rollout: rollout.name, ...report });
   console.log(formatPromotion("Promoted", report).join("\n"));
-  const [after] = await reportRollouts(ports, rollouts);
+  const [after] = await reportRollouts(ports, [rollout]);
   if (after) console.log(`\n${formatRollout(after)}`);
 }

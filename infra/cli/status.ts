@@ -1,13 +1,19 @@
 import { matchesLabels, parseSelector } from "../../shared/api/label-selector.ts";
 import { describeObject } from "../../shared/api/manifest.ts";
-import type { ClusterState } from "../../shared/api/unit-id.ts";
+import { type ClusterState, describeUnit } from "../../shared/api/unit-id.ts";
 import { stringifyJson } from "../../shared/formats/json.ts";
 import { resolveScope } from "../../shared/operate/scope.ts";
 import { describeIntervention } from "../../shared/operate/status/cluster-state.ts";
-import type { ClusterReport, FleetReport, HeldReport } from "../../shared/operate/status/reports.ts";
+import {
+  type ClusterReport,
+  type FleetReport,
+  type HeldReport,
+  resultsOf,
+} from "../../shared/operate/status/reports.ts";
 import { type ClusterFilter, readClusterStatus, readStatus } from "../../shared/operate/status/status.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import type { Overwrites } from "../../shared/store/records/cluster.ts";
+import { tallyOf } from "../../shared/store/records/summaries.ts";
 import { shortRevision } from "../../shared/store/values/stream.ts";
 import { systemClock } from "../../shared/system/clock.ts";
 import { type BackendOptions, openView } from "./backend.ts";
@@ -40,12 +46,27 @@ export function formatChanges({ units }: ClusterReport): string[] {
   ]);
 }
 
+function formatRevision({ revision, behind }: Pick<ClusterReport, "revision" | "behind">): string {
+  const lag = behind && (behind.revisions === undefined ? " (behind)" : ` (${behind.revisions} behind)`);
+  return shortRevision(revision) + (lag ?? "");
+}
+
+function formatMessage({ message, units, current }: ClusterReport): string {
+  // A message that only repeats a unit's is left to that unit's row.
+  const isRepeated = units.some((unit) => unit.message && message.endsWith(`: ${unit.message}`));
+  return [isRepeated ? "" : message, current ? "" : "not current, see Problems"].filter(Boolean).join("; ");
+}
+
 export function formatStatus({ clusters, problems }: FleetReport, ifEmpty = "No clusters yet."): string {
-  const rows = clusters.flatMap(({ name, state, message, units }) => [
-    // A message that only repeats a unit's is left to that unit's row.
-    [name, "", state, "", units.some((unit) => unit.message && message.endsWith(`: ${unit.message}`)) ? "" : message],
-    ...units.map((unit) => ["", describeObject(unit), unit.state, shortRevision(unit.revision), unit.message]),
+  const rows = clusters.flatMap((cluster) => [
+    [cluster.name, "", cluster.state, formatRevision(cluster), formatMessage(cluster)],
+    ...cluster.units.map((unit) => ["", describeObject(unit), unit.state, formatRevision(unit), unit.message]),
   ]);
+  const stalled = clusters.flatMap((cluster) =>
+    tallyOf(resultsOf(cluster.units))
+      .troubled.filter(({ state }) => state === "Waiting")
+      .map(({ id, message }) => `${cluster.name}: ${describeUnit(id)}: ${message}`),
+  );
   const warnings = clusters.flatMap(({ units }) =>
     units.flatMap((unit) => unit.warnings.map((text) => `${describeObject(unit)}: ${text}`)),
   );
@@ -62,6 +83,7 @@ export function formatStatus({ clusters, problems }: FleetReport, ifEmpty = "No 
       ...section(`Held on ${name} (${overwrites?.id})`, overwrites ? formatOverwrites(overwrites) : []),
     ]),
     ...clusters.flatMap((cluster) => section(`Would change on ${cluster.name}`, formatChanges(cluster))),
+    ...section("Waiting for a person", stalled),
     ...section("Suspended or pinned", intervened),
     ...section("Problems", faults),
     ...section("Warnings", warnings),

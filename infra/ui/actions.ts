@@ -2,12 +2,14 @@ import { z } from "zod";
 import { InputError } from "../../shared/diagnostics/errors.ts";
 import { resume, retry, suspend } from "../../shared/operate/actions.ts";
 import { approveDeletions, approveOverwrites } from "../../shared/operate/approve.ts";
+import { retryDeadLetters } from "../../shared/operate/dead-letters.ts";
 import { rollback, unpin } from "../../shared/operate/rollback.ts";
+import { pauseRollouts, requireRollouts } from "../../shared/operate/rollouts.ts";
 import { describeScope } from "../../shared/operate/scope.ts";
 import { requestSync } from "../../shared/operate/sync.ts";
 import { promotionNotesOf } from "../../shared/rollout/controls/promotion-notes.ts";
-import { promoteWave, selectRollouts, setPaused } from "../../shared/rollout/controls/rollouts.ts";
-import { listDeadLetters, retryDeadLetter } from "../../shared/scheduling/dead-letters.ts";
+import { promoteWave } from "../../shared/rollout/controls/rollouts.ts";
+import { listDeadLetters } from "../../shared/scheduling/dead-letters.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { shortRevision } from "../../shared/store/values/stream.ts";
 
@@ -37,15 +39,22 @@ export const actionSchema = z.discriminatedUnion("action", [
 export type Action = z.output<typeof actionSchema>;
 
 async function redrive(ports: Ports, id: string): Promise<string> {
-  const letter = (await listDeadLetters(ports)).find((one) => one.id === id);
-  if (letter === undefined) throw new InputError(`${id} is no longer a dead letter`);
-  await retryDeadLetter(ports, letter);
-  return `${letter.key ? "Retrying" : "Forgot"} ${id}.`;
+  const letters = (await listDeadLetters(ports)).filter((one) => one.id === id);
+  const [retried] = await retryDeadLetters(ports, letters);
+  if (retried === undefined) throw new InputError(`${id} is no longer a dead letter`);
+  if (retried.result === "failed") throw new InputError(retried.message);
+  return retried.message;
+}
+
+async function approve(ports: Ports, { cluster, id }: { cluster: string; id: string }, who: string): Promise<string> {
+  const one = (await approveOverwrites(ports, cluster, id, who)) ?? (await approveDeletions(ports, cluster, id, who));
+  const what = `${"overwrites" in one ? "overwrites" : "deletions"} on ${cluster}`;
+  return one.repeated ? `The ${what} were approved already.` : `Approved the ${what}.`;
 }
 
 async function promote(ports: Ports, asked: Extract<Action, { action: "promote" }>): Promise<string> {
   const notes: string[] = [];
-  for (const rollout of await selectRollouts(ports, asked.rollout)) {
+  for (const rollout of await requireRollouts(ports, asked.rollout)) {
     notes.push(...promotionNotesOf((await promoteWave(ports, rollout, asked)).report));
   }
   const revisions = asked.promoted.map(({ revision }) => shortRevision(revision)).join(", ");
@@ -61,8 +70,7 @@ export async function perform(ports: Ports, asked: Action, who: string): Promise
     case "suspend":
     case "resume":
     case "retry":
-      await { suspend, resume, retry }[asked.action](ports, asked, { who, why: asked.why });
-      return `${{ suspend: "Suspended", resume: "Resumed", retry: "Retrying" }[asked.action]} ${describeScope(asked)}.`;
+      return { suspend, resume, retry }[asked.action](ports, asked, { who, why: asked.why });
     case "rollback": {
       const revision = await rollback(ports, asked, String(asked.number), { who, why: asked.why });
       return `Pinned ${describeScope(asked)} to ${shortRevision(revision)}, until it is unpinned.`;
@@ -71,13 +79,9 @@ export async function perform(ports: Ports, asked: Action, who: string): Promise
       await unpin(ports, asked, { who, why: asked.why });
       return `Unpinned ${describeScope(asked)}.`;
     case "approve":
-      if (await approveOverwrites(ports, asked.cluster, asked.id))
-        return `Approved the overwrites on ${asked.cluster}.`;
-      await approveDeletions(ports, asked.cluster, asked.id);
-      return `Approved the deletions on ${asked.cluster}.`;
+      return approve(ports, asked, who);
     case "pause":
-      for (const one of await selectRollouts(ports, asked.rollout)) await setPaused(ports, one, asked.paused);
-      return `${asked.paused ? "Paused" : "Resumed"} ${asked.rollout}.`;
+      return (await pauseRollouts(ports, asked.rollout, asked.paused)).message;
     case "promote":
       return promote(ports, asked);
     case "redrive":

@@ -1,4 +1,4 @@
-import { unitIdOf } from "../../shared/api/unit-id.ts";
+import { describeUnit, unitIdOf } from "../../shared/api/unit-id.ts";
 import { stringAt } from "../../shared/formats/json.ts";
 import { KINDS } from "../../shared/kinds/registry.ts";
 import { readHistory } from "../../shared/operate/history.ts";
@@ -10,7 +10,7 @@ import { readAssignment } from "../../shared/store/records/fleet.ts";
 import { Inventories } from "../../shared/store/records/inventories.ts";
 import { type Entry, objectRefOf } from "../../shared/store/values/inventory-entry.ts";
 import { shortRevision } from "../../shared/store/values/stream.ts";
-import { countsOf, rowOf } from "./fleet-view.ts";
+import { countsOf, rowOf, stopsOf } from "./fleet-view.ts";
 
 /** A spec's values and variables are not the dashboard's to show. */
 const FACTS: readonly (readonly [label: string, ...path: string[]])[] = [
@@ -44,13 +44,13 @@ export async function readClusterView(ports: Ports, name: string) {
     const dependsOn = dependenciesOf(KINDS.unitOf(manifest));
     return { ...unit, id, revision: shortRevision(unit.revision), parent, dependsOn };
   });
-  const { held, overwrites, interventions = [] } = report;
-  return { ...rowOf(countsOf(report), assignment), units, held, overwrites, interventions };
+  const { held, overwrites, outages, interventions = [] } = report;
+  return { ...rowOf(countsOf(report), assignment), units, held, overwrites, outages, interventions };
 }
 
 export async function readUnitView(ports: Ports, cluster: string, id: string) {
   const { records } = ports;
-  const { units = [], interventions = [], held, overwrites } = (await readClusterView(ports, cluster)) ?? {};
+  const { units = [], interventions = [], held, overwrites, outages } = (await readClusterView(ports, cluster)) ?? {};
   const unit = units.find((one) => one.id === id);
   if (unit === undefined) return undefined;
   const [declaration, status, { entries }, history] = await Promise.all([
@@ -72,6 +72,11 @@ export async function readUnitView(ports: Ports, cluster: string, id: string) {
     interventions,
     /** An approval covers the cluster's whole list, so that is what a held unit shows. */
     ...(unit.state === "Held" && { held, overwrites }),
+    stops: stopsOf(
+      interventions.filter((one) => (one.unit ?? id) === id),
+      `${describeUnit(id)}: ${unit.message}`,
+    ),
+    outages,
     /** A source is listed while something is wrong with it, but nothing can be done to it. */
     isSource: !KINDS.has(unit.kind),
     failures: status?.failures ?? 0,

@@ -1,14 +1,16 @@
 import pMap from "p-map";
 import { digestOf } from "../../shared/formats/digest.ts";
+import { readRollouts } from "../../shared/operate/rollouts.ts";
 import { clusterStateOf, type FleetFacts } from "../../shared/operate/status/cluster-state.ts";
+import { currencyOf } from "../../shared/operate/status/currency.ts";
 import { StatusReader } from "../../shared/operate/status/status.ts";
-import { reportRollouts, selectRollouts } from "../../shared/rollout/controls/rollouts.ts";
 import type { Ports } from "../../shared/scheduling/ports.ts";
 import { deadLetters } from "../../shared/store/records/dead-letters.ts";
-import { fleetSuspensionRef } from "../../shared/store/records/interventions.ts";
-import { readSummaries, tallyOf } from "../../shared/store/records/summaries.ts";
+import { fleetSuspensionRef, interventionReportsOf } from "../../shared/store/records/interventions.ts";
+import { subscriptionsOf } from "../../shared/store/records/mirrors.ts";
+import { readSummaries } from "../../shared/store/records/summaries.ts";
 import { clusterKey, PLAN_KEY } from "../../shared/store/values/key.ts";
-import { type ClusterCounts, countsOf, fleetViewOf } from "./fleet-view.ts";
+import { type ClusterCounts, countsOf, fleetViewOf, unreadCountsOf } from "./fleet-view.ts";
 
 /** Of those without a summary, so that a round is quick at any size. */
 const CLUSTERS_PER_ROUND = 40;
@@ -30,20 +32,24 @@ export class FleetFollower {
     this.#clustersPerRound = clustersPerRound;
   }
 
-  readonly rollouts = this.#followingPlan(async () =>
-    reportRollouts(this.#ports, await selectRollouts(this.#ports, undefined)),
-  );
+  readonly rollouts = this.#followingPlan(() => readRollouts(this.#ports));
   readonly #planned = this.#followingPlan(() => new StatusReader(this.#ports).planned());
-  readonly #otherProblems = this.#keeping(MIRRORS_KEPT_MS, async () => {
+  readonly #remotes = this.#keeping(MIRRORS_KEPT_MS, async () => {
     const reader = new StatusReader(this.#ports);
-    await reader.checkPlanAndMirrors();
-    return reader.problems;
+    const found = await reader.checkPlanAndMirrors();
+    // A summary does not list its cluster's mirrors, so each failing mirror is asked for its subscribers.
+    const failing = [...found.mirrors].filter(([, state]) => state?.error !== undefined);
+    const readUsers = async ([id]: (typeof failing)[number]) => ({
+      id,
+      users: await reader.ports.records.values(subscriptionsOf(id)),
+    });
+    return { ...found, failing: await pMap(failing, readUsers, { concurrency: 16 }), problems: reader.problems };
   });
 
   async next() {
     const reader = new StatusReader(this.#ports);
-    const [otherProblems, planned, summaries, letters, fleetSuspension] = await Promise.all([
-      this.#otherProblems("always"),
+    const [remotes, planned, summaries, letters, fleetSuspension] = await Promise.all([
+      this.#remotes("always"),
       this.#planned(),
       readSummaries(reader.ports.records),
       reader.ports.records.values(deadLetters),
@@ -51,16 +57,35 @@ export class FleetFollower {
     ]);
     const counts = new Map<string, ClusterCounts>();
     const unsummarised = new Map<string, FleetFacts>();
+    const upstream = { ...remotes, plan: planned.plan };
     for (const [name, cluster] of planned.clusters) {
       const [summary, facts] = [summaries.get(name), { ...cluster.facts, fleetSuspension }];
-      const failure = letters.get(clusterKey(name))?.reason;
-      if (summary) counts.set(name, { ...summary, name, ...clusterStateOf(name, summary, facts, failure) });
-      else unsummarised.set(name, facts);
+      if (summary === undefined) {
+        unsummarised.set(name, facts);
+        continue;
+      }
+      const failing = remotes.failing.flatMap(({ id, users }) => (users.has(clusterKey(name)) ? [id] : []));
+      counts.set(name, {
+        ...{ ...summary, name },
+        ...clusterStateOf(name, summary, facts, letters.get(clusterKey(name))?.reason),
+        ...currencyOf(summary.applied, upstream, failing, facts.waveStatus?.errors),
+        interventions: interventionReportsOf(fleetSuspension, undefined).concat(summary.intervention ?? []),
+      });
     }
     await this.#readWithoutSummary(unsummarised, reader);
     for (const name of unsummarised.keys())
-      counts.set(name, this.#readDirectly.get(name)?.value ?? { name, state: "Unread", message: "", ...tallyOf([]) });
-    return fleetViewOf(planned, counts, [...planned.problems, ...reader.problems, ...otherProblems], fleetSuspension);
+      counts.set(name, this.#readDirectly.get(name)?.value ?? unreadCountsOf(name));
+    for (const { cluster: name, message } of planned.plan?.problems ?? []) {
+      if (name === undefined) continue;
+      const known = counts.get(name) ?? countsOf(await reader.asInvalid(name, message, undefined, fleetSuspension));
+      counts.set(name, { ...known, state: "Invalid", message, heldFor: undefined });
+    }
+    return fleetViewOf(
+      planned,
+      counts,
+      [...planned.problems, ...reader.problems, ...remotes.problems],
+      fleetSuspension,
+    );
   }
 
   #isFresh<T>(kept: Kept<T> | undefined, stamp: string | undefined, keptMs: number): kept is Kept<T> {

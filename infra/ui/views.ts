@@ -72,7 +72,10 @@ export function viewsOf(ports: Ports, access: LiveAccess, title: string, flags: 
     cluster: ({ cluster = "" }: Query) => readClusterView(ports, cluster),
     unit: ({ cluster = "", unit = "" }: Query) => readUnitView(ports, cluster, unit),
     why: ({ cluster = "", unit }: Query) => explain(ports, cluster, unit || undefined, flags),
-    rollouts: async () => (await fleet.rollouts()).map(withShortRevisions),
+    rollouts: async () => {
+      const { rollouts, invalid } = await fleet.rollouts();
+      return { rollouts: rollouts.map(withShortRevisions), invalid };
+    },
     mirrors: async () => readMirrorViews(ports, await readUnits()),
     mirror: async ({ id = "" }: Query) => readMirrorView(ports, await readUnits(), id),
     "dead-letters": () => listDeadLetters(ports),

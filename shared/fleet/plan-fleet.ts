@@ -21,6 +21,7 @@ import {
   lastGoodObjects,
   type PlanRecord,
   planRef,
+  recentAfter,
 } from "../store/records/fleet.ts";
 import { forgetListing } from "../store/records/imports.ts";
 import { readMirrorDirectory } from "../store/records/mirrors.ts";
@@ -32,6 +33,7 @@ import { logBugs } from "../system/log.ts";
 import { type AssignInput, assign, objectsInForce } from "./assign.ts";
 import { assigningEarlier, type FleetSource } from "./earlier-revisions.ts";
 import { type Listings, readListings, withImported } from "./imports.ts";
+import { recordFleetMistakes } from "./mistakes.ts";
 import { type FleetFiles, readFleet } from "./read-fleet.ts";
 
 export interface FleetLocation {
@@ -190,12 +192,19 @@ async function publish(planning: Planning, files: FleetFiles, revision: AssignIn
   if (plan().hasRollouts) await forgetRollouts(ports, removedRollouts, inForce);
   for (const id of imported.unused) await forgetListing(ports.records, id);
 
-  const problems = [...files.problems, ...imported.problems, ...oversized]
+  const problems = [
+    ...files.problems.map((one) => ({ ...one, inGit: true as const })),
+    ...imported.problems,
+    ...oversized,
+  ]
     .slice(0, MAX_PROBLEMS)
     .map((problem) => ({ ...problem, message: shorten(problem.message, 1000) }));
   const hasRollouts = inForce.length > 0 || undefined;
+  const when = { at: ports.clock.now(), revision: revision.artifact.revision };
+  await recordFleetMistakes(ports.records, { before: plan().problems, after: problems }, when);
   await updatePlan({
     revision: revision.artifact.revision,
+    recent: recentAfter(revision.artifact.revision, plan()),
     problems,
     hasRollouts,
     unannounced: false,

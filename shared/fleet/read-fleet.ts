@@ -102,10 +102,16 @@ function addDraft({ drafts }: FleetFiles, id: string, { digest, paths }: Draft):
   drafts[id.slice(0, MAX_PATH)] = { digest, paths: paths.filter(({ length }) => length <= MAX_PATH).slice(0, 10) };
 }
 
-/** `cluster` names the Cluster that they make Invalid. */
-function addProblem(files: FleetFiles, diagnostics: readonly Diagnostic[], cluster?: string): void {
+/** `cluster` and `rollout` are what they make invalid. */
+function addProblem(
+  files: FleetFiles,
+  diagnostics: readonly Diagnostic[],
+  { cluster, rollout }: { cluster?: string | undefined; rollout?: FaultyRollout | undefined } = {},
+): void {
   files.diagnostics.push(...diagnostics);
-  files.problems.push({ message: shorten(describe(...diagnostics)), cluster });
+  if (rollout) files.faultyRollouts.push(rollout);
+  const message = shorten(describe(...diagnostics));
+  files.problems.push({ message, cluster, rollout: rollout && (rollout.name ?? rollout.location) });
 }
 
 /** Finds a field of the document that is being read. */
@@ -121,8 +127,8 @@ function addDocument(
   const apiVersion = stringAt(value, "apiVersion") ?? "";
   const name = stringAt(value, "metadata", "name") ?? "";
   const report = (diagnostics: readonly Diagnostic[], cluster?: string): void => {
-    addProblem(files, diagnostics, cluster);
-    files.faultyRollouts.push(...faultyRolloutOf(value, `${location.file}:${location.line}`));
+    const [rollout] = faultyRolloutOf(value, `${location.file}:${location.line}`);
+    addProblem(files, diagnostics, { cluster, rollout });
   };
   if (kind && apiVersion && !isFleetKind(kind) && !/^(fairlead|addons\.cluster\.x-k8s\.io)/.test(apiVersion)) {
     const rule = `the fleet path holds only objects of ${FLEET_API_VERSION}, and ClusterResourceSets`;
@@ -214,8 +220,7 @@ export function readFleet(snapshot: Snapshot, fleetPath: string): FleetFiles {
     } catch (error) {
       files.unreadable = true;
       addDraft(files, `file/${file}`, draftOfText(content));
-      addProblem(files, diagnosticsOf(error));
-      files.faultyRollouts.push(...faultyRolloutIn(file, content));
+      addProblem(files, diagnosticsOf(error), { rollout: faultyRolloutIn(file, content)[0] });
     }
     const unseen = files.diagnostics.length > known ? unseenCharacterIn(file, content) : undefined;
     if (unseen && !files.diagnostics.slice(known).some(({ message }) => message === unseen.message))

@@ -1,12 +1,13 @@
+import { nameSchema } from "../api/names.ts";
 import { unitRefOf } from "../api/unit-id.ts";
 import { InputError } from "../diagnostics/errors.ts";
 import { suggestion } from "../diagnostics/nearest-name.ts";
 import { KINDS } from "../kinds/registry.ts";
 import type { Ports } from "../scheduling/ports.ts";
 import { declarationsOf } from "../store/records/cluster.ts";
-import { type Assignment, assignments, readAssignment } from "../store/records/fleet.ts";
+import { type Assignment, assignments, planRef, readAssignment } from "../store/records/fleet.ts";
 import { interventionsRef } from "../store/records/interventions.ts";
-import type { Records } from "../store/table/records.ts";
+import { type Records, unlessNewer } from "../store/table/records.ts";
 
 /** One unit of a cluster, by its id; a whole cluster; or, with neither, the fleet. */
 export interface Scope {
@@ -52,6 +53,12 @@ export async function selectClusters({ records }: Pick<Ports, "records">, names:
   return names.length > 0 ? [...names] : all;
 }
 
+/** One that has never been valid has no assignment. It can be suspended all the same, ahead of its correction. */
+async function isInvalidCluster(records: Records, name: string): Promise<boolean> {
+  const { problems = [] } = (await unlessNewer(records.get(planRef))) ?? {};
+  return nameSchema.safeParse(name).success && problems.some(({ cluster }) => cluster === name);
+}
+
 export async function clustersIn(ports: Ports, { cluster }: Scope): Promise<string[]> {
   return cluster === undefined ? selectClusters(ports, []) : [cluster];
 }
@@ -77,7 +84,7 @@ export async function resolveScope<S extends Scope>(
     if (unit !== undefined) throw new InputError(`name the cluster that "${unit}" is on`);
     return { cluster };
   }
-  await requireAssignment(records, cluster);
+  if (!(await isInvalidCluster(records, cluster))) await requireAssignment(records, cluster);
   if (unit === undefined) return { cluster };
   const ids = [...(await records.values(declarationsOf(cluster))).keys()];
   const units = ids.filter((id) => KINDS.has(unitRefOf(id).kind));

@@ -5,7 +5,7 @@ import { unlessNewer } from "../store/table/records.ts";
 import { queueOf } from "../store/values/key.ts";
 import { backoffMs } from "../system/timing.ts";
 import type { Ports } from "./ports.ts";
-import { wake } from "./wake.ts";
+import { type Tickets, wakeAll } from "./wake.ts";
 
 /** Records a message from a dead-letter queue, and sets its key's slow retry unless a newer wake-up came first. */
 export async function redrive({ keys, records, clock, timing, log }: Ports, body: string): Promise<void> {
@@ -44,8 +44,8 @@ export async function listDeadLetters({ records }: Ports): Promise<ListedDeadLet
   return Array.from(await records.values(deadLetters), ([id, letter]) => ({ id, ...letter }));
 }
 
-/** Runs the key at once. A malformed message has nothing to run, and is forgotten. */
-export async function retryDeadLetter(ports: Ports, { id, key }: ListedDeadLetter): Promise<void> {
-  if (key !== undefined) await wake(ports, key);
-  await ports.records.delete(deadLetters.ref(id));
+/** Runs the key at once. Its letter stays until it succeeds. A malformed message has nothing to run, and is forgotten. */
+export async function retryDeadLetter(ports: Ports, { id, key }: ListedDeadLetter): Promise<Tickets> {
+  await ports.records.update(deadLetters.ref(id), (letter) => key && letter && { ...letter, retryAt: undefined });
+  return key === undefined ? [] : wakeAll(ports, [key]);
 }

@@ -66,7 +66,7 @@ it("explains, retries, suspends, rolls back and forces, also while Git is down",
   await suspend(ports, { cluster: "a", unit: APPS }, BY);
   await pipeline.unitIs("a", "apps", { state: "Suspended", message: "suspended by ana: an incident" });
   await pipeline.push(version("two"));
-  await expect.poll(() => states(WEB)).toEqual(["Ready", "Ready"]);
+  await expect.poll(() => states(WEB)).toEqual(["Ready", "Ready", "Failed"]);
   expect(await texts()).toEqual(["one", "two"]);
   world.git.setDown(pipeline.repository.name, true);
   await resume(ports, { cluster: "a", unit: APPS }, BY);

@@ -7,6 +7,7 @@ import { heldListRef } from "../../shared/store/records/held-deletions.ts";
 import { mirrorStateRef, mirrorsOf } from "../../shared/store/records/mirrors.ts";
 import { clusterProgresses, progresses } from "../../shared/store/records/rollouts.ts";
 import { summaryRef, tallyOf } from "../../shared/store/records/summaries.ts";
+import { appliedOf } from "../../shared/store/values/applied.ts";
 import { mirrorIdOf } from "../../shared/store/values/mirror.ts";
 import { streamIdOf, streamOf } from "../../shared/store/values/stream.ts";
 import { kustomization } from "./manifests.ts";
@@ -58,7 +59,7 @@ async function storeCluster(records, index, size) {
   const status = { assignment: digestOf(assignment), fault };
   const results = Object.keys(UNITS).map((unit) => ({ id: idOf(unit), ...resultOf(unit, index) }));
   await records.overwrite(clusterStatusRef(name), { ...status, driftCheckedAt: 0, mirrors: [] });
-  await records.overwrite(summaryRef(name), { ...status, ...tallyOf(results) });
+  await records.overwrite(summaryRef(name), { ...status, ...tallyOf(results), applied: appliedOf(artifact) });
   for (const [unit, before] of Object.entries(UNITS)) {
     const manifest = kustomization(unit, { dependsOn: before.map((one) => ({ name: one })) });
     const parent = unit === "flux-system" ? undefined : idOf("flux-system");

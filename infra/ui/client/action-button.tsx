@@ -20,6 +20,8 @@ interface Props {
 }
 
 const NOTICE_MS = 6000;
+/** A button that acts at once may turn into its opposite, so it rests for longer than a repeated press takes. */
+const REST_MS = 1000;
 const listeners = new Set<(notice: Notice) => void>();
 
 /** Says how the last action went. A failure stays until it is dismissed. */
@@ -72,7 +74,8 @@ export function ActionButton(props: Props): JSX.Element {
     // The question comes back with the reason that was typed, so that it can be mended and sent again.
     if (notice.failed && why && button.current) setAsked({ ...confirmed, why, refusal: notice.text });
     else for (const listener of listeners) listener(notice);
-    setBusy(false);
+    if (props.question) setBusy(false);
+    else setTimeout(() => setBusy(false), REST_MS);
   };
   return (
     <>
@@ -82,7 +85,8 @@ export function ActionButton(props: Props): JSX.Element {
         aria-keyshortcuts={props.shortcut}
         aria-label={props.label}
         aria-disabled={busy}
-        onClick={() => busy || (props.question ? setAsked(props) : run(props, ""))}
+        onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
+        onClick={({ detail: clicks }) => busy || clicks > 1 || (props.question ? setAsked(props) : run(props, ""))}
       >
         {props.label}
         {props.shortcut && <kbd>{props.shortcut}</kbd>}

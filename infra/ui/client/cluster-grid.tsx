@@ -16,7 +16,8 @@ export function Labels({ labels }: Pick<ClusterRow, "labels">): JSX.Element {
   );
 }
 
-function Facts({ name, state, ready, total, revision, labels, message }: ClusterRow): JSX.Element {
+function Facts(cluster: ClusterRow): JSX.Element {
+  const { name, state, ready, total, revision, behind, current, labels, message, stops } = cluster;
   return (
     <>
       <span class="spread">
@@ -27,8 +28,15 @@ function Facts({ name, state, ready, total, revision, labels, message }: Cluster
         <span>{`${ready}/${total} ready`}</span>
         <code>{revision}</code>
       </span>
+      {behind && <span class="quiet">{behind.message}</span>}
+      {!current && <strong>Not current</strong>}
       <Labels labels={labels} />
       {message && <span class="message">{message}</span>}
+      {stops.slice(0, 2).map((stop) => (
+        <span key={stop} class="message">
+          {stop}
+        </span>
+      ))}
     </>
   );
 }

@@ -3,6 +3,7 @@ import type { HeldReport } from "../../../shared/operate/status/reports.ts";
 import type { Overwrites } from "../../../shared/store/records/cluster.ts";
 import type { View } from "../views.ts";
 import { ActionButton } from "./action-button.tsx";
+import { Caveats, Revision } from "./caveats.tsx";
 import { Labels } from "./cluster-grid.tsx";
 import { Commands, isSuspended, Why } from "./incident.tsx";
 import { count, GLYPHS, Heading, Message, Panel, State, UnitLink } from "./parts.tsx";
@@ -66,7 +67,7 @@ function Units({ name, units }: Cluster): JSX.Element {
     ["Unit", ({ id }) => <UnitLink cluster={name} id={id} />],
     ["Kind", ({ kind }) => kind, "quiet"],
     ["State", ({ state }) => <State state={state} />],
-    ["Revision", ({ revision }) => <code>{revision}</code>],
+    ["Revision", ({ revision, behind }) => <Revision revision={revision} behind={behind} />],
     ["Message", ({ message }) => <Message text={message} />, "wide"],
   ];
   return <FilteredTable title="Units" rows={rows} keyOf={({ id }) => id} textOf={textOf} columns={columns} />;
@@ -78,11 +79,12 @@ export function ClusterPage(cluster: Cluster): JSX.Element {
     <>
       <Heading title={name}>
         <State state={state} />
-        <code class="quiet">{cluster.revision}</code>
+        <Revision revision={cluster.revision} behind={cluster.behind} />
         <Labels labels={cluster.labels} />
         <Commands cluster={name} suspended={isSuspended(cluster.interventions)} />
       </Heading>
       {message && <pre class={`callout ${state}`}>{message}</pre>}
+      <Caveats stops={cluster.stops} outages={cluster.outages} />
       {state !== "Ready" && state !== "Progressing" && <Why cluster={name} />}
       <Holds cluster={name} held={cluster.held} overwrites={cluster.overwrites} />
       {units.length > 0 && (

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { unitRefOf } from "../../../shared/api/unit-id.ts";
-import type { ClusterRow, Trouble } from "../fleet-view.ts";
+import type { Trouble } from "../../../shared/operate/status/troubles.ts";
+import type { ClusterRow } from "../fleet-view.ts";
 import type { View } from "../views.ts";
 import { Cards, Tiles } from "./cluster-grid.tsx";
 import { Commands } from "./incident.tsx";
@@ -14,8 +15,8 @@ const MOST_TROUBLES = 30;
 const MOST_NAMES = 3;
 
 /** Every word must match: `key=value` a label exactly, any other a part of the name, revision or message. */
-function matches({ name, labels, revision, message }: ClusterRow, filter: string): boolean {
-  const text = `${name} ${revision} ${message}`.toLowerCase();
+function matches({ name, labels, revision, message, stops }: ClusterRow, filter: string): boolean {
+  const text = `${name} ${revision} ${message} ${stops.join(" ")}`.toLowerCase();
   return filter.split(/\s+/).every((word) => {
     const [key = "", value] = word.split("=");
     return value === undefined ? text.includes(word.toLowerCase()) : labels[key] === value;
@@ -58,7 +59,9 @@ function StateChips({ clusters, chosen }: { clusters: readonly ClusterRow[]; cho
   );
 }
 
-function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
+function TroubleItem({ state, unit, cases }: Trouble): JSX.Element {
+  const [clusters, message] = [cases.map(({ cluster }) => cluster), cases[0]?.message];
+  const varies = cases.some((one) => one.message !== message);
   const linkTo = (name: string): string => (unit && state !== "Held" ? unitLink(name, unit) : clusterLink(name));
   const ref = unit === undefined ? undefined : unitRefOf(unit);
   const links = clusters.map((name, index) => (
@@ -75,7 +78,7 @@ function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
         <span class="quiet">{count(clusters.length, "cluster")}</span>
       </span>
       {ref && <small class="quiet">{`${ref.kind} in ${ref.namespace}`}</small>}
-      <span class="message">{message}</span>
+      <span class="message">{varies ? `As on ${clusters[0]}: ${message}` : message}</span>
       <span class="links">{links.slice(0, MOST_NAMES)}</span>
       {links.length > MOST_NAMES && (
         <details>
@@ -87,20 +90,22 @@ function TroubleItem({ state, unit, message, clusters }: Trouble): JSX.Element {
   );
 }
 
+/** What is said where no trouble is listed. */
+function calmOf({ clusters, troubles }: View<"fleet">): string {
+  if (clusters.some(({ state }) => state === "Unread")) return "Still reading…";
+  return troubles.length > 0 ? "The filter hides all that needs you." : "Nothing needs you.";
+}
+
 function Attention({ fleet, shown }: { fleet: View<"fleet">; shown: ReadonlySet<string> }): JSX.Element {
   const troubles = fleet.troubles
-    .map((trouble) => ({ ...trouble, clusters: trouble.clusters.filter((name) => shown.has(name)) }))
-    .filter(({ clusters }) => clusters.length > 0);
+    .map((trouble) => ({ ...trouble, cases: trouble.cases.filter(({ cluster }) => shown.has(cluster)) }))
+    .filter(({ cases }) => cases.length > 0);
   return (
     <Panel title="Needs attention">
-      {troubles.length + fleet.problems.length === 0 && (
-        <p class="empty">
-          {fleet.clusters.some(({ state }) => state === "Unread") ? "Still reading…" : "Nothing needs you."}
-        </p>
-      )}
+      {troubles.length + fleet.problems.length === 0 && <p class="empty">{calmOf(fleet)}</p>}
       <ul class="troubles">
         {troubles.slice(0, MOST_TROUBLES).map((trouble) => (
-          <TroubleItem key={`${trouble.unit}${trouble.clusters[0]}`} {...trouble} />
+          <TroubleItem key={`${trouble.unit}${trouble.cases[0]?.cluster}`} {...trouble} />
         ))}
         {troubles.length > MOST_TROUBLES && (
           <li class="quiet">Filter to see {troubles.length - MOST_TROUBLES} more.</li>

@@ -23,7 +23,7 @@ const KEYS = [
 ] as const;
 
 function Page({ page, subject, cluster, unit, query }: Route): JSX.Element {
-  if (page === "rollouts") return <Loaded view={page} show={(all) => <RolloutsPage rollouts={all} />} />;
+  if (page === "rollouts") return <Loaded view={page} show={(all) => <RolloutsPage {...all} />} />;
   if (page === "mirrors" && subject)
     return <Loaded view="mirror" query={{ id: subject }} show={(one) => <MirrorPage {...one} />} />;
   if (page === "mirrors") return <Loaded view={page} show={(all) => <MirrorsPage {...all} />} />;

@@ -22,6 +22,8 @@ export const GLYPHS: Readonly<Record<string, string>> = {
   Suspended: "–",
   Ready: "✓",
   Passed: "✓",
+  Corrected: "✓",
+  Approved: "✓",
   Unread: "",
 };
 

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import type { InvalidRollout, RolloutsReport } from "../../../shared/operate/rollouts.ts";
 import type { PromotionReport } from "../../../shared/rollout/controls/promote.ts";
 import { promotionNotesOf } from "../../../shared/rollout/controls/promotion-notes.ts";
 import type { RolloutReport, SourceReport } from "../../../shared/rollout/controls/rollouts.ts";
@@ -102,12 +103,30 @@ function Rollout({ rollout, clusters }: { rollout: RolloutReport; clusters: read
   );
 }
 
-export function RolloutsPage({ rollouts }: { rollouts: readonly RolloutReport[] }): JSX.Element {
+function Invalid({ rollout, clusters }: { rollout: InvalidRollout; clusters: readonly ClusterRow[] }): JSX.Element {
+  const held = new Set(rollout.holds);
+  return (
+    <Panel title={`${rollout.name} in Git`} aside={<State state="Invalid" />}>
+      <div class="stack why">
+        <pre>{rollout.error}</pre>
+        <p>{rollout.effect}</p>
+      </div>
+      {held.size > 0 && <Tiles clusters={clusters.filter(({ name }) => held.has(name))} />}
+    </Panel>
+  );
+}
+
+export function RolloutsPage({ rollouts, invalid }: RolloutsReport): JSX.Element {
   const clusters = useLive("fleet").value?.clusters ?? [];
   return (
     <>
       <Heading title="Rollouts" />
-      {rollouts.length === 0 && <p class="panel empty">The fleet has no Rollout, so every cluster moves at once.</p>}
+      {invalid.map((rollout) => (
+        <Invalid key={rollout.name} rollout={rollout} clusters={clusters} />
+      ))}
+      {rollouts.length + invalid.length === 0 && (
+        <p class="panel empty">The fleet has no Rollout, so every cluster moves at once.</p>
+      )}
       {rollouts.map((rollout) => (
         <Rollout key={rollout.name} rollout={rollout} clusters={clusters} />
       ))}

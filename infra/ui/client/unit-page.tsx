@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { describeUnit } from "../../../shared/api/unit-id.ts";
 import type { View } from "../views.ts";
 import { ActionButton } from "./action-button.tsx";
+import { Caveats } from "./caveats.tsx";
 import { Holds } from "./cluster-page.tsx";
 import { Commands, isSuspended, Why } from "./incident.tsx";
 import { LiveObjects } from "./live-objects.tsx";
@@ -13,7 +14,7 @@ type UnitDetail = View<"unit">;
 type Shown = { readonly cluster: string; readonly unit: UnitDetail };
 
 const HISTORY_COLUMNS: Column<UnitDetail["history"][number]>[] = [
-  ["#", ({ number }) => number, "quiet"],
+  ["#", ({ type, number }) => (type === "deployment" ? number : ""), "quiet"],
   ["Began", ({ time }) => <Time at={time} />, "quiet"],
   [
     "Revision",
@@ -63,7 +64,7 @@ function History({ cluster, unit }: Shown): JSX.Element {
     <Panel title="History" note={pin && `Pinned by ${pin.who}: ${pin.why}`} aside={unpin}>
       <Table
         rows={history}
-        keyOf={({ number }) => number}
+        keyOf={({ number, time, state }) => `${number} ${time} ${state}`}
         columns={offered.length > 0 ? [...HISTORY_COLUMNS, offer] : HISTORY_COLUMNS}
         empty="It has not been deployed yet."
       />
@@ -72,7 +73,8 @@ function History({ cluster, unit }: Shown): JSX.Element {
 }
 
 function Details({ cluster, unit }: Shown): JSX.Element {
-  const own = Object.entries({ Kind: unit.kind, Namespace: unit.namespace, Applied: unit.revision || "never" });
+  const applied = [unit.revision || "never", unit.behind?.message ?? []].flat().join(", ");
+  const own = Object.entries({ Kind: unit.kind, Namespace: unit.namespace, Applied: applied });
   const linksTo = (ids: readonly string[]): JSX.Element => (
     <span class="links">
       {ids.map((id) => (
@@ -114,6 +116,7 @@ export function UnitPage({ cluster, unit }: Shown): JSX.Element {
           )}
         </section>
       )}
+      <Caveats stops={unit.stops} outages={unit.outages} />
       {!isSource && state !== "Ready" && state !== "Progressing" && <Why cluster={cluster} unit={id} />}
       {unit.warnings.map((warning) => (
         <pre key={warning} class="callout Held">

@@ -20,8 +20,18 @@ export interface FleetFacts {
   readonly fleetSuspension: Act | undefined;
 }
 
-type OwnFacts = Pick<Summary, "assignment" | "intervened" | "fault" | "restraint" | "intervention" | "worst">;
-type LinkedReport = Report & { dueTo?: DueTo };
+/** What a cluster that is Held waits for: an approval of deletions or of overwrites, a handover from or to Flux, or `resume` or `unpin`. */
+export type HeldFor = "deletions" | "overwrites" | "handover" | "intervention";
+
+export interface StateReport {
+  readonly state: ClusterState;
+  readonly message: string;
+  readonly dueTo?: DueTo;
+  readonly heldFor?: HeldFor | undefined;
+}
+
+type OwnFacts = Omit<Summary, "ready" | "total" | "troubled" | "applied">;
+type LinkedReport = Report & Pick<StateReport, "dueTo" | "heldFor">;
 
 /** Why a cluster is only observed against its spec, and which command would do what about it. */
 const RESTRAINTS: Readonly<Record<Exclude<Restraint, "mode">, readonly [string, string, string]>> = {
@@ -37,22 +47,24 @@ function lagOf(own: OwnFacts, assignment: string, interventions: readonly Interv
   return own.intervened && interventions.length === 0 ? "catching up after a suspension or a rollback" : undefined;
 }
 
-function reportOfUnits({ worst }: OwnFacts, lag: string | undefined): LinkedReport {
+function reportOfUnits({ worst, overwriting }: OwnFacts, lag: string | undefined): LinkedReport {
   if (worst === undefined) return lag ? { state: "Progressing", message: lag } : { state: "Ready", message: "" };
   const { id, state, message } = worst;
   return {
     state: state === "Invalid" ? "Failed" : state,
     message: `${describeUnit(id)}: ${message}`,
     dueTo: { unit: id },
+    ...(state === "Held" && { heldFor: overwriting ? "overwrites" : "deletions" }),
   };
 }
 
 /** A cluster that is observed against its spec is Held, whatever its units say. */
-function whileObserved(name: string, restraint: Restraint, units: Report): Report {
+function whileObserved(name: string, restraint: Restraint, units: LinkedReport): LinkedReport {
   if (restraint === "mode")
     return units.state === "Ready" ? { ...units, message: "spec.mode is Observe, so nothing is written" } : units;
   const [why, command, effect] = RESTRAINTS[restraint];
-  return { state: "Held", message: `${why}, so nothing is written; \`fairlead ${command} ${name}\` ${effect}` };
+  const message = `${why}, so nothing is written; \`fairlead ${command} ${name}\` ${effect}`;
+  return { state: "Held", message, heldFor: "handover" };
 }
 
 export function describeIntervention(one: InterventionReport): string {
@@ -62,12 +74,18 @@ export function describeIntervention(one: InterventionReport): string {
 }
 
 /** A cluster that a command keeps from following Git is never Ready. */
-function underInterventions(all: readonly InterventionReport[], units: Report): LinkedReport | undefined {
+function underInterventions(
+  name: string,
+  all: readonly InterventionReport[],
+  units: LinkedReport,
+): LinkedReport | undefined {
   const whole = all.findLast(({ type, unit }) => type === "suspend" && unit === undefined);
   if (whole) return { state: "Suspended", message: describeIntervention(whole) };
   const [first] = all;
   if (first === undefined || units.state !== "Ready") return first && units;
-  return { state: "Held", message: describeIntervention(first), ...(first.unit && { dueTo: { unit: first.unit } }) };
+  const command = ["fairlead", first.type === "suspend" ? "resume" : "unpin", name, first.unit ?? []].flat().join(" ");
+  const message = `${describeIntervention(first)}; \`${command}\` ends that`;
+  return { state: "Held", message, heldFor: "intervention", ...(first.unit && { dueTo: { unit: first.unit } }) };
 }
 
 /** The one rule for a cluster's state, from its records or from their summary. `failure` is that of its last pass. */
@@ -76,11 +94,11 @@ export function clusterStateOf(
   own: OwnFacts,
   { assignment, waveStatus, fleetSuspension }: FleetFacts,
   failure: string | undefined,
-): { state: ClusterState; message: string; dueTo?: DueTo } {
-  if (own.fault) return own.fault;
+): StateReport {
+  if (own.fault) return own.fault.state === "Held" ? { ...own.fault, heldFor: "overwrites" } : own.fault;
   if (failure !== undefined) return { state: "Failed", message: failure };
   const interventions = interventionReportsOf(fleetSuspension, undefined).concat(own.intervention ?? []);
   const units = reportOfUnits(own, lagOf(own, assignment, interventions));
   if (own.restraint) return whileObserved(name, own.restraint, units);
-  return underInterventions(interventions, units) ?? withWaveStatus(units, waveStatus);
+  return underInterventions(name, interventions, units) ?? withWaveStatus(units, waveStatus);
 }

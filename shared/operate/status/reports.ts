@@ -1,12 +1,5 @@
 import type { ResourceReport } from "../../api/cluster-resource-set.ts";
-import {
-  type ClusterState,
-  describeUnit,
-  PATH_SOURCE_ID,
-  type UnitRef,
-  unitIdOf,
-  unitRefOf,
-} from "../../api/unit-id.ts";
+import { describeUnit, PATH_SOURCE_ID, type UnitRef, unitIdOf, unitRefOf } from "../../api/unit-id.ts";
 import { describeEach } from "../../diagnostics/diagnostic.ts";
 import { KINDS } from "../../kinds/registry.ts";
 import type { Declaration, Overwrites, Report, UnitStatus } from "../../store/records/cluster.ts";
@@ -14,8 +7,11 @@ import type { Observation, Restraint } from "../../store/records/handover.ts";
 import { type HeldList, heldListIdOf } from "../../store/records/held-deletions.ts";
 import type { InterventionReport } from "../../store/records/interventions.ts";
 import { factsOf } from "../../store/records/kind-state.ts";
-import { dueToOf, isWell, reportOf, type UnitResult } from "../../store/records/unit-report.ts";
+import { dueToOf, isStalled, isWell, reportOf, type UnitResult } from "../../store/records/unit-report.ts";
+import { appliedOf } from "../../store/values/applied.ts";
 import type { DueTo } from "../../store/values/waiting.ts";
+import type { StateReport } from "./cluster-state.ts";
+import { type Behind, behindOf, type Currency, type Upstream } from "./currency.ts";
 
 /** The deletions that are held on one cluster, as commands show them. */
 export function heldReportOf(list: HeldList) {
@@ -30,6 +26,9 @@ export type HeldReport = ReturnType<typeof heldReportOf>;
 export interface UnitReport extends UnitRef, Report {
   /** The revision last applied in full; empty before the first. */
   readonly revision: string;
+  readonly behind?: Behind;
+  /** It is Waiting for something that will not come by itself. */
+  readonly stalled?: true;
   readonly warnings: string[];
   readonly dueTo?: DueTo;
   /** On an observed cluster: what applying it would do. */
@@ -38,11 +37,8 @@ export interface UnitReport extends UnitRef, Report {
   readonly resources?: ResourceReport[] | undefined;
 }
 
-export interface ClusterReport {
+export interface ClusterReport extends StateReport, Currency {
   readonly name: string;
-  readonly state: ClusterState;
-  readonly message: string;
-  readonly dueTo?: DueTo;
   readonly units: UnitReport[];
   /** Present while nothing is written to the cluster. */
   readonly restraint?: Restraint;
@@ -94,7 +90,16 @@ function unitReportOf(
   const { resources } = factsOf(KINDS.get(ref.kind), status);
   const { observation, artifact } = status ?? {};
   const details = { ...(dueTo && { dueTo }), ...(resources && { resources }), ...(observation && { observation }) };
-  return { ...ref, state, message, revision: artifact?.revision ?? "", warnings, ...details };
+  const stalled = state === "Waiting" && isStalled(declaration, status);
+  return {
+    ...ref,
+    state,
+    message,
+    revision: artifact?.revision ?? "",
+    warnings,
+    ...details,
+    ...(stalled && { stalled }),
+  };
 }
 
 const UNDECLARED: Declaration = { change: "", viaFleet: true };
@@ -111,6 +116,25 @@ export function unitReportsOf(
   return [...all].flatMap(([id, one]) => unitReportOf(id, one, statuses.get(id), ofOthers.get(id)) ?? []);
 }
 
+/** The same units, each with how far it is behind its source. */
+export function withLags(
+  units: readonly UnitReport[],
+  statuses: ReadonlyMap<string, UnitStatus>,
+  upstream: Upstream,
+): UnitReport[] {
+  return units.map((unit) => {
+    const artifact = statuses.get(unitIdOf(unit))?.artifact;
+    const behind = behindOf(artifact && appliedOf(artifact), upstream);
+    return behind ? { ...unit, behind } : unit;
+  });
+}
+
 export function resultsOf(units: readonly UnitReport[]): UnitResult[] {
-  return units.map((unit) => ({ id: unitIdOf(unit), state: unit.state, message: unit.message }));
+  return units.map(({ state, message, stalled, dueTo, ...unit }) => ({
+    id: unitIdOf(unit),
+    state,
+    message,
+    stalled,
+    dueTo,
+  }));
 }

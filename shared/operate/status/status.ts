@@ -5,28 +5,29 @@ import { readWaveStatuses } from "../../rollout/controls/rollouts.ts";
 import type { Ports } from "../../scheduling/ports.ts";
 import { clusterStatusRef } from "../../store/records/cluster.ts";
 import { deadLetters } from "../../store/records/dead-letters.ts";
-import { assignments, planRef, readAssignment } from "../../store/records/fleet.ts";
+import { assignments, type PlanRecord, planRef, readAssignment } from "../../store/records/fleet.ts";
 import { heldListRef } from "../../store/records/held-deletions.ts";
-import { fleetSuspensionRef, interventionReportsOf, interventionsRef } from "../../store/records/interventions.ts";
+import {
+  type Act,
+  fleetSuspensionRef,
+  interventionReportsOf,
+  interventionsRef,
+} from "../../store/records/interventions.ts";
 import { inventoriesOf } from "../../store/records/inventories.ts";
-import { readMirrors } from "../../store/records/mirrors.ts";
+import { type MirrorState, mirrorStateRef, readMirrors } from "../../store/records/mirrors.ts";
 import { readStoredUnits } from "../../store/records/revisions.ts";
-import { readSummaries } from "../../store/records/summaries.ts";
-import { worstOf } from "../../store/records/unit-report.ts";
+import { isOverwriting, readSummaries } from "../../store/records/summaries.ts";
+import { appliedByRoots, worstOf } from "../../store/records/unit-report.ts";
 import { quarantine, type RecordRef, unlessNewer } from "../../store/table/records.ts";
 import type { Item } from "../../store/table/table.ts";
 import { clusterKey, PLAN_KEY } from "../../store/values/key.ts";
 import { endsSoon } from "../../store/values/waiting.ts";
 import { clusterStateOf, type FleetFacts } from "./cluster-state.ts";
-import { type ClusterReport, type FleetReport, heldReportOf, resultsOf, unitReportsOf } from "./reports.ts";
+import { currencyOf, describeUnresolved, outagesOf, type Upstream } from "./currency.ts";
+import { type ClusterReport, type FleetReport, heldReportOf, resultsOf, unitReportsOf, withLags } from "./reports.ts";
 
 /** How long a damaged record is reported after it was set aside. */
 const QUARANTINE_REPORT_MS = 86_400_000;
-
-function asInvalid(name: string, message: string, report: ClusterReport | undefined): ClusterReport {
-  const { units = [], interventions } = report ?? {};
-  return { name, state: "Invalid", message, units, ...(interventions && { interventions }) };
-}
 
 export type Planned = Awaited<ReturnType<StatusReader["planned"]>>;
 
@@ -35,6 +36,9 @@ export class StatusReader {
   readonly problems = new Set<string>();
   /** Each record that cannot be read through these is among the problems. */
   readonly ports: Ports;
+  #plan: Promise<PlanRecord | undefined> | undefined;
+  #planKey: ReturnType<Ports["keys"]["get"]> | undefined;
+  readonly #mirrors = new Map<string, Promise<MirrorState | undefined>>();
 
   constructor(ports: Ports) {
     this.ports = { ...ports, records: ports.records.reportingTo((problem) => this.problems.add(problem)) };
@@ -44,14 +48,31 @@ export class StatusReader {
     return unlessNewer(this.ports.records.get(ref, partition));
   }
 
+  plan(): Promise<PlanRecord | undefined> {
+    this.#plan ??= this.read(planRef);
+    return this.#plan;
+  }
+
+  /** With the fleet repository's mirrors, and these. Each is read once, however many clusters use it. */
+  async #upstream(mirrorIds: readonly string[]): Promise<Upstream> {
+    this.#planKey ??= this.ports.keys.get(PLAN_KEY);
+    const [plan, key] = await Promise.all([this.plan(), this.#planKey]);
+    const readMirror = async (id: string): Promise<[string, MirrorState | undefined]> => {
+      if (!this.#mirrors.has(id)) this.#mirrors.set(id, this.read(mirrorStateRef(id)));
+      return [id, await this.#mirrors.get(id)];
+    };
+    const mirrors = new Map(await pMap([...(plan?.mirrors ?? []), ...mirrorIds], readMirror, { concurrency: 16 }));
+    return { plan, planFailure: key?.failure, mirrors };
+  }
+
   /** What the plan has decided. It changes only while the plan's key does. */
   async planned() {
-    const [plan, records] = await Promise.all([this.read(planRef), this.ports.records.values(assignments)]);
+    const [plan, records] = await Promise.all([this.plan(), this.ports.records.values(assignments)]);
     for (const { message } of plan?.problems ?? []) this.problems.add(message);
     if (plan?.waiting && !endsSoon(plan.waiting)) this.problems.add(plan.waiting.message);
     const waveStatuses = await readWaveStatuses(this.ports, records);
     const unresolved = [...waveStatuses.values()].flatMap(({ errors }) => errors);
-    for (const error of unresolved) this.problems.add(`a source's newest revision cannot be had: ${error}`);
+    for (const error of unresolved) this.problems.add(describeUnresolved(error));
     const clusters = [...records].flatMap(([name, given]) =>
       "removed" in given
         ? []
@@ -70,14 +91,19 @@ export class StatusReader {
       keys.get(clusterKey(name)),
       records.values(inventoriesOf(name)),
     ]);
-    const units = unitReportsOf(declarations, statuses);
+    const mirrors = status?.mirrors ?? [];
+    const upstream = await this.#upstream(mirrors);
+    const units = withLags(unitReportsOf(declarations, statuses), statuses, upstream);
     const held = units.some(({ state }) => state === "Held") ? await this.read(heldListRef(name)) : undefined;
     const own = await this.read(interventionsRef(name), items);
     const interventions = interventionReportsOf(facts.fleetSuspension, own);
     const intervention = interventions.find(({ fleet }) => !fleet);
+    const worst = worstOf(resultsOf(units));
+    const overwriting = isOverwriting(worst, status);
     return {
       name,
-      ...clusterStateOf(name, { ...status, worst: worstOf(resultsOf(units)), intervention }, facts, key?.failure),
+      ...clusterStateOf(name, { ...status, worst, overwriting, intervention }, facts, key?.failure),
+      ...currencyOf(appliedByRoots(declarations, statuses), upstream, mirrors, facts.waveStatus?.errors),
       ...(status?.restraint && { restraint: status.restraint }),
       units,
       ...(held && !held.approved && { held: heldReportOf(held) }),
@@ -86,33 +112,48 @@ export class StatusReader {
     };
   }
 
-  /** Answers whether planning and fetching work. */
-  async checkPlanAndMirrors(): Promise<boolean> {
+  /** A Cluster with a mistake in Git. One that has never been valid has no `report`, and may be suspended all the same. */
+  async asInvalid(
+    name: string,
+    message: string,
+    report: ClusterReport | undefined,
+    fleetSuspension: Act | undefined,
+  ): Promise<ClusterReport> {
+    const { revision, behind, current, outages } = report ?? currencyOf(undefined, await this.#upstream([]), []);
+    const units = report?.units ?? [];
+    const interventions = report
+      ? (report.interventions ?? [])
+      : interventionReportsOf(fleetSuspension, await this.read(interventionsRef(name)));
+    return {
+      ...{ name, state: "Invalid" as const, message, revision, ...(behind && { behind }), current },
+      ...{ ...(outages && { outages }), units, ...(interventions.length > 0 && { interventions }) },
+    };
+  }
+
+  /** Adds the problems of planning and fetching, and answers what it found of every mirror. */
+  async checkPlanAndMirrors(): Promise<Omit<Upstream, "plan">> {
     const { records, keys, clock } = this.ports;
     const { failure: planFailure, blocked } = (await keys.get(PLAN_KEY)) ?? {};
     if (blocked) this.problems.add(blocked);
-    if (planFailure !== undefined) this.problems.add(`planning failed: ${planFailure}`);
-    const errors = (await readMirrors(records)).flatMap(({ state }) => state?.error ?? []);
-    for (const error of errors) this.problems.add(`a source cannot be fetched: ${error}`);
+    const mirrors = new Map((await readMirrors(records)).map(({ id, state }) => [id, state]));
+    for (const outage of outagesOf({ plan: undefined, planFailure, mirrors }, [...mirrors.keys()]))
+      this.problems.add(outage);
     for (const { message, at } of (await records.values(quarantine)).values()) {
       if (clock.now() - at < QUARANTINE_REPORT_MS) this.problems.add(message);
     }
-    return planFailure === undefined && errors.length === 0;
+    return { planFailure, mirrors };
   }
 }
 
 /** One cluster's part of `readStatus`, at a cost that hardly grows with the fleet. Undefined if there is no such cluster. */
 export async function readClusterStatus(ports: Ports, name: string): Promise<ClusterReport | undefined> {
   const reader = new StatusReader(ports);
-  const [plan, assignment] = await Promise.all([
-    reader.read(planRef),
-    unlessNewer(readAssignment(ports.records, name)),
-  ]);
+  const [plan, assignment] = await Promise.all([reader.plan(), unlessNewer(readAssignment(ports.records, name))]);
   const waveStatuses = await readWaveStatuses(ports, new Map(assignment && [[name, assignment]]));
   const facts = { waveStatus: waveStatuses.get(name), fleetSuspension: await reader.read(fleetSuspensionRef) };
   const report = assignment && (await reader.cluster(name, { ...facts, assignment: digestOf(assignment) }));
   const problem = plan?.problems.findLast(({ cluster }) => cluster === name);
-  return problem ? asInvalid(name, problem.message, report) : report;
+  return problem ? reader.asInvalid(name, problem.message, report, facts.fleetSuspension) : report;
 }
 
 export type ClusterFilter = (name: string, labels: Readonly<Record<string, string>>) => boolean;
@@ -149,9 +190,10 @@ export async function readStatus(
   const clusters = new Map(reports.map((report) => [report.name, report]));
   for (const { cluster: name, message } of plan?.problems ?? []) {
     if (name !== undefined && selects(name, assigned.get(name)?.given.labels ?? {}))
-      clusters.set(name, asInvalid(name, message, clusters.get(name)));
+      clusters.set(name, await reader.asInvalid(name, message, clusters.get(name), fleetSuspension));
   }
-  const working = (await reader.checkPlanAndMirrors()) && resolved;
+  const { planFailure, mirrors } = await reader.checkPlanAndMirrors();
+  const working = resolved && planFailure === undefined && mirrors.values().every((one) => one?.error === undefined);
   return {
     revision: plan?.revision ?? "",
     current: working && plan !== undefined && plan.waiting === undefined && plan.problems.length === 0,

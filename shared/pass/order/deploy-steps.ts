@@ -11,7 +11,7 @@ import { lineageOf } from "../../resolve/tenancy/lineage.ts";
 import { isWithin } from "../../resolve/tenancy/rights.ts";
 import { factsOf } from "../../store/records/kind-state.ts";
 import { healthAwaitedBy, isApplied, waitsBriefly } from "../../store/records/unit-report.ts";
-import { endsSoon, longestOf, type Waiting, waitingForUnit } from "../../store/values/waiting.ts";
+import { endsSoon, longestOf, SUSPENDED_IN_GIT, type Waiting, waitingForUnit } from "../../store/values/waiting.ts";
 import {
   cycleThrough,
   dependenciesOf,
@@ -126,7 +126,7 @@ export class DeploySteps {
     if (info.suspension) return waitStep({ for: "resume", message: info.suspension });
     if (declaration.removed) return NOTHING;
     if (unit?.spec.suspend) {
-      const message = status?.state === "Suspended" ? status.message : "spec.suspend is true";
+      const message = status?.state === "Suspended" ? status.message : SUSPENDED_IN_GIT;
       return waitStep({ for: "resume", message });
     }
     if (location === undefined) return waitStep({ for: "validSpec", message: declaration.invalid ?? "" });

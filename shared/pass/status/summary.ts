@@ -7,13 +7,22 @@ import { Ledger, type LedgerPorts } from "../../store/ledger/ledger.ts";
 import type { ClusterStatus, Declaration, UnitStatus } from "../../store/records/cluster.ts";
 import {
   briefly,
+  isOverwriting,
   knownSummary,
   type Summary,
   type SummaryRecord,
   summaryRef,
   tallyOf,
 } from "../../store/records/summaries.ts";
-import { isWell, reportOf, type UnitResult, worstOf } from "../../store/records/unit-report.ts";
+import {
+  appliedByRoots,
+  dueToOf,
+  isStalled,
+  isWell,
+  reportOf,
+  type UnitResult,
+  worstOf,
+} from "../../store/records/unit-report.ts";
 import type { OpenCollection, Update } from "../../store/table/open-collection.ts";
 import { ConflictError, NewerFormatError, type Records, type Stored } from "../../store/table/records.ts";
 
@@ -21,7 +30,13 @@ import { ConflictError, NewerFormatError, type Records, type Stored } from "../.
 function resultOf(id: string, declaration?: Declaration, status?: UnitStatus): UnitResult | undefined {
   if (declaration === undefined || (!KINDS.has(unitRefOf(id).kind) && isWell(declaration, status))) return undefined;
   const { state, message } = reportOf(declaration, status);
-  return { id, state, message };
+  return {
+    id,
+    state,
+    message,
+    stalled: isStalled(declaration, status) || undefined,
+    dueTo: dueToOf(declaration, status),
+  };
 }
 
 export function resultsOf({ declarations, statuses }: Ledger): UnitResult[] {
@@ -34,7 +49,12 @@ function summaryOf(ledger: Ledger, change: Partial<ClusterStatus> = {}, coming?:
   const units = others.concat(coming ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
   const { assignment, intervened, fault, restraint } = { ...ledger.status, ...change };
   const intervention = ledger.interventions.widest;
-  return { ...tallyOf(units), assignment, intervened, fault: fault && briefly(fault), restraint, intervention };
+  const tally = tallyOf(units);
+  return {
+    ...{ ...tally, assignment, intervened, fault: fault && briefly(fault), restraint, intervention },
+    applied: appliedByRoots(ledger.declarations.entries(), ledger.statuses),
+    overwriting: isOverwriting(tally.worst, ledger.status),
+  };
 }
 
 /** Undefined if there is none. Null if it is of a newer format, and must be left alone. */

@@ -20,6 +20,7 @@ import type { Entry } from "../../store/values/inventory-entry.ts";
 import type { Waiting } from "../../store/values/waiting.ts";
 import { logBugs } from "../../system/log.ts";
 import { Citations } from "./citations.ts";
+import { recordInvalidChildren } from "./invalid-children.ts";
 import type { SharedObjects } from "./keepers.ts";
 import { type DeployTurn, labelledOwner, type Turn } from "./turn.ts";
 import { writeObjects } from "./write-objects.ts";
@@ -75,6 +76,7 @@ export async function declareAdmitted(
   const wanted = children.filter((child) => (isListed || "manifest" in child) && !(onlyCreate && isTaken(child)));
   const refusals = await fluxObjects.admit(id, wanted);
   const accepted = wanted.filter((child) => !refusals.has(child.id));
+  await recordInvalidChildren(turn, wanted);
   await declareChildren({ ledger, writer }, accepted, {
     parent: id,
     tenants: [...rights.accounts],

@@ -4,6 +4,7 @@ import { Collection, type RecordRef, type Records, unlessNewer } from "../table/
 
 export const UNIT_EVENTS = 20;
 const ACT_EVENTS = 100;
+const MISTAKE_EVENTS = 100;
 const MESSAGE_LENGTH = 500;
 
 const eventSchema = z.object({
@@ -13,6 +14,9 @@ const eventSchema = z.object({
   message: z.string(),
   unit: z.string().optional(),
   revision: z.string().optional(),
+  fleetRevision: z.string().optional(),
+  /** Of an approval: the ids of the units that it concerns, unless they are many. */
+  units: z.array(z.string()).optional(),
   /** Of a command, whose `message` is its reason. */
   who: z.string().optional(),
 });
@@ -32,4 +36,24 @@ export async function recordEvent(records: Records, cluster: string | undefined,
   const added = { ...event, message: shorten(event.message, MESSAGE_LENGTH) };
   const length = event.who === undefined ? UNIT_EVENTS : ACT_EVENTS;
   await unlessNewer(records.update(recordRefOf(cluster, event), (before = []) => [...before, added].slice(-length)));
+}
+
+/** The specs in Git that became invalid, and those that were corrected. Oldest first. */
+export async function readMistakes(records: Records, cluster: string | undefined): Promise<Event[]> {
+  return (await records.get(eventsOf(cluster).ref("mistakes"))) ?? [];
+}
+
+/** Call it before the change is stored. A run that dies in between says the same again, which adds nothing. */
+export async function recordMistakes(
+  records: Records,
+  cluster: string | undefined,
+  events: readonly Event[],
+): Promise<void> {
+  if (events.length === 0) return;
+  const given = events.map((event) => ({ ...event, message: shorten(event.message, MESSAGE_LENGTH) }));
+  const isRepeated = (event: Event, before: readonly Event[]): boolean =>
+    before.findLast(({ unit, message }) => unit === event.unit && message === event.message)?.type === event.type;
+  const add = (before: Event[] = []): Event[] =>
+    [...before, ...given.filter((event) => !isRepeated(event, before))].slice(-MISTAKE_EVENTS);
+  await unlessNewer(records.update(eventsOf(cluster).ref("mistakes"), add));
 }

@@ -57,6 +57,16 @@ export async function readAssignment(records: Records, cluster: string): Promise
 /** The last good version of each object of the fleet path, by its id. */
 export const lastGoodObjects = new Collection(FLEET_PARTITION, "object", manifestSchema);
 
+const problemSchema = z.object({
+  message: z.string(),
+  /** The Cluster that it makes Invalid. */
+  cluster: z.string().optional(),
+  /** The Rollout that it makes invalid: its name or, if that cannot be read, its place. */
+  rollout: z.string().optional(),
+  /** It is a mistake in a file of the fleet path. */
+  inGit: z.literal(true).optional(),
+});
+
 const planSchema = z.object({
   /** The mirrors that the plan may be subscribed to. */
   mirrors: z.array(z.string()),
@@ -68,8 +78,9 @@ const planSchema = z.object({
   /** Why the head of the fleet repository has not been read. */
   waiting: waitingSchema.optional(),
   revision: z.string().optional(),
-  /** `cluster` names the Cluster that a problem makes Invalid. */
-  problems: z.array(z.object({ message: z.string(), cluster: z.string().optional() })),
+  /** Short digests of the last revisions that were planned, newest first. */
+  recent: z.array(z.string()).optional(),
+  problems: z.array(problemSchema),
   /** There may be records of a Rollout, even if the fleet has none any more. */
   hasRollouts: z.boolean().optional(),
   /** Assignments may have changed without their clusters being woken. */
@@ -78,6 +89,22 @@ const planSchema = z.object({
 export type PlanRecord = z.output<typeof planSchema>;
 
 export const planRef: RecordRef<PlanRecord> = { pk: FLEET_PARTITION, sk: "plan", schema: planSchema };
+
+/** With these, the plan's record is still one write unit. */
+const RECENT_REVISIONS = 40;
+
+const shortDigestOf = (revision: string): string => digestOf(revision).slice(0, 8);
+
+/** The plan's `recent` once it has planned the revision. */
+export function recentAfter(revision: string, { recent = [] }: PlanRecord): string[] {
+  return [...new Set([shortDigestOf(revision), ...recent])].slice(0, RECENT_REVISIONS);
+}
+
+/** How many revisions of the fleet repository have been planned after this one. Undefined unless it is a recent one. */
+export function countRevisionsSince(revision: string, plan: PlanRecord | undefined): number | undefined {
+  const at = plan?.recent?.indexOf(shortDigestOf(revision)) ?? -1;
+  return at < 0 ? undefined : at;
+}
 
 /** `recordsUnder`: the name of the former holder, until its records have been copied. */
 const claimSchema = z.object({ cluster: z.string(), recordsUnder: z.string().optional() });

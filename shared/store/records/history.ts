@@ -7,6 +7,8 @@ import { artifactSchema } from "../values/mirror.ts";
 import { eventsOf } from "./events.ts";
 
 export const HISTORY_LENGTH = 10;
+/** Of one deployment, which keeps its first and its latest. */
+const RESULTS = { first: 2, latest: 4 };
 
 const varsSchema = z.record(z.string(), z.string());
 
@@ -27,12 +29,26 @@ export const unitVersionSchema = z.object({
 });
 export type UnitVersion = z.output<typeof unitVersionSchema>;
 
+const stateSchema = z.enum(["Progressing", "Ready", "Failed"]);
+
+const resultSchema = z.object({
+  at: z.number(),
+  revision: z.string(),
+  fleetRevision: z.string(),
+  state: stateSchema,
+  message: z.string(),
+});
+type Result = z.output<typeof resultSchema>;
+
 const deploymentSchema = z.object({
   number: z.number(),
   at: z.number(),
   revision: z.string(),
-  state: z.enum(["Progressing", "Ready", "Failed"]),
+  /** What a rollback goes by. */
+  state: stateSchema,
   message: z.string(),
+  /** Each time that it became Ready or failed, oldest first. Absent while the fields above tell it all. */
+  results: z.array(resultSchema).optional(),
   /** A run with the same target, or the same digest of what it deployed, is the same deployment. */
   target: z.string(),
   digest: z.string(),
@@ -59,6 +75,28 @@ function trimmed(history: readonly Deployment[]): Deployment[] {
   return fitsRecord(bare) ? bare : history.map((one) => ({ ...one, version: undefined }));
 }
 
+function resultOf({ at, revision, fleet, state, message }: Omit<Deployment, "number">): Result {
+  return { at, revision, fleetRevision: fleet.artifact.revision, state, message };
+}
+
+/** All that has come of a deployment, oldest first. */
+export function resultsOf(deployment: Deployment): Result[] {
+  const { results = [], state } = deployment;
+  const [own, last] = [resultOf(deployment), results.at(-1)];
+  if (last === undefined) return [own];
+  return state === "Progressing" ? [...results, { ...own, at: Math.max(own.at, last.at) }] : results;
+}
+
+/** No result replaces another, so a failure that passes by itself stays on record. */
+function resultsAfter(last: Deployment, next: Omit<Deployment, "number">): Deployment["results"] {
+  const ended = last.results ?? (last.state === "Progressing" ? [] : [resultOf(last)]);
+  const latest = ended.at(-1);
+  if (latest === undefined) return undefined;
+  if (next.state === "Progressing") return ended;
+  if (latest.state === next.state && latest.message === next.message) return last.results;
+  return [...ended, resultOf(next)].filter((_, at, all) => at < RESULTS.first || at >= all.length - RESULTS.latest);
+}
+
 /** Adds a deployment, or brings the latest up to date if it is the same one. */
 export function withDeployment(history: readonly Deployment[], next: Omit<Deployment, "number">): Deployment[] {
   const last = history.at(-1);
@@ -68,9 +106,11 @@ export function withDeployment(history: readonly Deployment[], next: Omit<Deploy
   const { state, message, target, digest } = next;
   // What was Ready, and fails unchanged under a later revision, is no evidence against its own, which a rollback needs.
   const isLater = last.revision !== next.revision || last.fleet.artifact.revision !== next.fleet.artifact.revision;
-  if (last.state === "Ready" && state !== "Ready" && isLater && last.digest === digest) return [...history];
+  const staysReady = last.state === "Ready" && state !== "Ready" && isLater && last.digest === digest;
+  if (staysReady && state === "Progressing") return [...history];
   const isSuperseded = last.state !== "Ready" && last.target !== target;
-  return trimmed([...history.slice(0, -1), { ...last, ...(isSuperseded ? next : { state, message, target, digest }) }]);
+  const change = isSuperseded ? next : { state, message, target, digest };
+  return trimmed([...history.slice(0, -1), { ...last, ...(!staysReady && change), results: resultsAfter(last, next) }]);
 }
 
 /** Drops the history and the events of one unit or, without an id, of the whole cluster. */

@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { ClusterState } from "../../api/unit-id.ts";
 import { shorten } from "../../diagnostics/errors.ts";
 import { Collection, type RecordRef, type Records, unlessNewer } from "../table/records.ts";
-import { clusterStatusSchema, type Report, reportSchema } from "./cluster.ts";
+import { appliedSchema } from "../values/applied.ts";
+import { type ClusterStatus, clusterStatusSchema, type Report, reportSchema } from "./cluster.ts";
 import { interventionReportSchema } from "./interventions.ts";
 import { type UnitResult, worstOf } from "./unit-report.ts";
 
@@ -22,6 +23,9 @@ const summarySchema = tallySchema.extend({
   ...clusterStatusSchema.pick({ assignment: true, intervened: true, fault: true, restraint: true }).shape,
   /** The widest of the cluster's own. */
   intervention: interventionReportSchema.optional(),
+  applied: appliedSchema.optional(),
+  /** The worst unit is held for what it would overwrite, and not for what it would delete. */
+  overwriting: z.literal(true).optional(),
 });
 /** What a cluster's own records say about its state. It is never better than they are. */
 export type Summary = z.output<typeof summarySchema>;
@@ -57,15 +61,30 @@ export function briefly<T extends Pick<Report, "message">>(report: T): T {
   return { ...report, message: shorten(report.message, MESSAGE_LENGTH) };
 }
 
+/** The units that need a person. One that only waits for another of them is left out, unless all do. */
+function troubledAmong(units: readonly UnitResult[]): UnitResult[] {
+  const all = units.filter(({ state, stalled }) => stalled || TROUBLED.includes(state));
+  const ids = new Set(all.map(({ id }) => id));
+  const causes = all.filter(({ stalled, dueTo }) => !(stalled && ids.has(dueTo?.unit ?? "")));
+  return (causes.length > 0 ? causes : all).sort((a, b) => Number(a.stalled ?? false) - Number(b.stalled ?? false));
+}
+
 export function tallyOf(units: readonly UnitResult[]): Tally {
   const worst = worstOf(units);
-  const troubled = units.filter(({ state }) => TROUBLED.includes(state));
+  const brief = ({ id, state, message }: UnitResult): UnitResult => briefly({ id, state, message });
   return {
     ready: units.filter(({ state }) => state === "Ready").length,
     total: units.length,
-    worst: worst && briefly(worst),
-    troubled: troubled.slice(0, MOST_TROUBLED).map(briefly),
+    worst: worst && brief(worst),
+    troubled: troubledAmong(units).slice(0, MOST_TROUBLED).map(brief),
   };
+}
+
+export function isOverwriting(
+  worst: UnitResult | undefined,
+  status: Pick<ClusterStatus, "unitOverwrites"> | undefined,
+): true | undefined {
+  return status?.unitOverwrites?.some(({ unit }) => unit === worst?.id) || undefined;
 }
 
 /** For whoever changes a cluster's state without its lease. A pass that is running then has to look again. */

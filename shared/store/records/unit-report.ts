@@ -1,10 +1,14 @@
-import type { UnitState } from "../../api/unit-id.ts";
+import { PATH_ROOT_ID, type UnitState } from "../../api/unit-id.ts";
+import { type Applied, appliedOf } from "../values/applied.ts";
 import { type DueTo, dueToOfWaiting, endsSoon, stateOfWaiting } from "../values/waiting.ts";
 import type { Attempt, Declaration, Report, UnitStatus } from "./cluster.ts";
 import type { Observation } from "./handover.ts";
 
 export interface UnitResult extends Report {
   readonly id: string;
+  /** It is Waiting for something that will not come by itself. */
+  readonly stalled?: true | undefined;
+  readonly dueTo?: DueTo | undefined;
 }
 
 const WORST_FIRST: readonly UnitState[] = ["Invalid", "Failed", "Progressing", "Held", "Waiting"];
@@ -41,6 +45,25 @@ export function dueToOf({ invalid, removed }: Declaration, status: UnitStatus | 
   if (invalid !== undefined && !removed) return undefined;
   if (removed || status?.waitingToRun) return dueToOfWaiting(status?.waitingToRun);
   return status?.reached === "started" ? undefined : dueToOfWaiting(status?.waiting);
+}
+
+/** Whether the unit is Waiting for something that will not come by itself, such as a dependency that does not exist. */
+export function isStalled(declaration: Declaration, status: UnitStatus | undefined): boolean {
+  const attempt = declaration.removed || status?.state === "Ready" ? status?.pruning : status;
+  const waiting = status?.waitingToRun ?? attempt?.waiting;
+  return waiting !== undefined && !endsSoon(waiting) && reportOf(declaration, status).state === "Waiting";
+}
+
+/** A cluster's revision: what its own path has applied or, if it has none, the root that is furthest behind. */
+export function appliedByRoots(
+  declarations: Iterable<readonly [string, Declaration]>,
+  statuses: Pick<ReadonlyMap<string, UnitStatus>, "get">,
+): Applied | undefined {
+  const roots = [...declarations].flatMap(([id, { parent, removed }]) => (parent || removed ? [] : [id])).sort();
+  const [oldest] = (roots.includes(PATH_ROOT_ID) ? [PATH_ROOT_ID] : roots)
+    .flatMap((id) => statuses.get(id)?.artifact ?? [])
+    .sort((a, b) => a.since - b.since);
+  return oldest && appliedOf(oldest);
 }
 
 /** Whether the attempt stopped to wait for something that comes by itself, such as a snapshot that is fetched again. */

@@ -49,6 +49,9 @@ const MEANINGS: Readonly<Record<Waiting["for"], { state: Exclude<UnitState, "Rea
   validSpec: { state: "Invalid", endsSoon: false },
 };
 
+/** The message of a wait for `resume` that no command has caused. */
+export const SUSPENDED_IN_GIT = "spec.suspend is true";
+
 export function stateOfWaiting(waiting: Waiting): Exclude<UnitState, "Ready"> {
   return MEANINGS[waiting.for].state;
 }

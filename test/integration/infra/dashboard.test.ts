@@ -133,8 +133,8 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await page.getByRole("row", { name: /Failed.*answered 503/ }).waitFor();
     await press("4");
     await button("Retry").click();
-    await page.getByText("No dead letters.").waitFor();
-    expect(await stores.ports.keys.get("cluster/prod-eu-009")).toMatchObject({ dueAt: 0 });
+    await expect.poll(() => stores.ports.keys.get("cluster/prod-eu-009")).toMatchObject({ dueAt: 0 });
+    await notice("has not ended");
     expect(complaints).toEqual([]);
   });
 });

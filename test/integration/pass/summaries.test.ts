@@ -44,7 +44,7 @@ it("shows what `status` does with a number of requests that does not depend on t
   const follower = follow(undefined, { now: () => 1 });
   const first = await requestsOf(() => follower.next());
   expect(first.filter((request) => request.includes("cluster/"))).toEqual([]);
-  expect(first).toHaveLength(23);
+  expect(first).toHaveLength(24);
   expect(await requestsOf(() => follower.next())).toEqual([
     "GetItem fleet",
     "GetItem plan",
@@ -64,7 +64,7 @@ it("reads only the clusters that `status` may show", async () => {
     const expected = clusters.filter((one) => one.state === state);
     expect((await readStatus(stores.ports, undefined, [state])).clusters).toEqual(expected);
   }
-  expect(await requestsOf(() => readClusterStatus(stores.ports, "canary-eu-000"))).toHaveLength(9);
+  expect(await requestsOf(() => readClusterStatus(stores.ports, "canary-eu-000"))).toHaveLength(10);
 });
 
 it("reads clusters without a summary in turns, until a pass writes it", async () => {

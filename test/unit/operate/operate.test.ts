@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { matchesLabels, parseSelector } from "../../../shared/api/label-selector.ts";
 import { chooseFleetVersion, chooseUnitVersion } from "../../../shared/operate/rollback.ts";
 import { chooseUnit } from "../../../shared/operate/scope.ts";
-import { HISTORY_LENGTH, withDeployment } from "../../../shared/store/records/history.ts";
+import { HISTORY_LENGTH, resultsOf, withDeployment } from "../../../shared/store/records/history.ts";
 
 const revisionOf = (name) => `main@sha1:${name.repeat(40)}`;
 const deployment = (name, state = "Ready", fields = {}) => ({
@@ -27,6 +27,25 @@ describe("history", () => {
     const large = (name, length) => deployment(name, "Ready", { version: "x".repeat(length) });
     expect(historyOf(large("a", 200_000), large("b", 200_000))).toMatchObject([{ number: 2 }]);
     expect(historyOf(large("a", 400_000))).toMatchObject([{ version: undefined }]);
+  });
+
+  it("keeps the first and the latest results of a unit that flaps, as one deployment", () => {
+    const flaps = [..."bcdefg"].flatMap((name) =>
+      ["Failed", "Ready"].map((to) => deployment(name, to, { digest: "a" })),
+    );
+    const [only, ...others] = historyOf(deployment("a"), ...flaps);
+    expect([only, others]).toMatchObject([{ state: "Ready", revision: revisionOf("a") }, []]);
+    expect(
+      resultsOf(only)
+        .map(({ state, revision }) => `${state} ${revision.at(-1)}`)
+        .join(", "),
+    ).toBe("Ready a, Failed b, Failed f, Ready f, Failed g, Ready g");
+  });
+
+  it("counts a failure once, however often it is tried", () => {
+    const tries = ["Progressing", "Failed", "Progressing", "Failed", "Progressing", "Ready"];
+    const [only] = historyOf(...tries.map((state) => deployment("a", state)));
+    expect(resultsOf(only).map(({ state }) => state)).toEqual(["Failed", "Ready"]);
   });
 
   it("credits a success to the revision that had it", () => {
