@@ -215,7 +215,7 @@ export class ClusterPass {
   async #reportToRollout({ steps }: Decisions): Promise<number | undefined> {
     this.#accesses.forgetLists();
     if (!this.#context.ledger.status.restraint)
-      return this.#rollout?.reportHealth(await healthForRollout(this.#context, steps));
+      return this.#rollout?.reportHealth(await healthForRollout(this.#context, this.#sources, steps));
     await this.#rollout?.reportFault("Fairlead writes nothing to it", false);
     return undefined;
   }

@@ -8,6 +8,7 @@ import { followJobs, withJobs } from "../kinds/common/unfinished-jobs.ts";
 import { KINDS } from "../kinds/registry.ts";
 import { lineageOf } from "../resolve/tenancy/lineage.ts";
 import type { UnitHealth } from "../rollout/cluster/progress.ts";
+import { describeAct } from "../store/records/interventions.ts";
 import type { Entry } from "../store/values/inventory-entry.ts";
 import { dueToOfWaiting, endsSoon, type Waiting } from "../store/values/waiting.ts";
 import { isolate, type PassContext } from "./context/pass-context.ts";
@@ -16,6 +17,7 @@ import type { Decisions } from "./order/scheduler.ts";
 import { isCurrent, listsAhead, timeoutOf, type UnitInfo } from "./order/unit-info.ts";
 import { maskAbout } from "./secrets/clear-inputs.ts";
 import { Concealment } from "./secrets/concealment.ts";
+import type { UnitSources } from "./sources/unit-sources.ts";
 
 type Verdict = Pick<UnitHealth, "state" | "why" | "follows">;
 
@@ -46,6 +48,15 @@ function verdictOfUnit(info: UnitInfo, step: Step): Verdict | undefined {
   return pruning && { state: pruning.state === "Progressing" ? "awaited" : "failed", why: pruning.message };
 }
 
+/** A unit whose source a person has suspended is Ready on an earlier revision, which proves nothing of the wave's. */
+function verdictOfSources({ ledger }: PassContext, sources: UnitSources, id: string): Verdict | undefined {
+  for (const source of sources.resultsOf(id).flatMap(({ route }) => route)) {
+    const act = ledger.interventions.suspensionOn(source);
+    if (act) return { state: "failed", why: `its source ${describeUnit(source)} was suspended ${describeAct(act)}` };
+  }
+  return undefined;
+}
+
 /** An object that is gone is held only against a unit that restores what has been deleted. */
 async function healthOfWorkloads({ ledger, ports, accessOf }: PassContext, { id, unit }: UnitInfo): Promise<Health> {
   const { objects, listCache } = accessOf(id);
@@ -71,7 +82,11 @@ async function verdictOfWorkloads(context: PassContext, info: UnitInfo): Promise
  * Judges every unit for a Rollout, to which a unit is healthy only if its workloads are, whatever its `wait` says.
  * The lists that the units share must not be older than their writes.
  */
-export async function healthForRollout(context: PassContext, steps: Decisions["steps"]): Promise<UnitHealth[]> {
+export async function healthForRollout(
+  context: PassContext,
+  unitSources: UnitSources,
+  steps: Decisions["steps"],
+): Promise<UnitHealth[]> {
   const { declarations } = context.ledger;
   const unitHealthOf = (id: string, verdict: Verdict, info?: UnitInfo): UnitHealth => ({
     ...verdict,
@@ -87,7 +102,13 @@ export async function healthForRollout(context: PassContext, steps: Decisions["s
   const units = await pMap(
     steps.filter(({ info, step }) => info.suspension || step.do !== "wait" || step.waiting.for !== "resume"),
     async ({ info, step }) =>
-      unitHealthOf(info.id, verdictOfUnit(info, step) ?? (await verdictOfWorkloads(context, info)), info),
+      unitHealthOf(
+        info.id,
+        verdictOfUnit(info, step) ??
+          verdictOfSources(context, unitSources, info.id) ??
+          (await verdictOfWorkloads(context, info)),
+        info,
+      ),
     { concurrency: UNIT_CONCURRENCY },
   );
   return [...sources, ...units];

@@ -1,6 +1,6 @@
 // What Fairlead keeps from following Git, and so what Flux must find suspended.
 
-import { unitRefOf } from "../../api/unit-id.ts";
+import { describeUnit, unitRefOf } from "../../api/unit-id.ts";
 import { valueAt } from "../../formats/json.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
 import type { Declaration } from "../../store/records/cluster.ts";
@@ -12,6 +12,7 @@ import type { Records } from "../../store/table/records.ts";
 import { partsOf } from "../../store/values/composite.ts";
 import type { Head } from "../../store/values/mirror.ts";
 import { sameContent } from "../../store/values/stream.ts";
+import { sourcesOf } from "./sources.ts";
 
 interface Holds {
   /** The ids of the units whose deletions wait for an approval. */
@@ -53,6 +54,9 @@ function whyStopped(ledger: Ledger, id: string, declaration: Declaration, holds:
   if (declaration.removed) return "it has left Git, but not all that it deployed is deleted";
   const intervention = interventions.suspensionOf(id, declaration) ?? (pin && `rolled back and ${pin}`);
   if (intervention) return intervention;
+  // Flux makes a release's HelmChart anew, and takes no notice of the suspension of an OCI HelmRepository.
+  const source = sourcesOf(ledger, id).find((one) => interventions.suspensionOn(one));
+  if (source) return `its source ${describeUnit(source)} is suspended`;
   if (holds.deleters.has(id)) return "its deletions wait for an approval, and Flux would make them";
   if (state === "Held") return "it waits for an approval, and Flux would go ahead";
   if (pruning) return "it has yet to delete what has left Git, and Flux would do so unchecked";

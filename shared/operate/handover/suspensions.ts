@@ -13,10 +13,12 @@ import { type Act, type Interventions, withUnits } from "../../store/records/int
 import { intervene, readInterventions } from "../actions.ts";
 import { byId } from "./flux-objects.ts";
 import { suspensionIn } from "./marks.ts";
+import { sourcesOf } from "./sources.ts";
 
 const ADOPT = "fairlead adopt";
 const UNDER_FLUX = "it was suspended under Flux";
 const WITH_PARENT = "a unit above it was suspended under Flux, and kept a change from it";
+const WITH_SOURCE = "a source was suspended under Flux, and kept a change from it";
 
 interface Found {
   /** Flux's objects in the cluster, by id. */
@@ -25,6 +27,7 @@ interface Found {
   readonly ids: readonly string[];
   readonly isSuspendedInGit: (id: string) => boolean;
   readonly ancestorsOf: (id: string) => string[];
+  readonly sourcesOf: (id: string) => string[];
   /** Whether observing has found something to change. */
   readonly wouldChange: (id: string) => boolean;
   readonly now: number;
@@ -64,14 +67,16 @@ export function withFluxSuspensions(before: Interventions, found: Found): Interv
     const present = after.units[id]?.suspended;
     // Under Flux it still has the spec that its parent last applied, and here it would get that of Git.
     const isKeptBack = found.wouldChange(id) && found.ancestorsOf(id).some(isByHand);
-    const why = isByHand(id) ? UNDER_FLUX : isKeptBack ? WITH_PARENT : undefined;
+    // Flux's source stayed on a revision that Fairlead has never had, since observing takes the newest.
+    const isBehind = found.wouldChange(id) && [id, ...found.ancestorsOf(id)].flatMap(found.sourcesOf).some(isByHand);
+    const why = isByHand(id) ? UNDER_FLUX : isKeptBack ? WITH_PARENT : isBehind ? WITH_SOURCE : undefined;
     if (why && present === undefined) after = withUnits(after, [id], { suspended: { who: ADOPT, why, at: found.now } });
     // An earlier run has found it suspended, and it was resumed before the takeover.
     if (
       !why &&
       found.live.has(id) &&
       !isSuspendedIn(found.live.get(id)) &&
-      [UNDER_FLUX, WITH_PARENT].includes(present?.why ?? "")
+      [UNDER_FLUX, WITH_PARENT, WITH_SOURCE].includes(present?.why ?? "")
     )
       after = withUnits(after, [id], { suspended: undefined });
   }
@@ -90,6 +95,7 @@ export async function keepSuspensions(
     ids: ledger.declarations.entries().flatMap(([id]) => (fluxKindOf(unitRefOf(id).kind) ? id : [])),
     isSuspendedInGit: (id: string) => isSuspendedIn(ledger.factsOf(id).own ?? ledger.declarations.get(id)?.manifest),
     ancestorsOf: (id: string) => lineageOf(id, (at) => ledger.declarations.get(at)?.parent).slice(1),
+    sourcesOf: (id: string) => sourcesOf(ledger, id),
     wouldChange: (id: string) => Boolean(ledger.statuses.get(id)?.observation?.count),
     now: ports.clock.now(),
   };

@@ -233,6 +233,9 @@ export class UnitSources {
     search.leaves.push({ sourceSpec, checked, assigned: assigned && suspended === undefined });
     const partOf = (found: Artifact | Waiting): Part | Waiting =>
       "for" in found ? found : { content: found, ignore: leaf.ignore, sourceSpec };
+    // As a pinned unit does, it goes on asking, so that a Rollout holds the suspension against that source.
+    if (byHand && this.#context.rollout && !this.#context.recheck)
+      await locate({ id, change: undefined, deployed, status });
     if (suspended)
       return partOf(
         (checked && deployed) || { for: "change", message: `its source ${describeUnit(suspended)} is suspended` },

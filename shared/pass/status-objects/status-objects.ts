@@ -10,6 +10,7 @@ import type { Waiting } from "../../store/values/waiting.ts";
 import { Cache } from "../../system/cache.ts";
 import type { FluxObjects, PassSite } from "../context/pass-context.ts";
 import type { Served } from "../receivers/receivers.ts";
+import { maskAbout } from "../secrets/clear-inputs.ts";
 import type { SourceResult } from "../sources/source-results.ts";
 import { ByHand, type Reactions } from "./by-hand.ts";
 import { installDefinitions } from "./definitions.ts";
@@ -23,6 +24,8 @@ import { type Wanted, wantedFor, wantedOn } from "./wanted.ts";
 
 const ROUND_GAP_MS = 2000;
 const WAKE_POLL_MS = 500;
+/** `flux reconcile` waits five minutes, which on AWS are five ticks. */
+const TICKS_BETWEEN_LOOKS = 4;
 
 /** What the objects need of the pass beside its context. */
 export interface PassParts extends Reactions {
@@ -94,7 +97,7 @@ export class StatusObjects implements FluxObjects {
     const wanted = this.#wanted();
     const changed = [...wanted.values()].filter(({ id, spec }) => this.#byHand.hasChanged(id, spec.suspend === true));
     await writeEach(changed, ({ id, spec }) =>
-      this.#logFailure("suspension not acknowledged", this.#takeUpSuspension(id, spec.suspend === true)),
+      this.#logFailure("suspension not acknowledged", this.#takeUpSuspension(id, spec.suspend === true), id),
     );
     for (const id of wanted.keys().filter((one) => KINDS.ofId(one) && this.#byHand.openRequest(one))) {
       if (this.#pass.runningSince(id) === undefined) await this.#byHand.takeUpRequest(id);
@@ -170,8 +173,8 @@ export class StatusObjects implements FluxObjects {
   }
 
   /**
-   * The last round, which gives way to a wake-up. Answers when to look at the objects again, if that is sooner than usual:
-   * nothing tells Fairlead of a `flux resume`.
+   * The last round, which gives way to a wake-up. Answers when to look at the objects again, since nothing tells
+   * Fairlead of a `flux resume` or a `flux reconcile`.
    */
   async finish(): Promise<number | undefined> {
     if (this.#mode === "off") return undefined;
@@ -187,7 +190,8 @@ export class StatusObjects implements FluxObjects {
     if (areGone || (isWhole && this.#mode === "remove")) await ledger.updateStatus({ hasFluxKinds: false });
     const now = ports.clock.now();
     if (this.#expectsRequest) return now + ports.timing.retryMs;
-    return !isWhole || ledger.interventions.suspended.length > 0 ? now + ports.timing.tickMs : undefined;
+    if (!isWhole || ledger.interventions.suspended.length > 0) return now + ports.timing.tickMs;
+    return ledger.status.hasFluxKinds ? now + TICKS_BETWEEN_LOOKS * ports.timing.tickMs : undefined;
   }
 
   /** Begins no further write. */
@@ -225,10 +229,11 @@ export class StatusObjects implements FluxObjects {
     return isWhole === true && !this.#live.hasGaps;
   }
 
-  async #logFailure<T>(what: string, work: Promise<T>): Promise<T | undefined> {
+  /** A policy that refuses a write to the object `about` may quote its spec. */
+  async #logFailure<T>(what: string, work: Promise<T>, about?: string): Promise<T | undefined> {
     const { ports, ledger } = this.#context;
     return work.catch((error: unknown) => {
-      ports.log.warn(what, { cluster: ledger.cluster, error: messageOf(error) });
+      ports.log.warn(what, { cluster: ledger.cluster, error: maskAbout(ledger, about ?? [], messageOf(error)) });
       return undefined;
     });
   }

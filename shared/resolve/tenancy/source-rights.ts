@@ -18,7 +18,7 @@ interface Reader {
   readonly assignment: Pick<Assignment, "artifact" | "source">;
 }
 
-function leavesOf(tree: SourceTree): Leaf[] {
+export function leavesOf(tree: SourceTree): Leaf[] {
   return "parts" in tree ? Object.values(tree.parts).flatMap(leavesOf) : [tree];
 }
 

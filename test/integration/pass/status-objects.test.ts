@@ -1,13 +1,19 @@
 import { beforeAll, expect, it } from "vitest";
 import { installTools } from "../../../infra/tools/install.ts";
+import { ApiError } from "../../../shared/cluster/connection/api.ts";
+import { KINDS } from "../../../shared/kinds/registry.ts";
 import { resume, suspend } from "../../../shared/operate/actions.ts";
+import { readStops } from "../../../shared/operate/handover/stops.ts";
+import { keepSuspensions } from "../../../shared/operate/handover/suspensions.ts";
 import { readClusterStatus } from "../../../shared/operate/status/status.ts";
 import { Builds } from "../../../shared/render/kustomize/builds.ts";
 import { wake } from "../../../shared/scheduling/wake.ts";
+import { Ledger } from "../../../shared/store/ledger/ledger.ts";
+import { clusterProgresses } from "../../../shared/store/records/rollouts.ts";
 import { clusterKey } from "../../../shared/store/values/key.ts";
 import { under } from "../../support/charts.ts";
 import { engineHere } from "../../support/engine-here.ts";
-import { claim, cluster, configMap, kustomization, yaml } from "../../support/manifests.ts";
+import { claim, cluster, configMap, gitRepository, kustomization, yaml } from "../../support/manifests.ts";
 import { appChart, helmRelease } from "../../support/releases.ts";
 import { useWorld } from "../../support/world.ts";
 
@@ -182,6 +188,105 @@ it("writes nothing of a unit whose object cannot be read, since it may be suspen
   await engine.deploy("two");
   expect([await textOf("unread"), await textOf("unread-root")]).toEqual(["one", "two"]);
   expect(await readyOf("unread")).toMatchObject({ status: "False", message: expect.stringContaining("it is broken") });
+});
+
+it.each([
+  ["flux-system", ["main"]],
+  ["other", ["apps", "main"]],
+])("does not vouch for a wave's revision while the source %s is suspended by hand", async (source, branches) => {
+  const engine = engineFor("canary");
+  const spec = { waves: [{ clusterSelector: {} }] };
+  const sourceRef = { kind: "GitRepository", name: "other" };
+  engine.git.push("apps", "a".repeat(40), { "far/map.yaml": yaml(configMap("far")) });
+  await engine.deploy("one", {
+    "fleet/rollout.yaml": yaml({ apiVersion: "fairlead.dev/v1", kind: "Rollout", metadata: { name: "default" }, spec }),
+    "root/far.yaml": yaml(
+      gitRepository("other", "https://git.invalid/team/apps.git", { ref: { branch: "apps" } }),
+      kustomization("far", { sourceRef }),
+    ),
+  });
+  const failing = async () =>
+    Object.values((await engine.records.get(clusterProgresses.ref("a"))).streams)
+      .filter(({ state, why }) => state === "failed" && why.includes(`${source} was suspended`))
+      .map(({ stream }) => stream.selector.value)
+      .sort();
+  await suspendByHand("GitRepository", source);
+  await engine.pass();
+  expect(await failing()).toEqual(branches);
+  await edit(pathOf("GitRepository", source), ({ spec }) => delete spec.suspend);
+  await engine.pass();
+  expect(await failing()).toEqual([]);
+});
+
+it("keeps the secret text that a policy quotes out of the log", async () => {
+  const engine = engineFor("quoted");
+  const warnings = [];
+  engine.ports.log.warn = (what, { error }) => warnings.push(`${what}: ${error}`);
+  const metadata = { name: "word", namespace: "flux-system" };
+  const postBuild = { substituteFrom: [{ kind: "Secret", name: "word" }] };
+  await engine.deploy("one", {
+    "root/unit.yaml": yaml(
+      { apiVersion: "v1", kind: "Secret", metadata, stringData: { word: "hidden-4711" } },
+      kustomization("quoted", { postBuild }),
+    ),
+    "quoted/map.yaml": yaml(kustomization("inner", { postBuild: { substitute: { word: "${word}" } } })),
+    "inner/map.yaml": yaml(configMap("inner")),
+  });
+  await suspendByHand("Kustomization", "inner");
+  const refusal = new ApiError(422, { message: "hidden-4711 is not allowed" });
+  engine.around = (one, send) => (isWrite(one) && one.path.includes("/inner?") ? Promise.reject(refusal) : send());
+  await engine.pass();
+  expect(warnings.join()).toContain("suspension not acknowledged");
+  expect(warnings.join()).not.toContain("hidden-4711");
+});
+
+it("takes up `flux reconcile --reset` once, and before flux gives up", async () => {
+  const engine = engineFor("reset");
+  const release = helmRelease(
+    "spent",
+    { values: { extra: [configMap("spent", { "not a key": "" })] } },
+    { namespace: "flux-system" },
+  );
+  await engine.deploy("one", { "root/release.yaml": yaml(release), ...under("app", appChart()) });
+  const { dueAt } = await engine.ports.keys.get(clusterKey("a"));
+  expect(dueAt - engine.ports.clock.now()).toBeLessThanOrEqual(4 * engine.ports.timing.tickMs);
+  let runs = 0;
+  const { runHelm } = engine.ports;
+  engine.ports.runHelm = (...args) => ++runs && runHelm(...args);
+  await engine.pass(HOUR_MS);
+  expect(runs).toBe(0);
+
+  const request = { "reconcile.fluxcd.io/requestedAt": "now", "reconcile.fluxcd.io/resetAt": "now" };
+  await edit(pathOf("HelmRelease", "spent"), ({ metadata }) => Object.assign(metadata.annotations, request));
+  await engine.pass();
+  const once = runs;
+  await engine.pass(HOUR_MS);
+  expect([once > 0, runs]).toEqual([true, once]);
+  expect((await objectOf("spent", "HelmRelease")).status.lastHandledReconcileAt).toBe("now");
+});
+
+it("does not deploy on adoption what a source that was suspended under Flux has kept back", async () => {
+  const engine = engineFor("behind");
+  await engineFor("behind").deploy("one");
+  const inMode = (mode) => ({ "fleet/a.yaml": yaml(cluster("a", { path: "./root", mode })) });
+  await suspendByHand("GitRepository", "flux-system");
+  await engine.deploy("bad", inMode("Observe"));
+  await keepSuspensions(engine.ports, "a", [await objectOf("flux-system", "GitRepository")]);
+  await engine.deploy("bad", inMode("Apply"));
+  expect([await textOf("behind-root"), await textOf("behind")]).toEqual(["one", "one"]);
+  // The other tests have the same root.
+  for (const kind of ["GitRepository", "Kustomization"])
+    await edit(pathOf(kind, "flux-system"), ({ spec }) => delete spec.suspend);
+});
+
+it("has Flux find a release suspended whose chart is", async () => {
+  const engine = engineFor("charted");
+  const release = helmRelease("frozen", {}, { namespace: "flux-system" });
+  await engine.deploy("one", { "root/release.yaml": yaml(release), ...under("app", appChart()) });
+  const ledger = await Ledger.open(engine.ports, "a", KINDS);
+  await ledger.interventions.setSuspension("HelmChart/flux-system/flux-system-frozen", { ...ANA, at: 1 });
+  const stops = await readStops(engine.records, ledger, {});
+  expect([...stops.keys()]).toEqual(["HelmRelease/flux-system/frozen", "HelmChart/flux-system/flux-system-frozen"]);
 });
 
 it("shows a unit whose removal is Held", async () => {

@@ -67,6 +67,7 @@ it.each([
     ...{ live: objects, ids: [...objects.keys()], now: 3000 },
     isSuspendedInGit: (id) => id === "inGit",
     ancestorsOf: (id) => (id.endsWith("Child") ? ["a"] : []),
+    sourcesOf: () => [],
     wouldChange: (id) => id === "changedChild",
   };
   const after = withFluxSuspensions({ units, pinned }, found);
