@@ -3,6 +3,7 @@ import { describeUnit, PATH_ROOT_ID, type UnitRef, unitRefOf } from "../../api/u
 import type { Permission } from "../../cluster/connection/impersonate.ts";
 import { aboutObject, type Diagnostic } from "../../diagnostics/diagnostic.ts";
 import { LIMITS, overLimit } from "../../diagnostics/limits.ts";
+import { valueAt } from "../../formats/json.ts";
 import type { Lifted } from "../../render/flux/lift.ts";
 import type { Ledger } from "../../store/ledger/ledger.ts";
 import { lineageOf } from "../tenancy/lineage.ts";
@@ -21,6 +22,12 @@ export interface Admission {
   readonly children: Lifted[];
   readonly warnings: Diagnostic[];
   readonly refusals: Diagnostic[];
+}
+
+/** As much of a lifted object as decides who may write it. */
+interface Written extends Omit<UnitRef, "name"> {
+  /** It has a Secret of its namespace read with Fairlead's rights, and may name the host that gets it. */
+  readonly logsIn: boolean;
 }
 
 const GROUPS: Readonly<Record<string, string>> = {
@@ -64,19 +71,21 @@ function limitsOn(
 /**
  * Each list is one way to count as writing in the namespace. Flux's roles are not installed, so `admin` and `edit` do
  * not cover its kinds. What is lifted can use the namespace's credentials, so in another's the account must manage them.
+ * In its own, it must be able to read a Secret that the object names.
  */
-function waysToWrite(kinds: Kinds, account: string, { kind, namespace }: Omit<UnitRef, "name">): Permission[][] {
+function waysToWrite(kinds: Kinds, account: string, { kind, namespace, logsIn }: Written): Permission[][] {
   const may = (verb: string, resource: string, group = ""): Permission => ({ verb, group, resource, namespace });
   const plural = `${kind.toLowerCase().replace(/y$/, "ie")}s`;
+  const atHome = [may("create", "configmaps"), ...(logsIn ? [may("get", "secrets")] : [])];
   return [
-    ...(account.startsWith(`${namespace}/`) ? [[may("create", "configmaps")]] : []),
+    ...(account.startsWith(`${namespace}/`) ? [atHome] : []),
     [may("create", "secrets"), may("get", "secrets")],
     [may("create", plural, kinds.get(kind)?.group ?? GROUPS[kind] ?? "source.toolkit.fluxcd.io")],
   ];
 }
 
 /** The first of the unit's accounts that may not write such an object. */
-async function accountBarredFrom(context: Parent, ref: Omit<UnitRef, "name">): Promise<string | undefined> {
+async function accountBarredFrom(context: Parent, ref: Written): Promise<string | undefined> {
   const mayWrite = async (account: string): Promise<boolean> => {
     for (const way of waysToWrite(context.ledger.kinds, account, ref)) {
       const answers = await Promise.all(way.map((permission) => context.isPermitted(account, permission)));
@@ -91,16 +100,20 @@ async function accountBarredFrom(context: Parent, ref: Omit<UnitRef, "name">): P
 /** Why the unit's rights do not let it declare the object. `barred` keeps the cluster's answers. */
 async function rightsRefusalOf(
   parent: Parent,
-  id: string,
+  child: Lifted,
   barred: Map<string, string | undefined>,
 ): Promise<string | undefined> {
   if (parent.rights.remote) {
     return "Flux's objects cannot be sent through spec.kubeConfig; declare it here with a kubeConfig of its own, or make that cluster a Cluster of the fleet";
   }
+  const { id } = child;
   const { kind, namespace } = unitRefOf(id);
-  const key = `${kind} ${namespace}`;
-  if (!barred.has(key)) barred.set(key, await accountBarredFrom(parent, { kind, namespace }));
-  if (barred.get(key)) return `the service account ${barred.get(key)} may not write in the namespace ${namespace}`;
+  const logsIn =
+    "manifest" in child && ["secretRef", "certSecretRef"].some((field) => valueAt(child.manifest, "spec", field));
+  const key = `${kind} ${namespace} ${logsIn}`;
+  if (!barred.has(key)) barred.set(key, await accountBarredFrom(parent, { kind, namespace, logsIn }));
+  const lacks = logsIn ? "may not write, or may not get Secrets," : "may not write";
+  if (barred.get(key)) return `the service account ${barred.get(key)} ${lacks} in the namespace ${namespace}`;
   const isTaken = isOthers(parent.ledger, id, { parent: parent.id, tenants: [...parent.rights.accounts] });
   return isTaken ? "it is declared outside this tenant, which cannot redefine it; choose another name" : undefined;
 }
@@ -123,7 +136,7 @@ export async function admitChildren(parent: Parent, lifted: readonly Lifted[]): 
   const barred = new Map<string, string | undefined>();
   const admission: Admission = { children: [], warnings, refusals: [] };
   for (const child of wanted) {
-    const refusal = limitOn(child.id) ?? (await rightsRefusalOf(parent, child.id, barred));
+    const refusal = limitOn(child.id) ?? (await rightsRefusalOf(parent, child, barred));
     if (refusal === undefined) admission.children.push(child);
     else admission.refusals.push(aboutObject("Invalid", unitRefOf(child.id), `is refused: ${refusal}`));
   }

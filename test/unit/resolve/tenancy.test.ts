@@ -10,6 +10,7 @@ import {
   foundFlagsOf,
 } from "../../../shared/render/flux/controller-flags.ts";
 import { fluxChartOf, isFluxInstallation } from "../../../shared/render/flux/installation.ts";
+import { admitChildren } from "../../../shared/resolve/lifting/admission.ts";
 import { redeclare } from "../../../shared/resolve/lifting/declare.ts";
 import { rightsAlong } from "../../../shared/resolve/tenancy/rights.ts";
 import { sourceRefusalOf } from "../../../shared/resolve/tenancy/source-rights.ts";
@@ -182,4 +183,26 @@ it.each([
   [deployment("helm-controller", "registry.test/other/helm-controller:v1"), false],
 ])("tells Flux's installation (%#)", (manifest, expected) => {
   expect(isFluxInstallation(manifest)).toBe(expected);
+});
+
+it.each([
+  [["create configmaps"], ["open"]],
+  [
+    ["create configmaps", "get secrets"],
+    ["open", "login", "certificate"],
+  ],
+  [["create ocirepositories"], ["open", "login", "certificate"]],
+])("a tenant that may %j declares the sources %j", async (granted, admitted) => {
+  const secret = { name: "database" };
+  const lifted = Object.entries({ open: {}, login: { secretRef: secret }, certificate: { certSecretRef: secret } }).map(
+    ([name, spec]) => ({ id: `OCIRepository/red/${name}`, manifest: { spec } }),
+  );
+  const parent = {
+    id: "Kustomization/red/main",
+    ledger: { kinds: KINDS, declarations: { get: () => undefined, entries: () => [] } },
+    rights: { accounts: ["red/deployer"] },
+    isPermitted: async (_, { verb, resource }) => granted.includes(`${verb} ${resource}`),
+  };
+  const { children } = await admitChildren(parent, lifted);
+  expect(children.map(({ id }) => id.split("/")[2])).toEqual(admitted);
 });
