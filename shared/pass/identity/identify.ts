@@ -1,6 +1,5 @@
 import { InputError } from "../../diagnostics/errors.ts";
 import type { ApplyPorts } from "../../kinds/common/ports.ts";
-import type { Ledger } from "../../store/ledger/ledger.ts";
 import { clusterStatusRef } from "../../store/records/cluster.ts";
 import {
   assignments,
@@ -23,14 +22,15 @@ const LEASE_WAIT_MS = 10_000;
 const LEASE_POLL_MS = 100;
 
 /** Under a new UID it is another cluster, where nothing can be assumed to be in place. */
-async function noteUid({ records, clock }: ApplyPorts, ledger: Ledger, uid: string | undefined): Promise<void> {
+async function noteUid(records: Records, { ledger, assignment }: Reached, uid: string | undefined): Promise<void> {
   const { status } = ledger;
   if (uid === status.uid) return;
   await forgetHold(records, ledger);
   const former = status.formerUid ?? status.uid;
   const unheld = { overwrites: undefined, unitOverwrites: undefined };
-  // What was changed before the records began cannot show them to be out of date.
-  const begun = former === undefined && { changedAt: clock.now() };
+  // What was changed before the assigned revision was fetched cannot show it to be out of date. What was changed since can:
+  // the table may be a backup from before the first visit.
+  const begun = former === undefined && { changedAt: assignment.artifact.since };
   await ledger.updateStatus({
     uid,
     formerUid: former === uid ? undefined : former,
@@ -109,6 +109,8 @@ async function takeOver(
   if (hasLeft && !(await untilIdle(ports, former))) return false;
   // The rename was undone meanwhile. The claim still says where the records are.
   if (!hasLeft && (await hasReached(records, former, visit))) throw sameClusterAs(former);
+  // The last change there is that of a Cluster which has moved on, and no sign of a restore.
+  if (!hasLeft && ledger.status.formerUid === undefined) await ledger.updateStatus({ changedAt: ports.clock.now() });
   await inheritCommands(records, former, ledger);
   if (hasLeft) {
     await inheritUnits(ports, former, ledger);
@@ -155,7 +157,7 @@ async function claim(ports: ApplyPorts, visit: Reached): Promise<boolean> {
  */
 export async function identify(ports: ApplyPorts, visit: Reached, uid: string | undefined): Promise<boolean> {
   const { ledger } = visit;
-  await noteUid(ports, ledger, uid);
+  await noteUid(ports.records, visit, uid);
   const isKnown = await claim(ports, visit).catch((error: unknown) => {
     if (error instanceof ConflictError) return false;
     throw error;

@@ -78,7 +78,8 @@ export class Rechecks {
   /** Call it at the end of a pass. Once all units have had their checks, a new one needs none. */
   async finish(ledger: Ledger): Promise<void> {
     if (ledger.status.owesChangeTime && !ledger.status.restraint) await this.#changeTime.note();
-    if (!ledger.statuses.entries().some(([id]) => mayBeRestored(ledger, id)))
+    // A source or a Provider may have a status too, but never has checks.
+    if (!ledger.statuses.entries().some(([id]) => ledger.kinds.ofId(id) && mayBeRestored(ledger, id)))
       await ledger.updateStatus({ unknownChangeAt: undefined });
   }
 
@@ -89,15 +90,18 @@ export class Rechecks {
     const { id, ledger, ports } = turn;
     const { driftCheckedAt } = ledger.status;
     const begun = ledger.statuses.get(id)?.recheck;
-    if (begun?.object) return begun;
+    if (begun?.object && !begun.unproven) return begun;
     // Passes come far more often than this, unless the table is from a backup or the cluster was out of reach.
     const isOld = this.#startedAt - driftCheckedAt > 2 * ports.timing.checkMs;
     if (unknown) return { since: this.#startedAt, object: maskAbout(ledger, id, unknown) };
     await this.#changeTime.compare();
-    const mayHaveDeleted = missing || isPartial || leavesNoTrace;
+    // A doubt is weighed anew on each run, or one failed request would hold up a unit under a pin or in a wave for good.
+    const doubt = begun?.unproven ? begun : undefined;
+    const mayHaveDeleted = missing || isPartial || leavesNoTrace || doubt;
     if (mayBeRestored(ledger, id) || (mayHaveDeleted && !(await this.#changeTime.isKept())))
-      return { since: this.#startedAt, object: "any object", unproven: true };
-    return begun ?? (driftCheckedAt > 0 && (missing || isOld) ? { since: this.#startedAt } : undefined);
+      return doubt ?? { since: this.#startedAt, object: "any object", unproven: true };
+    if (begun) return { since: begun.since };
+    return driftCheckedAt > 0 && (missing || isOld) ? { since: this.#startedAt } : undefined;
   }
 }
 

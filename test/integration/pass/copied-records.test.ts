@@ -1,8 +1,10 @@
 import { expect, it } from "vitest";
+import { ApiError } from "../../../shared/cluster/connection/api.ts";
 import { rollback, unpin } from "../../../shared/operate/rollback.ts";
 import { requestSync } from "../../../shared/operate/sync.ts";
+import { clusterStatusRef } from "../../../shared/store/records/cluster.ts";
 import { MINUTE } from "../../simulation/virtual-clock.ts";
-import { configMap, kustomization } from "../../support/manifests.ts";
+import { cluster, configMap, kustomization } from "../../support/manifests.ts";
 import { mapIn, play } from "../../support/simulated-cluster.ts";
 
 const NAMESPACE = { namespace: "flux-system" };
@@ -153,6 +155,71 @@ it.each([
     expect(cluster.objects.has("configmaps/extra-of-app-0")).toBe(false);
   }),
 );
+
+it("one failed look at the note does not keep a pinned unit from repairing drift", () =>
+  playOutage(async ({ ports, push, syncWith, cluster }) => {
+    await push("second", mapIn("app-0", "bad"));
+    await rollback(ports, { cluster: "a", unit: "app-0" }, undefined, BY);
+    await syncWith();
+    const answer = cluster.answer;
+    cluster.answer = (request, ...rest) => {
+      if (request.path !== "/api/v1/namespaces/default") return answer.call(cluster, request, ...rest);
+      cluster.answer = answer;
+      throw new ApiError(500, { message: "etcd has no leader" });
+    };
+    cluster.objects.delete("configmaps/app-0");
+    await syncWith();
+    expect(cluster.answer).toBe(answer);
+    expect(cluster.objects.get("configmaps/app-0")?.data.value).toBe("0");
+  }));
+
+it("a restore is over once all units have had their checks, also where a Receiver has a status", () =>
+  playOutage(async ({ world, ports, push, syncWith }) => {
+    const receiver = {
+      ...{
+        apiVersion: "notification.toolkit.fluxcd.io/v1",
+        kind: "Receiver",
+        metadata: { name: "hook", ...NAMESPACE },
+      },
+      spec: { type: "github", secretRef: { name: "none" }, resources: [{ kind: "GitRepository", name: "other" }] },
+    };
+    await push("more", { ...extra("app-0"), "root/hook.yaml": receiver });
+    const putBack = copyOf(world);
+    await push("less", { "root/hook.yaml": receiver });
+    await putBack();
+    const doubt = async () => (await ports.records.get(clusterStatusRef("a"))).unknownChangeAt;
+    await syncWith("fleet");
+    expect(await doubt()).toBeDefined();
+    await syncWith();
+    await syncWith();
+    expect(await doubt()).toBeUndefined();
+  }));
+
+it("a copy from before a cluster first answered brings nothing back there", () =>
+  play(
+    1,
+    async ({ world, ports, push }) => {
+      const { b } = world.clusters;
+      const joined = { "fleet/b.yaml": cluster("b", { path: "./app-0" }) };
+      b.isDown = true;
+      // The fleet does not come to rest while a cluster is down.
+      await expect(push("joins", { ...joined, ...extra("app-0") })).rejects.toThrow();
+      const putBack = copyOf(world);
+      b.isDown = false;
+      await requestSync(ports, []);
+      await world.clock.sleep(MINUTE);
+      expect(b.objects.has("configmaps/extra-of-app-0")).toBe(true);
+      await push("less", joined);
+
+      await putBack();
+      world.remotes.fleet.isDown = true;
+      await requestSync(ports, []);
+      await world.clock.sleep(15 * MINUTE);
+      expect(b.objects.has("configmaps/extra-of-app-0")).toBe(false);
+    },
+    {},
+    ["a", "b"],
+  ));
 
 it("a copy does not deploy a unit that was waiting then, and has come and gone since", () =>
   playOutage(async ({ world, push, syncWith, cluster }) => {
