@@ -9,7 +9,7 @@ import { ClusterRollout } from "../rollout/cluster/cluster-rollout.ts";
 import type { Lease } from "../scheduling/lease.ts";
 import type { NextRun } from "../scheduling/run-key.ts";
 import { Subscriber } from "../sources/mirror/subscriber.ts";
-import { type SyncRequest, syncRequestRef } from "../store/records/cluster.ts";
+import { type SyncRequest, shortIdOf, syncRequestRef } from "../store/records/cluster.ts";
 import { type Assignment, assignments } from "../store/records/fleet.ts";
 import { endsSoon, stateOfWaiting } from "../store/values/waiting.ts";
 import type { PassContext, PassView } from "./context/pass-context.ts";
@@ -25,7 +25,7 @@ import { Rechecks } from "./restores/rechecks.ts";
 import { restraintOn } from "./restraint.ts";
 import { healthForRollout } from "./rollout-health.ts";
 import { pruneUnit, readersOf, reconcileUnit, recordWait } from "./run-unit.ts";
-import { ClusterSecrets, nextLookAtSecrets } from "./sources/cluster-secrets.ts";
+import { awaitedSince, ClusterSecrets, nextLookAtSecrets } from "./sources/cluster-secrets.ts";
 import { UnitSources } from "./sources/unit-sources.ts";
 import type { SummarisingWriter } from "./status/summary.ts";
 import { StatusObjects } from "./status-objects/status-objects.ts";
@@ -238,11 +238,11 @@ export class ClusterPass {
     await this.#statusObjects.checkSources();
     const mirrors = await subscriber.settle(ledger.status.mirrors);
     await this.#sources.notes.store(writer);
-    const awaitsSecret = secrets.isLacking || subscriber.failsWithCarried;
-    const awaitsSecretSince = awaitsSecret ? (ledger.status.awaitsSecretSince ?? decisions.at) : undefined;
+    const awaited = [...secrets.lacking, ...subscriber.failingWithCarried.map(shortIdOf)];
+    const awaitedSecrets = awaitedSince(ledger.status.awaitedSecrets, awaited, decisions.at);
     await writer.cluster({
       mirrors,
-      awaitsSecretSince,
+      awaitedSecrets,
       driftCheckedAt: decisions.at,
       driftUnchecked: this.#scheduler.driftChecks.toResume(waiting.map(({ info }) => info)),
       synced: this.#synced,
@@ -250,7 +250,8 @@ export class ClusterPass {
       intervened: ledger.interventions.areInForce || undefined,
     });
     const sooner = [lookAt, await this.#statusObjects.finish()].filter((time) => time !== undefined);
-    return { dueAt: Math.min(this.#nextDueTime(decisions), nextLookAtSecrets(ports, awaitsSecretSince), ...sooner) };
+    const looks = Object.values(awaitedSecrets ?? {}).map((since) => nextLookAtSecrets(ports, since));
+    return { dueAt: Math.min(this.#nextDueTime(decisions), ...looks, ...sooner) };
   }
 
   #nextDueTime({ at, steps }: Decisions): number {

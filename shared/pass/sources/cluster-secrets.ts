@@ -6,13 +6,22 @@ import type { Logins } from "../../sources/mirror/subscriber.ts";
 import { FLEET_SECRET, findStored, secretNamesOf, storedRefOf } from "../../sources/remote/credentials.ts";
 import { entriesFor, isSameSecret, LOGIN, PUBLIC_KEYS, type SecretUse } from "../../sources/remote/secret-uses.ts";
 import { signersOf } from "../../sources/remote/signers.ts";
+import { shortIdOf } from "../../store/records/cluster.ts";
 import { type Carried, carriedRefOf, carry, type SecretRef, withCarried } from "../../store/secrets/carried.ts";
 import { MAX_SECRET_BYTES, type Secrets } from "../../store/secrets/secrets.ts";
 import type { Mirror } from "../../store/values/mirror.ts";
 import { remembered } from "../../system/cache.ts";
 
 /** The store has no such entry, and the cluster's Secret is missing or cannot be had. Something else may yet write it. */
-export class NoSecretError extends InputError {}
+export class NoSecretError extends InputError {
+  /** Its key in the cluster's `awaitedSecrets`. */
+  readonly id: string;
+
+  constructor({ namespace, name }: SecretRef, message: string) {
+    super(message);
+    this.id = shortIdOf(`${namespace}/${name}`);
+  }
+}
 
 /** The cluster did not say whether it has the Secret. */
 export class UnreadSecretError extends NoSecretError {}
@@ -31,10 +40,19 @@ interface Reading {
 }
 
 /** Nothing tells of a Secret that an operator in the cluster writes, so one that is awaited is looked for, less and less often. */
-export function nextLookAtSecrets({ clock, timing }: Ports, awaitedSince: number | undefined): number {
-  if (awaitedSince === undefined) return Number.POSITIVE_INFINITY;
+export function nextLookAtSecrets({ clock, timing }: Ports, since: number | undefined): number {
+  if (since === undefined) return Number.POSITIVE_INFINITY;
   const now = clock.now();
-  return Math.ceil(now + Math.min(timing.slowRetryMs, Math.max(timing.retryMs, (now - awaitedSince) / 4)));
+  return Math.ceil(now + Math.min(timing.slowRetryMs, Math.max(timing.retryMs, (now - since) / 4)));
+}
+
+/** Each has a time of its own, so that one which stays away does not use up the patience for the next. */
+export function awaitedSince(
+  before: Readonly<Record<string, number>> | undefined,
+  ids: readonly string[],
+  now: number,
+): Record<string, number> | undefined {
+  return ids.length > 0 ? Object.fromEntries(ids.toSorted().map((id) => [id, before?.[id] ?? now])) : undefined;
 }
 
 function warningAbout({ namespace, name }: SecretRef, stored: string, hidden: readonly string[]): string {
@@ -51,8 +69,8 @@ function warningAbout({ namespace, name }: SecretRef, stored: string, hidden: re
  * Each Secret is read once, with Fairlead's rights, so callers must pass only the namespace of the object that names it.
  */
 export class ClusterSecrets implements Secrets, Logins {
-  /** Since the last refresh, a Secret that was asked for could not be had. */
-  isLacking = false;
+  /** The ids of the Secrets that were asked for since the last refresh, and could not be had. */
+  readonly lacking = new Set<string>();
   /** Since the last refresh, a unit has written a Secret that had been read. */
   isOutdated = false;
   readonly #store: Secrets;
@@ -72,7 +90,8 @@ export class ClusterSecrets implements Secrets, Logins {
   refresh(): void {
     this.#readings.clear();
     this.#found.clear();
-    [this.isLacking, this.isOutdated] = [false, false];
+    this.lacking.clear();
+    this.isOutdated = false;
   }
 
   noticeWritten(refs: readonly ObjectRef[]): void {
@@ -86,7 +105,7 @@ export class ClusterSecrets implements Secrets, Logins {
   find(ref: SecretRef, use: SecretUse): Promise<FoundSecret> {
     return remembered(this.#found, `${ref.namespace}/${ref.name} ${use.name}`, () =>
       this.#find(ref, use).catch((error: unknown) => {
-        this.isLacking ||= error instanceof NoSecretError;
+        if (error instanceof NoSecretError) this.lacking.add(error.id);
         throw error;
       }),
     );
@@ -127,14 +146,18 @@ export class ClusterSecrets implements Secrets, Logins {
     if (stored !== undefined) return { name: stored, warning: data && (await this.#compare(ref, use, stored, data)) };
 
     const secret = `the Secret ${ref.namespace}/${ref.name}`;
-    if (fault !== undefined) throw new UnreadSecretError(`${secret} cannot be read from the cluster: ${fault}`);
+    if (fault !== undefined) throw new UnreadSecretError(ref, `${secret} cannot be read from the cluster: ${fault}`);
     if (data === undefined)
       throw new NoSecretError(
+        ref,
         `${secret} is not in the cluster, and the secret store has neither ${names.join(" nor ")}`,
       );
     const text = JSON.stringify(entriesFor(use, data));
     if (Buffer.byteLength(text) > MAX_SECRET_BYTES)
-      throw new NoSecretError(`the credentials in ${secret} are larger than 64 KiB; keep only what this host needs`);
+      throw new NoSecretError(
+        ref,
+        `the credentials in ${secret} are larger than 64 KiB; keep only what this host needs`,
+      );
     const { name, sealed } = await carry(this.#store, ref, text);
     this.#carried[name] = sealed;
     return { name };

@@ -1,4 +1,5 @@
 import type { Source } from "../../api/flux-object.ts";
+import { describeUnit } from "../../api/unit-id.ts";
 import { repositoryOf } from "../../formats/repository-url.ts";
 import type { ApplyPorts } from "../../kinds/common/ports.ts";
 import { isBuiltIn, sourceOf } from "../../resolve/sources/assigned.ts";
@@ -179,5 +180,12 @@ export async function remoteSourceOf(
     return { ...found, mirror: { ...mirror, signers, submodules: true, rewrites } };
   }
 
-  return { source, remote, selector, verify, assigned, locate };
+  /** A mirror with secrets names its sources in its errors. One without is shared between namespaces, and names none. */
+  function withAsker(found: Artifact | Waiting): Artifact | Waiting {
+    const hasSecret = source.spec.secretRef ?? (source.kind !== "GitRepository" && source.spec.certSecretRef);
+    if (assigned || hasSecret || !("for" in found) || found.for !== "remote") return found;
+    return { ...found, message: `${found.message} (for ${describeUnit(leaf.id)}, which has no secretRef)` };
+  }
+
+  return { source, remote, selector, verify, assigned, locate: (request) => locate(request).then(withAsker) };
 }

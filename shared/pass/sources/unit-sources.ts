@@ -70,8 +70,10 @@ function waitingAfter(
   if (error instanceof MissingSourceError) return { for: "change", unit, message: error.message };
   const name = describeUnit(sourceId);
   // An operator in the cluster may be about to write a Secret. One that stays away is a mistake, and must raise alarms.
-  const isOverdue = clock.now() - (status.awaitsSecretSince ?? clock.now()) > timing.slowRetryMs;
-  const what = error instanceof NoSecretError && !isOverdue ? "change" : "fix";
+  const now = clock.now();
+  const mayCome =
+    error instanceof NoSecretError && now - (status.awaitedSecrets?.[error.id] ?? now) <= timing.slowRetryMs;
+  const what = mayCome ? "change" : "fix";
   return { for: what, unit, message: error.message.includes(name) ? error.message : `${name}: ${messageOf(error)}` };
 }
 

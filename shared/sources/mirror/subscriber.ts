@@ -88,11 +88,11 @@ export class Subscriber {
     return this.#inTurn(async () => this.#known.clear());
   }
 
-  /** Whether a remote is failing for a Secret of the cluster, which may be put right there at any moment. */
-  get failsWithCarried(): boolean {
-    return this.#known.values().some(({ used, state }) => {
+  /** The ids of the mirrors that are failing with a Secret of the cluster, which may be put right there at any moment. */
+  get failingWithCarried(): string[] {
+    return [...this.#known.values()].flatMap(({ id: mirrorId, used, state }) => {
       const heads = Object.keys(used.wants).flatMap((id) => state?.heads[id] ?? []);
-      return used.carried && (state?.error !== undefined || heads.some((head) => "error" in head));
+      return used.carried && (state?.error !== undefined || heads.some((head) => "error" in head)) ? [mirrorId] : [];
     });
   }
 

@@ -163,8 +163,8 @@ export const clusterStatusSchema = z.object({
   unknownChangeAt: z.number().optional(),
   /** The last sync request that was carried out. */
   synced: z.string().optional(),
-  /** Since when a source has lacked a Secret of the cluster, or failed with one. */
-  awaitsSecretSince: z.number().optional(),
+  /** Since when each Secret of the cluster has been lacking, or a remote has failed with one. By short ids. */
+  awaitedSecrets: z.record(z.string(), z.number()).optional(),
   /** The answer to a roll call: the units that were running or due under this assignment. The others' records were up to date. */
   rollCall: z.object({ id: z.string(), assignment: z.string(), busy: z.array(z.string()) }).optional(),
   /** The addresses at which the cluster may have hooks for its Receivers. */

@@ -73,6 +73,43 @@ it("fails a unit whose Secret stays away, and still takes it up when it comes", 
     await until(() => valueOn("a"));
   }));
 
+it("gives a Secret its five minutes, though another has long been missing", () => {
+  const early = {
+    "root/early.yaml": kustomization("early", { sourceRef: { kind: "GitRepository", name: "typo" } }),
+    "root/typo.yaml": gitRepository("typo", URL, { secretRef: { name: "typo" } }),
+  };
+  return withPrivateSource(early, async ({ world, push, unit, until }) => {
+    await until(async () => (await unit("early")).state === "Failed");
+    await push("private", {
+      "root/source.yaml": gitRepository("other", `${URL}.git`, { secretRef: { name: "login" } }),
+    });
+    expect((await unit("far")).state).toBe("Waiting");
+    await world.clock.sleep(7 * MINUTE);
+    expect((await unit("far")).state).toBe("Failed");
+  });
+});
+
+it("names a source that is refused for want of a secretRef", () =>
+  withPrivateSource(PRIVATE, async ({ world, push, unit }) => {
+    world.remotes.apps.passwords = ["one"];
+    // The fleet does not come to rest while a remote fails.
+    await expect(push("anonymous", { "root/source.yaml": gitRepository("other", URL) })).rejects.toThrow();
+    expect((await unit("far")).message).toMatch(/401 \(for GitRepository.*other, which has no secretRef\)$/);
+  }));
+
+it("reports a token that is revoked with no successor, and goes on repairing drift", () =>
+  withPrivateSource(PRIVATE, async ({ world, ports, unit, give, valueOn, check, until }) => {
+    give("a", "one");
+    await until(() => valueOn("a"));
+    world.remotes.apps.passwords = ["two"];
+    await check();
+    const { problems } = await readStatus(ports);
+    expect(JSON.stringify(problems)).toMatch(/401 \(for GitRepository.*other, with the cluster's Secret/);
+    expect((await unit("far")).state).toBe("Ready");
+    world.clusters.a.objects.delete("configmaps/far");
+    await until(() => valueOn("a"));
+  }));
+
 it("takes a Secret from a sibling of the same commit, and then makes no write in an idle pass", () =>
   withPrivateSource(
     { ...PRIVATE, "root/logins.yaml": kustomization("logins"), "logins/login.yaml": login("one") },
