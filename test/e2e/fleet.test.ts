@@ -90,7 +90,12 @@ it("writes nothing for a commit that changes no object, and once per cluster for
   expect(new Set(answers)).toEqual(new Set([202]));
   await pipeline.ready(commit);
   await pipeline.sync();
-  expect(await writeCounts()).toEqual(before.map((count) => count + 1));
+  for (const [index, name] of world.names.entries()) {
+    expect((await world.writes(name)).slice(before[index]).map(({ uri }) => uri.split("?")[0])).toEqual([
+      "/api/v1/namespaces/default/status",
+      "/api/v1/namespaces/default/configmaps/quiet",
+    ]);
+  }
   expect(
     (await pipeline.log("applied"))
       .slice(appliesBefore)

@@ -29,7 +29,7 @@ export const MUTATIONS = [
     file: "kinds/helm-release/apply.ts",
     from: "record: release.record, history",
     to: "record: { ...release.record, redeploy: hasDeployed ? undefined : release.record.attempt?.revision }, history",
-    seed: 248,
+    seed: 437,
   },
   {
     rule: "Convergent",

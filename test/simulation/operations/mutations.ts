@@ -6,7 +6,7 @@ export const OPERATION_MUTATIONS = [
     file: "cluster/changes/entries.ts",
     from: "return time > written.time;",
     to: "return false;",
-    seed: 1,
+    seed: 81,
   },
   {
     rule: "Fresh",
@@ -22,7 +22,7 @@ export const OPERATION_MUTATIONS = [
     file: "pass/restores/rechecks.ts",
     from: "< (status.unknownChangeAt ?? 0)",
     to: "< 0",
-    seed: 117,
+    seed: 147,
   },
   {
     rule: "Careful",

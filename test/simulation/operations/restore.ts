@@ -14,6 +14,9 @@ export async function restoreTable(stage) {
   const { world, random, operator } = stage;
   const { table, keys, authors, remotes, clock, trace, lambda } = world;
   if (random.chance(0.3)) await addRollout(stage, "Automatic");
+  // Then only the objects themselves show that the table is behind.
+  const isRefused = random.chance(0.4);
+  for (const cluster of Object.values(world.clusters)) cluster.refusesConditions = isRefused;
   const backup = { records: table.all(), keys: keys.all() };
   const down = random.some([remotes.fleet, remotes[authors.intent.app.repository]], 0.6);
   const isFaulty = random.chance(0.4);
@@ -38,5 +41,6 @@ export async function restoreTable(stage) {
   await clock.sleep(random.pick([1, 25]) * MINUTE);
   for (const remote of down) world.faults.bringUp(remote);
   await stage.converge();
+  for (const cluster of Object.values(world.clusters)) cluster.refusesConditions = false;
   allow();
 }
