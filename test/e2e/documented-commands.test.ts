@@ -151,6 +151,7 @@ it("runs the commands of the README and the docs", { timeout: 600_000 }, async (
     if (entryOf(NOT_RUN, written) !== undefined) continue;
     const line = written
       .replace("--stage prod", "--stage local")
+      .replace(/--revision (R|"\$commit")/, `--revision ${repository.first}`)
       .replace("https://git.example.com/fleet.git", repository.url);
     if (line.startsWith("fairlead up ")) await up(line);
     else if (line.startsWith("fairlead ui ")) await ui(line);
