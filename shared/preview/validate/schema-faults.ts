@@ -2,9 +2,12 @@ import { aboutField, type Diagnostic, type FieldPath } from "../../diagnostics/d
 import { suggestion } from "../../diagnostics/nearest-name.ts";
 import { isObject, type Json, type JsonObject, listAt, numberAt, objectAt, valueAt } from "../../formats/json.ts";
 
-/** A field that the schema lacks, a value that it rules out, or a field that it requires. None quotes a value. */
+/**
+ * A field that the schema lacks, which is `misspelt` if it has one of nearly that name; a value that it rules out; or a
+ * field that it requires. None quotes a value.
+ */
 export interface SchemaFault extends Diagnostic {
-  readonly fault: "unknown" | "wrong" | "missing";
+  readonly fault: "unknown" | "misspelt" | "wrong" | "missing";
 }
 
 const WORDS: Readonly<Record<string, string>> = {
@@ -55,8 +58,13 @@ function faultsOfMap(value: JsonObject, schema: JsonObject, path: FieldPath, isO
     const own = valueAt(properties, key) ?? schema.additionalProperties;
     if (isObject(own)) return schemaFaultsOf(field, own, [...path, key], isOpen);
     if (own === true || isOpen || names.length === 0 || UNRESOLVED.test(key)) return [];
-    const rest = ` is not a known field${suggestion(key, names)}`;
-    return [{ ...aboutField("Invalid", [...path, key], rest), fault: "unknown" }];
+    const hint = suggestion(key, names);
+    return [
+      {
+        ...aboutField("Invalid", [...path, key], ` is not a known field${hint}`),
+        fault: hint ? "misspelt" : "unknown",
+      },
+    ];
   });
   const missing = listAt(schema, "required")
     .map(String)

@@ -11,14 +11,17 @@ import { appliesItself, type RenderedUnit } from "../render/render-tree.ts";
 import { schemaOfType } from "./built-in-schemas.ts";
 import { type SchemaFault, schemaFaultsOf } from "./schema-faults.ts";
 
-/** What is wrong with an object's fields. The code is `Invalid` only where a pass is sure to fail, and else `Caveat`. */
-export type Validator = (object: Manifest, unit?: RenderedUnit) => Diagnostic[];
+/** A caveat that is surely a mistake has the severity of an error. */
+type FieldFault = Diagnostic & { readonly severity?: "error" };
 
-function asCaveat(fault: Diagnostic, rest = ""): Diagnostic {
+/** What is wrong with an object's fields. The code is `Invalid` only where a pass is sure to fail, and else `Caveat`. */
+export type Validator = (object: Manifest, unit?: RenderedUnit) => FieldFault[];
+
+function asCaveat({ severity: _, ...fault }: FieldFault, rest = ""): Diagnostic {
   return { ...fault, code: "Caveat", message: fault.message + rest };
 }
 
-function faultsOfBuiltIn(types: Types, type: string, object: Manifest, isDropped: boolean): Diagnostic[] {
+function faultsOfBuiltIn(types: Types, type: string, object: Manifest, isDropped: boolean): FieldFault[] {
   if (!types.has(type)) {
     const kinds = [...types].flatMap(([name, fields]) =>
       fields.has("kind") && fields.has("metadata") ? name.replace(/^.*?V\d+((alpha|beta)\d+)?/, "") : [],
@@ -26,10 +29,14 @@ function faultsOfBuiltIn(types: Types, type: string, object: Manifest, isDropped
     const hint = kinds.includes(object.kind) ? "" : suggestion(object.kind, kinds);
     return hint ? [aboutField("Caveat", "kind", ` is not a known kind${hint}`)] : [];
   }
-  const rest = isDropped ? ", so it is left out unless the cluster is newer and has it" : "";
-  return schemaFaultsOf(object, schemaOfType(types, type)).map((one) =>
-    one.fault === "unknown" && !object.kind.endsWith("Role") ? asCaveat(one, rest) : one,
-  );
+  return schemaFaultsOf(object, schemaOfType(types, type)).map((one): FieldFault => {
+    if (object.kind.endsWith("Role")) return one;
+    // A pass leaves it out and is Ready, so a review is the only place at which anybody is stopped.
+    if (one.fault === "misspelt")
+      return { ...asCaveat(one, isDropped ? ", so it is left out" : ""), severity: "error" };
+    const rest = isDropped ? ", so it is left out unless the cluster is newer and has it" : "";
+    return one.fault === "unknown" ? asCaveat(one, rest) : one;
+  });
 }
 
 function faultsOfCustom(types: Types, crd: Manifest, object: Manifest): Diagnostic[] {
@@ -76,9 +83,10 @@ export async function validatorFor(units: readonly RenderedUnit[]): Promise<Vali
     const [custom] =
       crds?.map(({ crd }) => faultsOfCustom(types, crd, object)).sort((a, b) => a.length - b.length) ?? [];
     const type = typeNameOf(types, object);
-    const faults = custom ?? (type === undefined ? [] : faultsOfBuiltIn(types, type, object, isApplied));
+    const faults: FieldFault[] = custom ?? (type === undefined ? [] : faultsOfBuiltIn(types, type, object, isApplied));
     // A cluster may get other fields than these: from a chart, with variables that only it has, or once a file is built.
     const isGuess = !isApplied || unit.warnings.some(({ code }) => code === "MissingValues");
-    return isGuess ? faults.map((fault) => asCaveat(fault)) : faults;
+    // No variable mends a field's name.
+    return faults.map((fault) => (isGuess && !(isApplied && fault.severity) ? asCaveat(fault) : fault));
   };
 }

@@ -47,13 +47,15 @@ it("points at the line of a misspelt field and of a wrong type, and allows for a
     "web/all.yaml": WEB,
     "maps/all.yaml": yaml(configMap("a", { port: 80 })),
     "unused/patch.yaml": patch,
+    "unused/web.yaml": yaml(deployment("unused", "a", { replcas: 4 })),
   };
   const { findings } = await checkCheckout(checkoutOf(files), host, OPTIONS);
   const found = findings.filter(({ file }) => file in files);
   expect(found.map(({ severity, file, line }) => [severity, files[file].split("\n")[line - 1].trim()])).toEqual([
     ["error", "port: 80"],
     ["warning", expect.stringContaining("replicas:")],
-    ["warning", "replcas: 3"],
+    ["warning", "replcas: 4"],
+    ["error", "replcas: 3"],
   ]);
 });
 

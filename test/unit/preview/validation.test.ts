@@ -81,3 +81,14 @@ it.each([
 ])("has no error for %s", async (_name, unit, want) => {
   expect((await faultsOf(widget({ sise: 1 }), unit)).map((one) => one.split(":")[0])).toEqual(want);
 });
+
+it.each([
+  [{ replcas: 3 }, {}, "error"],
+  [{ Replicas: 3 }, { warnings: [{ code: "MissingValues" }] }, "error"],
+  [{ replcas: 3 }, { kind: "HelmRelease" }, undefined],
+  [{ fromTheFuture: 3 }, {}, undefined],
+])("fails a check on a misspelt field that a pass would leave out (%#)", async (spec, own, severity) => {
+  const unit = { kind: "Kustomization", objects: [], rights: {}, warnings: [], ...own };
+  const faults = (await validatorFor([unit]))(deployment("a", "a", spec), unit);
+  expect(faults.map((one) => [one.code, one.severity])).toEqual([["Caveat", severity]]);
+});
