@@ -3,6 +3,7 @@ import { ClearText } from "../../diagnostics/masking/clear-text.ts";
 import { redact } from "../../diagnostics/masking/redact.ts";
 import { inPlainWords } from "../../diagnostics/plain-words.ts";
 import { type JsonObject, stringAt } from "../../formats/json.ts";
+import { timeOfEvent, withoutPodSecrets } from "./event-text.ts";
 
 const LAST_WARNING = "; last warning: ";
 const MAX_LENGTH = 350;
@@ -14,14 +15,9 @@ const ECHO = /^(Back-off (restarting|pulling)|Error: (ErrImagePull|ImagePullBack
 const OUTPUT =
   /(?<=^\w+ probe (?:failed|errored|warning): )(?!Get "|HTTP probe |dial tcp |command ").*|(?<=, message: ).*/;
 
-/** A command may print any Secret of its Pod, also one that no unit has read, so only ordinary words are kept. */
+/** Even without a Secret in its Pod, a command may print a token that it has fetched, so only ordinary words are kept. */
 function withoutUnknownOutput(text: string): string {
   return text.replace(OUTPUT, (output) => redact(output, { clear: new ClearText([]), secrets: [] }));
-}
-
-function timeOf(event: JsonObject): number {
-  const times = [["series", "lastObservedTime"], ["lastTimestamp"], ["eventTime"], ["metadata", "creationTimestamp"]];
-  return times.map((path) => Date.parse(stringAt(event, ...path) ?? "")).find(Number.isFinite) ?? 0;
 }
 
 /** Without what differs between the Pods of one workload, and between attempts. */
@@ -50,7 +46,7 @@ export function lastWarningIn(events: readonly JsonObject[], about: JsonObject, 
       const named = /\{(.*)\}/.exec(stringAt(event, "involvedObject", "fieldPath") ?? "")?.[1];
       return named === undefined || container === undefined || named === container;
     })
-    .sort((a, b) => timeOf(b) - timeOf(a));
+    .sort((a, b) => timeOfEvent(b) - timeOfEvent(a));
   const isEcho = (event: JsonObject): boolean => ECHO.test(stringAt(event, "message") ?? "");
   const isCause = (event: JsonObject): boolean =>
     !isEcho(event) && ["Failed", "Unhealthy"].includes(stringAt(event, "reason") ?? "");
@@ -58,8 +54,9 @@ export function lastWarningIn(events: readonly JsonObject[], about: JsonObject, 
   const backOff = latest.find((event) => stringAt(event, "reason") === "BackOff");
   const chosen = last && isEcho(last) ? (latest.find(isCause) ?? backOff ?? last) : last;
   if (chosen === undefined) return "";
-  const reason = stringAt(chosen, "reason");
-  return `${LAST_WARNING}${reason ? `${reason}: ` : ""}${shorten(withoutUnknownOutput(steadyTextOf(chosen, about)), MAX_LENGTH)}`;
+  const reason = stringAt(chosen, "reason") ?? "";
+  const text = withoutUnknownOutput(withoutPodSecrets(steadyTextOf(chosen, about), reason, about));
+  return `${LAST_WARNING}${reason ? `${reason}: ` : ""}${shorten(text, MAX_LENGTH)}`;
 }
 
 /** A message up to its warning. Warnings come, go and change their words while the trouble stays the same. */

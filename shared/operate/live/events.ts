@@ -1,9 +1,7 @@
 import type { ObjectRef } from "../../api/manifest.ts";
+import { timeOfEvent, withoutPodSecrets } from "../../cluster/health/event-text.ts";
 import { shorten } from "../../diagnostics/errors.ts";
-import { ClearText } from "../../diagnostics/masking/clear-text.ts";
-import { MASK } from "../../diagnostics/masking/mask.ts";
-import { redact } from "../../diagnostics/masking/redact.ts";
-import { type JsonObject, keysIn, numberAt, scalarsOf, stringAt, valueAt } from "../../formats/json.ts";
+import { type JsonObject, numberAt, stringAt, valueAt } from "../../formats/json.ts";
 import type { Secrecy } from "./secrecy.ts";
 import { standsFor } from "./workloads.ts";
 
@@ -14,31 +12,15 @@ export interface Subject {
 
 const MOST_EVENTS = 30;
 const MAX_MESSAGE_LENGTH = 1000;
-/** The kubelet's events that end with what a probe or a hook has printed. */
-const WITH_OUTPUT = ["Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook"];
 
 /** The namespace that has the events about an object. */
 export function eventNamespaceOf({ namespace }: ObjectRef): string {
   return namespace || "default";
 }
 
-function takesSecrets(pod: JsonObject): boolean {
-  return keysIn(valueAt(pod, "spec")).some((key) => ["secret", "secretRef", "secretKeyRef", "csi"].includes(key));
-}
-
-/** A container that is given Secrets may print them, and its runtime may quote them in a command line. */
 function messageOf(event: JsonObject, { ref, live }: Subject): string {
   const message = shorten(stringAt(event, "message") ?? "", MAX_MESSAGE_LENGTH);
-  if (ref.kind !== "Pod" || live === undefined || !takesSecrets(live)) return message;
-  if (WITH_OUTPUT.includes(stringAt(event, "reason") ?? ""))
-    return `${/^\w+ probe \w+/.exec(message)?.[0] ?? "Output"}: ${MASK}`;
-  const clear = new ClearText([ref.namespace, ref.name, ...scalarsOf(valueAt(live, "spec"))]);
-  return redact(message, { clear, secrets: [] });
-}
-
-function timeOf(event: JsonObject): number {
-  const paths = [["series", "lastObservedTime"], ["lastTimestamp"], ["eventTime"], ["metadata", "creationTimestamp"]];
-  return paths.map((path) => Date.parse(stringAt(event, ...path) ?? "")).find(Number.isFinite) ?? 0;
+  return ref.kind === "Pod" ? withoutPodSecrets(message, stringAt(event, "reason") ?? "", live) : message;
 }
 
 /** The latest of the events that are about these objects, newest first. */
@@ -47,7 +29,7 @@ export function eventReportsOf(events: readonly JsonObject[], subjects: readonly
     const about = valueAt(event, "involvedObject");
     const namespace = stringAt(about, "namespace") ?? "";
     const subject = subjects.find(({ ref }) => ref.namespace === namespace && standsFor(about, ref));
-    return subject ? [{ event, subject, at: timeOf(event) }] : [];
+    return subject ? [{ event, subject, at: timeOfEvent(event) }] : [];
   });
   return own
     .sort((a, b) => b.at - a.at)

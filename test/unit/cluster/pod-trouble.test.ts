@@ -5,6 +5,7 @@ import { checkHealth } from "../../../shared/cluster/health/health.ts";
 import { ClusterObjects } from "../../../shared/cluster/objects/objects.ts";
 import { ClearText } from "../../../shared/diagnostics/masking/clear-text.ts";
 import { redact } from "../../../shared/diagnostics/masking/redact.ts";
+import { eventReportsOf } from "../../../shared/operate/live/events.ts";
 
 const NOW = Date.parse("2030-01-01T12:00:00Z");
 const ago = (seconds) => new Date(NOW - seconds * 1000).toISOString();
@@ -112,6 +113,26 @@ it("says the same at each turn of a crash loop, of a failing pull, and for each 
 it("keeps only the ordinary words of what a probe has printed", async () => {
   const printed = event("Unhealthy", "Liveness probe failed: access denied\nfor the password Xq7zKw9p");
   expect((await look(STUCK, [pod(CRASHING)], [printed])).why).toMatch(/failed: access denied for the password \*\*\*$/);
+});
+
+const REFUSED = 'Liveness probe failed: Get "http://POD:80/healthz": dial tcp POD:80: connect: connection refused';
+it.each([
+  ["Unhealthy", "Liveness probe failed: the password is open the gate", "Liveness probe failed: ***"],
+  ["Unhealthy", 'Liveness probe failed: Get "http://POD": malformed response "Xq7zKw9p"', "Liveness probe failed: ***"],
+  ["FailedPostStartHook", "Exec lifecycle hook failed, message: open the gate", "Output: ***"],
+  ["Failed", 'Error: exec: "Xq7zKw9p": file not found', 'Error: exec: "***": file not found'],
+  ["FailedMount", "mount failed with password=Xq7zKw9p", "mount failed with password=***"],
+  ["Failed", 'Error: secret "shop-login" not found'],
+  ["Failed", 'Failed to pull image "web:2": registry.example.com answers 404'],
+  ["Unhealthy", "Liveness probe failed: HTTP probe failed with statuscode: 500"],
+  ["Unhealthy", REFUSED],
+])("shows no Secret of a Pod, in a status or on the dashboard (%#)", async (reason, message, want = message) => {
+  const live = { ...pod(CRASHING), spec: { containers: [{ envFrom: [{ secretRef: { name: "shop-login" } }] }] } };
+  const ref = { kind: "Pod", namespace: "shop", name: live.metadata.name };
+  const events = [event(reason, message, 0, ref)];
+  expect((await look(STUCK, [live], events)).why.split("last warning: ")[1]).toBe(`${reason}: ${want}`);
+  expect(eventReportsOf(events, [{ ref, live }], {})).toMatchObject([{ message: want }]);
+  expect(eventReportsOf(events, [{ ref }], {})[0].message).not.toMatch(/Xq7|gate/);
 });
 
 it("does not blame the Pods that a Deployment is replacing", async () => {
