@@ -9,19 +9,21 @@ import { actOf, type By, intervene, readInterventions } from "./actions.ts";
 import { argumentsOf, describeScope, type OnCluster, resolveScope } from "./scope.ts";
 
 /**
- * The deployment that `to` names by its number or its revision or, by default, the last that was Ready before the latest.
+ * The deployment that `to` names by its number or its revision or, by default, the last that was Ready and differs from
+ * the latest.
  * @throws InputError if there is none, or it cannot be restored.
  */
 export function chooseUnitVersion(history: readonly Deployment[], to: string | undefined): UnitVersion {
   const named = history.filter(({ revision }) => to !== undefined && namesRevision(to, revision));
   const chosen =
     to === undefined
-      ? history.slice(0, -1).findLast(({ state }) => state === "Ready")
+      ? history.findLast(({ state, digest }) => state === "Ready" && digest !== history.at(-1)?.digest)
       : (history.find(({ number }) => String(number) === to) ??
         named.findLast(({ pinned }) => !pinned) ??
         named.at(-1));
   if (chosen === undefined) {
-    const wanted = to === undefined ? "earlier deployment that was Ready" : `deployment "${to}"`;
+    const wanted =
+      to === undefined ? "earlier deployment that was Ready and differs from the latest" : `deployment "${to}"`;
     throw new InputError(`its history has no ${wanted}; \`fairlead history\` lists what is kept`);
   }
   const rivals = named.filter(({ pinned, digest }) => !pinned && digest !== chosen.digest);

@@ -4,7 +4,13 @@ import { listsRendering } from "../kinds/common/kind.ts";
 import { secretsIn } from "../render/secret-texts.ts";
 import type { UnitStatus } from "../store/records/cluster.ts";
 import { recordEvent } from "../store/records/events.ts";
-import { historiesOf, type UnitVersion, unitVersionSchema, withDeployment } from "../store/records/history.ts";
+import {
+  type Deployment,
+  historiesOf,
+  type UnitVersion,
+  unitVersionSchema,
+  withDeployment,
+} from "../store/records/history.ts";
 import { factsOf } from "../store/records/kind-state.ts";
 import { isApplied, waitsBriefly } from "../store/records/unit-report.ts";
 import { unlessNewer } from "../store/table/records.ts";
@@ -48,9 +54,13 @@ export async function recordHistory(run: DeployTurn, ended: UnitStatus): Promise
     const fleet = { artifact: assignment.artifact, vars: assignment.vars };
     const next = { at, revision, state, message, target: located.target, digest, pinned, fleet };
     const ref = historiesOf(ledger.cluster).ref(id);
-    await unlessNewer(
-      records.update(ref, (all = []) => withDeployment(all, { ...next, version: versionOf(run, status) })),
-    );
+    // To fail at writing again what has been deployed, as in a repair of drift, is no other deployment.
+    const attempted = !deployed && run.attempted && digestOf([declaration.manifest, [run.attempted]]);
+    const add = (all: Deployment[] = []): Deployment[] => {
+      const isRepair = attempted && all.at(-1)?.digest === attempted;
+      return withDeployment(all, { ...next, ...(isRepair && { digest: attempted }), version: versionOf(run, status) });
+    };
+    await unlessNewer(records.update(ref, add));
   }
   await recordEvent(records, ledger.cluster, { at, type: state, message, unit: id, revision });
   return { ...status, historyDigest };

@@ -28,6 +28,8 @@ export interface DeployTurn extends Turn {
   readonly assignment: Assignment;
   readonly located: Located;
   readonly checksDrift: boolean;
+  /** The hash of what the run has set out to write, whether or not the cluster has taken it. */
+  attempted?: string | undefined;
 }
 
 export interface PruneTurn extends Turn {

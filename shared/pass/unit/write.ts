@@ -117,6 +117,7 @@ function waitingAfter(failures: string[], holds: readonly string[], shared?: Sha
  */
 export async function write(turn: DeployTurn, given: Writing): Promise<Written> {
   const writing = { ...given, digests: given.digests ?? { hash: digestOf(given.manifests) } };
+  turn.attempted = writing.digests.hash;
   const { id, kind, unit, ledger, declaration, ports } = turn;
   const before = await ledger.inventories.load(id);
   const { objects, lifted, ...lifting } = lift(labelled(turn, writing.manifests), ledger.kinds);

@@ -8,12 +8,13 @@ import { resume, retry, suspend } from "../../../shared/operate/actions.ts";
 import { retryDeadLetters } from "../../../shared/operate/dead-letters.ts";
 import { readEvents } from "../../../shared/operate/events.ts";
 import { readHistory } from "../../../shared/operate/history.ts";
-import { rollback, unpin } from "../../../shared/operate/rollback.ts";
+import { chooseUnitVersion, rollback, unpin } from "../../../shared/operate/rollback.ts";
 import { pauseRollouts, readRollouts } from "../../../shared/operate/rollouts.ts";
 import { readClusterStatus, readStatus } from "../../../shared/operate/status/status.ts";
 import { refreshSources, requestDriftCheck } from "../../../shared/operate/sync.ts";
 import { listDeadLetters } from "../../../shared/scheduling/dead-letters.ts";
 import { readAssignment } from "../../../shared/store/records/fleet.ts";
+import { historiesOf } from "../../../shared/store/records/history.ts";
 import { claim, cluster, kustomization } from "../../support/manifests.ts";
 import { commitOf, mapIn, play } from "../../support/simulated-cluster.ts";
 
@@ -127,12 +128,15 @@ describe("history", () => {
     play(1, async ({ world, ports, push, rest }) => {
       const { a } = world.clusters;
       const { answer } = a;
+      const restored = async () =>
+        chooseUnitVersion(await ports.records.get(historiesOf("a").ref(idOf("app-0")))).artifact.revision;
       const failUntilRetried = async (cause) => {
         a.answer = (request, ...others) => {
           if (request.method === "PATCH" && request.path.includes("/app-0")) throw new ApiError(403, { message: "no" });
           return answer.call(a, request, ...others);
         };
         await cause();
+        expect(await restored()).toBe(revisionOf("first"));
         a.answer = answer;
         expect(await retry(ports, A, BY)).toMatch(/^Retrying \d units? of a\.$/);
         await rest();
@@ -144,6 +148,7 @@ describe("history", () => {
       a.objects.delete("configmaps/app-0");
       await failUntilRetried(() => requestDriftCheck(ports, ["a"]).then(rest));
       expect((await historyOf(ports, idOf("app-0"))).slice(3)).toEqual(["Failed third", "Ready third"]);
+      expect(await restored()).toBe(revisionOf("first"));
     }));
 
   it("has the commit that made a spec invalid, and the one that corrected it", () =>

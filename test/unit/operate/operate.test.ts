@@ -74,6 +74,16 @@ describe("rollback", () => {
     expect(historyOf(deployment("a"), unchanged("a", "Failed"))).toMatchObject([{ state: "Failed" }]);
   });
 
+  it("passes over what a revert has deployed again", () => {
+    const reverted = [
+      deployment("a"),
+      deployment("b"),
+      deployment("c", "Failed"),
+      deployment("d", "Ready", { digest: "b" }),
+    ];
+    expect(chooseUnitVersion(historyOf(...reverted), undefined)).toEqual({ name: "a" });
+  });
+
   it("asks for a number where one chart version was deployed with different values", () => {
     const versions = historyOf(...[..."ab"].map((name) => deployment(name, "Ready", { revision: "1.0.0" })));
     expect(() => chooseUnitVersion(versions, "1.0.0")).toThrow("numbers 1, 2");
