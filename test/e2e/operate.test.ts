@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { expect, it } from "vitest";
 import { FleetFollower } from "../../infra/ui/fleet-follower.ts";
 import { pinsInUse } from "../../shared/fleet/collect.ts";
@@ -10,6 +11,7 @@ import { readTree } from "../../shared/operate/tree.ts";
 import { explain } from "../../shared/operate/why.ts";
 import { historiesOf } from "../../shared/store/records/history.ts";
 import { under } from "../support/charts.ts";
+import { fairleadHere } from "../support/command-here.ts";
 import { configMap, kustomization, namespace, yaml } from "../support/manifests.ts";
 import { appChart, fleetOf, helmRelease, releasesIn } from "../support/releases.ts";
 import { useWorld } from "../support/world.ts";
@@ -114,4 +116,23 @@ it("explains, retries, suspends, rolls back and forces, also while Git is down",
   const { logs } = await json("logs", "a", "web");
   expect(logs).toContainEqual(expect.objectContaining({ function: "apply", message: "unit failed" }));
   expect(logs.filter(({ fields }) => fields.unit !== WEB)).toEqual([]);
+
+  // Each command that `why` gives for two failures works in a shell. A unit with secret text has no rollback.
+  world.git.setDown(pipeline.repository.name, false);
+  await pipeline.push({ "last/all.yaml": "{", "hidden/all.yaml": "{" });
+  for (const name of ["last", "hidden"]) await pipeline.unitIs("a", name, { state: "Failed" });
+  const { code, stdout } = await fairleadHere({}, "why", "a", "--data", pipeline.data);
+  expect([code, stdout.match(/^Cause .*/gm)]).toEqual([1, ["Cause 1 of 2:", "Cause 2 of 2:"]]);
+  const answers = [];
+  for (const line of stdout.match(/^ {2}fairlead .*/gm)) {
+    const words = execFileSync("sh", ["-c", `fairlead() { printf '%s\\n' "$@"; }; ${line}`], { encoding: "utf8" });
+    answers.push(await fairleadHere({}, ...words.trim().split("\n")));
+  }
+  expect(answers).toMatchObject(
+    [/^Retrying \S+hidden/, /^Retrying \S+last/, /^Pinned \S+last/].map((text) => ({
+      code: 0,
+      stdout: expect.stringMatching(text),
+    })),
+  );
+  await pipeline.unitIs("a", "last", { state: "Ready" });
 });

@@ -60,12 +60,9 @@ function Advice({ fix }: { fix: Fix }): JSX.Element {
   );
 }
 
-/** What `fairlead why` says, less what the page shows already. */
-export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }): JSX.Element | null {
-  const { chain = [], fix } = useLive("why", { cluster, unit }).value ?? {};
+function FirstCause({ chain, fix }: { chain: readonly Cause[]; fix: Fix }): JSX.Element {
   const behind = chain.slice(1);
   const first = behind.at(-1);
-  if (fix === undefined) return null;
   return (
     <Panel title={first ? "First cause" : "What to do"}>
       <div class="stack why">
@@ -90,5 +87,43 @@ export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }):
         <Advice fix={fix} />
       </div>
     </Panel>
+  );
+}
+
+function OtherCause({ cause, fix, cluster }: { cause: Cause; fix: Fix | undefined; cluster: string }): JSX.Element {
+  return (
+    <div class="stack why">
+      <span class="links">
+        <a href={linkTo(cause)}>
+          <Mark state={cause.state} /> {labelOf(cause)}
+          {cause.cluster !== cluster && ` on ${cause.cluster}`}
+        </a>
+      </span>
+      <pre>{cause.message}</pre>
+      {fix && <Advice fix={fix} />}
+    </div>
+  );
+}
+
+const keyOf = (cause: Cause | undefined): string => JSON.stringify(cause);
+
+/** What `fairlead why` says, less what the page shows already. */
+export function Why({ cluster, unit = "" }: { cluster: string; unit?: string }): JSX.Element {
+  const { chain = [], fix, failures = [] } = useLive("why", { cluster, unit }).value ?? {};
+  const others = failures.flatMap((one) => {
+    const cause = one.chain.at(-1);
+    return cause === undefined || keyOf(cause) === keyOf(chain.at(-1)) ? [] : [{ cause, fix: one.fix }];
+  });
+  return (
+    <>
+      {fix && <FirstCause chain={chain} fix={fix} />}
+      {others.length > 0 && (
+        <Panel title="Other causes">
+          {others.map((one) => (
+            <OtherCause key={keyOf(one.cause)} cluster={cluster} {...one} />
+          ))}
+        </Panel>
+      )}
+    </>
   );
 }

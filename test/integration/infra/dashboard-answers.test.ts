@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { startDashboard } from "../../../infra/ui/server.ts";
 import { suspend } from "../../../shared/operate/actions.ts";
 import { refreshSources, requestDriftCheck } from "../../../shared/operate/sync.ts";
+import { explain } from "../../../shared/operate/why.ts";
 import { listDeadLetters } from "../../../shared/scheduling/dead-letters.ts";
 import { rolloutControls } from "../../../shared/store/records/rollouts.ts";
 import { CHROMIUM, openPage } from "../../support/browser.ts";
@@ -31,6 +32,7 @@ const TROUBLES = {
   "roots/typo/app.yaml": kustomization("app", { path: "./typo", dependsOn: [{ name: "databsae" }] }),
   "broken-1/map.yaml": "{",
   "broken-2/map.yaml": "{",
+  "roots/broken-2/lost.yaml": kustomization("lost", { path: "./nowhere" }),
   "fleet/waved-rollout.yaml": rollout("waved", { soak: "5 minutes" }),
 };
 
@@ -91,7 +93,20 @@ describe.skipIf(!CHROMIUM)("the dashboard of a fleet in trouble", () => {
 
   it("keeps units of one name apart that fail in different files", async () => {
     for (const name of ["broken-1", "broken-2"])
-      expect(await troubleOn(name).textContent()).toContain(`build ${name}: ./map.yaml`);
+      expect(await troubleOn(name).filter({ hasText: "map.yaml" }).textContent()).toContain(
+        `build ${name}: ./map.yaml`,
+      );
+  });
+
+  it("gives each cause that `why` gives, once", async () => {
+    await openCluster("broken-2");
+    await region("Other causes").waitFor();
+    const { failures } = await explain(ports, "broken-2");
+    expect(failures).toHaveLength(2);
+    const shown = await page.locator(".why").allTextContents();
+    expect(shown).toEqual(failures.map(({ fix }) => expect.stringContaining(fix.command)));
+    expect(shown[1]).toContain('path "./nowhere" does not exist');
+    await section("Fleet");
   });
 
   it("shows the revision that a suspended cluster has, and how far behind that is", async () => {
