@@ -26,6 +26,7 @@ import { maskAbout } from "./secrets/clear-inputs.ts";
 import { Concealment } from "./secrets/concealment.ts";
 import { type Delays, pruningAfter, statusAfter } from "./status/status-after.ts";
 import { Citations } from "./unit/citations.ts";
+import { citedWait } from "./unit/cited-wait.ts";
 import { withPresentVersions } from "./unit/keepers.ts";
 import { pruneRunOf, runOf } from "./unit/kind-context.ts";
 import { pruneObserved } from "./unit/observe.ts";
@@ -181,7 +182,9 @@ export async function pruneUnit(context: PassContext, info: UnitInfo): Promise<v
 }
 
 /** Records why a unit is not being run, or that it waits for nothing any more. */
-export function recordWait({ ledger, writer, ports }: PassContext, info: UnitInfo, waiting?: Waiting): Promise<void> {
+export async function recordWait(context: PassContext, info: UnitInfo, given?: Waiting): Promise<void> {
+  const { ledger, writer, ports } = context;
+  const waiting = given && (await citedWait(context, info, given));
   const { manifest } = info.declaration;
   // No turn will log the bug that makes a stored spec unreadable, if one does.
   if (manifest && !info.unit) answerOr(undefined, () => KINDS.decode(manifest), ports.log);

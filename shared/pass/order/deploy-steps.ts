@@ -205,7 +205,8 @@ export class DeploySteps {
   #awaitDependency(dependent: UnitInfo, id: string): Waiting {
     const dependency = this.#units.get(id);
     if (dependency === undefined || dependency.declaration.removed) {
-      return { for: "change", message: `its dependency ${describeUnit(id)} does not exist` };
+      const field = ["spec", "dependsOn", dependenciesOf(dependent.unit).indexOf(id)];
+      return { for: "change", field, message: `its dependency ${describeUnit(id)} does not exist` };
     }
     const soon =
       dependency.declaration.invalid === undefined &&

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Unit } from "../../api/unit.ts";
 import { describeUnit } from "../../api/unit-id.ts";
-import { InputError, messageOf } from "../../diagnostics/errors.ts";
+import { diagnosticsOf, InputError, messageOf } from "../../diagnostics/errors.ts";
 import { digestOf } from "../../formats/digest.ts";
 import { changeOf } from "../../resolve/lifting/declare.ts";
 import { resolveUnit } from "../../resolve/resolve-unit.ts";
@@ -67,7 +67,11 @@ function waitingAfter(
   if (!(error instanceof InputError || error instanceof NewerFormatError)) throw error;
   // The name of a source that is not declared may be secret text.
   const unit = declarations.get(sourceId) && sourceId;
-  if (error instanceof MissingSourceError) return { for: "change", unit, message: error.message };
+  if (error instanceof MissingSourceError) {
+    // A source that is declared has a message, and a line, of its own.
+    const field = unit === undefined ? diagnosticsOf(error)[0]?.field : undefined;
+    return { for: "change", unit, message: error.message, ...(field && { field }) };
+  }
   const name = describeUnit(sourceId);
   // An operator in the cluster may be about to write a Secret. One that stays away is a mistake, and must raise alarms.
   const now = clock.now();

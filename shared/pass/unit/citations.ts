@@ -25,13 +25,17 @@ interface Build {
 const MAX_SEARCHES = 30;
 const NOT_STORED: Waiting = { for: "fetch", message: "the snapshot is not stored" };
 
+/** A unit that is not being run has no `concealment`, and no build of its own. */
+type Site = Pick<DeployTurn, "id" | "ledger" | "ports" | "assignment" | "readUnits"> &
+  Partial<Pick<DeployTurn, "kind" | "unit" | "located" | "concealment">>;
+
 /** Finds the files and lines of one turn's faults, as `check` does. It reads nothing until it is asked. */
 export class Citations {
-  readonly #turn: DeployTurn;
+  readonly #turn: Site;
   readonly #builds = new Map<string, Promise<Build | undefined>>();
   #searches = 0;
 
-  constructor(turn: DeployTurn) {
+  constructor(turn: Site) {
     this.#turn = turn;
   }
 
@@ -45,7 +49,7 @@ export class Citations {
       const isOpen = fault.line === undefined && fault.code !== "Internal" && this.#searches++ < MAX_SEARCHES;
       const position = isOpen ? await this.#find({ ...fault, object: fault.object ?? subject }) : undefined;
       // The file may be in another repository than the unit's own.
-      if (position) this.#turn.concealment.addClear(async () => [position.file]);
+      if (position) this.#turn.concealment?.addClear(async () => [position.file]);
       cited.push({ ...fault, ...position });
     }
     return cited;
@@ -56,7 +60,7 @@ export class Citations {
     const { file, object, field } = fault;
     if (file === undefined && object === undefined) return field && this.#findUnit(id, field);
     // Its message names the ConfigMap or the Secret that holds the object, which says more than the line of the set.
-    if (this.#turn.kind.rendersFleetPath) return undefined;
+    if (this.#turn.kind?.rendersFleetPath) return undefined;
     const build = await this.#buildOf(id);
     const position = build?.documents.positionOf(fault, build.inputs);
     return position ?? (file === undefined ? this.#findUnit(id, undefined) : undefined);

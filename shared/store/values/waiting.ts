@@ -9,7 +9,19 @@ const mirror = z.string().optional();
 
 export const waitingSchema = z.discriminatedUnion("for", [
   z.object({ for: z.enum(["fetch", "remote"]), mirror, message }),
-  z.object({ for: z.enum(["unit", "stuckUnit", "health", "change"]), unit, message }),
+  z.object({ for: z.enum(["unit", "stuckUnit", "health"]), unit, message }),
+  z.object({
+    for: z.literal("change"),
+    unit,
+    message,
+    /** The field of the unit's spec that names what is missing. */
+    field: z
+      .array(z.union([z.string(), z.number()]))
+      .readonly()
+      .optional(),
+    /** A digest of what the message was made from, once it names that field's file and line. */
+    cited: z.string().optional(),
+  }),
   z.object({ for: z.literal("fix"), unit, mirror, message }),
   z.object({ for: z.enum(["assignment", "wave", "capacity", "nextRun", "approval", "resume", "validSpec"]), message }),
 ]);

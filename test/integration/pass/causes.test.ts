@@ -51,6 +51,23 @@ it("names the file and the line of a refused object, a missing path and an inval
     }
   }));
 
+it("names the line of a dependency or a source that does not exist, also after it has moved", () =>
+  play(0, async ({ ports, push }) => {
+    const files = {
+      "root/late.yaml": spread(kustomization("late", { dependsOn: [{ name: "far" }, { name: "fra" }] })),
+      "root/lost.yaml": spread(kustomization("lost", { sourceRef: { kind: "GitRepository", name: "ohter" } })),
+    };
+    for (const name of ["misspelt", "moved"]) {
+      await push(name, files);
+      const at = (file, part, above = 0) => `${file}:${lineOf(files[file], part) - above}: `;
+      expect(await messagesOf(ports)).toMatchObject({
+        late: `${at("root/late.yaml", '"fra"', 1)}its dependency Kustomization flux-system/fra does not exist`,
+        lost: `${at("root/lost.yaml", "sourceRef")}its source GitRepository flux-system/ohter does not exist`,
+      });
+      for (const file of Object.keys(files)) files[file] = `\n\n${files[file]}`;
+    }
+  }));
+
 it("gives every failure, a remote that is down first, and only commands that would work", () =>
   play(2, async ({ world, ports, push }) => {
     const refused = (name) => ({ [`${name}/map.yaml`]: configMap(name, { refused: "this" }, NAMESPACE) });
