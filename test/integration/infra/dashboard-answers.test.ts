@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { startDashboard } from "../../../infra/ui/server.ts";
-import { suspend } from "../../../shared/operate/actions.ts";
+import { ApiError } from "../../../shared/cluster/connection/api.ts";
+import { retry, suspend } from "../../../shared/operate/actions.ts";
 import { refreshSources, requestDriftCheck } from "../../../shared/operate/sync.ts";
 import { explain } from "../../../shared/operate/why.ts";
 import { listDeadLetters } from "../../../shared/scheduling/dead-letters.ts";
@@ -19,7 +20,7 @@ const rollout = (name, wave) => ({
 });
 
 /** Beside `a`, each is named for its trouble, and has one unit `app` from a folder of its own. */
-const NAMES = ["typo", "frozen", "down", "broken-1", "broken-2", "held", "waved"];
+const NAMES = ["typo", "frozen", "down", "broken-1", "broken-2", "held", "waved", "invalid", "stopped", "flaky"];
 const FLEET = Object.assign(
   { "fleet/good.yaml": rollout("good") },
   ...NAMES.map((name) => ({
@@ -32,6 +33,9 @@ const TROUBLES = {
   "roots/typo/app.yaml": kustomization("app", { path: "./typo", dependsOn: [{ name: "databsae" }] }),
   "broken-1/map.yaml": "{",
   "broken-2/map.yaml": "{",
+  "stopped/map.yaml": "{",
+  "fleet/invalid.yaml": cluster("invalid", { paht: "./roots/invalid" }),
+  ...mapIn("flaky", "2"),
   "roots/broken-2/lost.yaml": kustomization("lost", { path: "./nowhere" }),
   "fleet/waved-rollout.yaml": rollout("waved", { soak: "5 minutes" }),
 };
@@ -42,7 +46,17 @@ async function causeTroubles({ world, ports, push }) {
     "roots/held/app.yaml": kustomization("app", { path: "./held", interval: "an hour" }),
     "held/claim.yaml": claim("data", { namespace: "flux-system" }),
   });
+  const { flaky } = world.clusters;
+  const { answer } = flaky;
+  flaky.answer = (request, ...others) => {
+    if (request.method === "PATCH" && request.path.includes("/flaky")) throw new ApiError(403, { message: "not now" });
+    return answer.call(flaky, request, ...others);
+  };
   await push("third", TROUBLES);
+  flaky.answer = answer;
+  await retry(ports, { cluster: "flaky" }, BY);
+  await suspend(ports, { cluster: "invalid" }, BY);
+  await suspend(ports, { cluster: "stopped", unit: "app" }, BY);
   world.remotes.apps.isDown = true;
   world.clusters.down.isDown = true;
   await Promise.all([refreshSources(ports, []), requestDriftCheck(ports, ["down"])]);
@@ -87,8 +101,8 @@ describe.skipIf(!CHROMIUM)("the dashboard of a fleet in trouble", () => {
       .getByRole("listitem")
       .filter({ has: link(name) });
 
-  it("lists a misspelt dependency", async () => {
-    expect(await troubleOn("typo").textContent()).toContain("flux-system/databsae does not exist");
+  it("lists a misspelt dependency, with its file and line", async () => {
+    expect(await troubleOn("typo").textContent()).toMatch(/typo\/app\.yaml:\d+.*flux-system\/databsae does not exist/);
   });
 
   it("keeps units of one name apart that fail in different files", async () => {
@@ -116,10 +130,13 @@ describe.skipIf(!CHROMIUM)("the dashboard of a fleet in trouble", () => {
     expect(await region("Units").textContent()).toMatch(lag);
   });
 
-  it("shows who has suspended a cluster that is unreachable, and why", async () => {
+  it.each([
+    ["Unreachable", "down"],
+    ["Invalid", "invalid"],
+  ])("shows who has suspended a cluster that is %s, and why", async (state, name) => {
     await section("Fleet");
-    expect(await card("down").textContent()).toMatch(/Unreachable.*suspended by ana: a freeze/);
-    await openCluster("down");
+    expect(await card(name).textContent()).toMatch(new RegExp(`${state}.*suspended by ana: a freeze`));
+    await openCluster(name);
     await page.locator(".callout", { hasText: "suspended by ana: a freeze" }).waitFor();
   });
 
@@ -129,6 +146,36 @@ describe.skipIf(!CHROMIUM)("the dashboard of a fleet in trouble", () => {
     expect(await page.locator(".card", { hasText: "Not current" }).count()).toBe(1);
     await openCluster("a");
     expect(await region("Not current").textContent()).toContain(world.remotes.apps.url);
+  });
+
+  it("keeps a failure in the history that has passed with the same inputs", async () => {
+    await openCluster("flaky");
+    await link("flux-system/app", region("Units")).click();
+    const third = shortOf("third");
+    await expect
+      .poll(() => region("History").textContent())
+      .toMatch(new RegExp(`${third}.*Ready.*${third}.*Failed.*not now`));
+  });
+
+  it("does not claim to retry a suspended unit, and offers only to resume it", async () => {
+    await openCluster("stopped");
+    await button("Retry").click();
+    await page.getByRole("dialog").getByRole("textbox").fill("once more");
+    await page.keyboard.press("Enter");
+    await notice("Passed over 1 suspended unit");
+    await link("flux-system/app", region("Units")).click();
+    await button("Resume").waitFor();
+    expect(await button("Retry").count()).toBe(0);
+  });
+
+  it.each([
+    ["held", "fairlead approve held"],
+    ["stopped", "fairlead resume stopped"],
+  ])("names the command that ends the hold on the cluster %s", async (name, command) => {
+    await section("Fleet");
+    expect(await card(name).textContent()).toContain("Held");
+    await openCluster(name);
+    await page.getByText(command).first().waitFor();
   });
 
   it("keeps an invalid spec, its correction and an approval in the history", async () => {
