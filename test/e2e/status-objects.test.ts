@@ -188,6 +188,10 @@ it("shows a developer with Flux's command line a failure, its cause and its reco
   const { spec, status } = await object("helmreleases", "red/chart");
   expect([spec.values, status.history.map(({ version }) => version)]).toEqual([undefined, [2, 1]]);
   expect(await flux("events", "--for", "HelmRelease/chart")).toContain("EditUndone");
+  await patch("a", "helmreleases", "red/chart", { metadata: { labels: { added: "a" }, annotations: { added: "a" } } });
+  await pass(pipeline, "a");
+  const { labels, annotations } = (await object("helmreleases", "red/chart")).metadata;
+  expect([labels?.added, annotations.added]).toEqual([undefined, undefined]);
 });
 
 it("installs the CRDs where it is told to, agrees with the commands, and leaves policies in force", async () => {

@@ -1,4 +1,5 @@
 import type { Manifest } from "../../api/manifest.ts";
+import { fieldsOf, managedFieldsOf } from "../../cluster/objects/managed-fields.ts";
 import { digestOf } from "../../formats/digest.ts";
 import { type JsonObject, listAt, numberAt, objectAt, stringAt, valueAt } from "../../formats/json.ts";
 import type { Act } from "../../store/records/interventions.ts";
@@ -71,9 +72,16 @@ export function contentOf(wanted: Wanted, act: Act | undefined, live: Manifest |
   };
 }
 
-/** Whether the live object was last written with this content. Only its generation tells whether its spec still is that. */
+/**
+ * Whether the live object was last written with this content. Only its generation tells whether its spec still is that.
+ * A label or an annotation that kubectl has added counts against it. One of a controller's does not, or the two would take turns.
+ */
 export function wasWrittenWith({ labels, annotations, spec }: Content, live: Manifest): boolean {
+  const byHand = fieldsOf(managedFieldsOf(live).filter((entry) => stringAt(entry, "manager")?.startsWith("kubectl")));
   const has = (place: string, entries: JsonObject): boolean =>
-    Object.entries(entries).every(([name, value]) => valueAt(live.metadata, place, name) === value);
+    Object.entries(entries).every(([name, value]) => valueAt(live.metadata, place, name) === value) &&
+    Object.keys(objectAt(live.metadata, place)).every(
+      (name) => name in entries || valueAt(byHand, "f:metadata", `f:${place}`, `f:${name}`) === undefined,
+    );
   return has("labels", labels) && has("annotations", annotations) && isSuspendedIn(live) === (spec.suspend === true);
 }
