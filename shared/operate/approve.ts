@@ -17,7 +17,13 @@ function otherListError(cluster: string, present: string, given: string): InputE
 const MOST_UNITS = 20;
 
 /** Call it before the approval takes effect, so that nothing is done off the record. */
-function recordApproval({ records, clock }: Ports, cluster: string, who: string, message: string, ids: string[]) {
+function recordApproval(
+  { records, clock }: Ports,
+  cluster: string,
+  who: string,
+  message: string,
+  ids: string[],
+): Promise<void> {
   const units = [...new Set(ids)];
   const isFew = units.length > 0 && units.length <= MOST_UNITS;
   return recordEvent(records, cluster, { at: clock.now(), type: "approve", who, message, ...(isFew && { units }) });

@@ -86,7 +86,13 @@ export class ObjectWriter {
     this.#live.note(id, undefined);
   }
 
-  #replace(ref: ObjectRef, content: Content, live: Manifest, objects: ClusterObjects, dryRun: boolean) {
+  #replace(
+    ref: ObjectRef,
+    content: Content,
+    live: Manifest,
+    objects: ClusterObjects,
+    dryRun: boolean,
+  ): Promise<JsonObject> {
     const values = {
       "/metadata/labels": content.labels,
       "/metadata/annotations": content.annotations,
@@ -98,7 +104,12 @@ export class ObjectWriter {
   }
 
   /** Repositories take `flux-system` for granted, since Flux's installation makes it. */
-  async #create(ref: ObjectRef, { spec, ...metadata }: Content, objects: ClusterObjects, dryRun: boolean) {
+  async #create(
+    ref: ObjectRef,
+    { spec, ...metadata }: Content,
+    objects: ClusterObjects,
+    dryRun: boolean,
+  ): Promise<JsonObject> {
     const { apiVersion, kind, namespace, name } = ref;
     const manifest = { apiVersion, kind, metadata: { ...metadata, namespace, name }, spec };
     const create = (): Promise<JsonObject> => objects.create(manifest, { dryRun, lenient: true });
